@@ -1,0 +1,1 @@
+"""Overfitting studies on IMDB sentiment."""

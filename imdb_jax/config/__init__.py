@@ -1,0 +1,1 @@
+"""Configs: their fields, checks, overrides and files."""

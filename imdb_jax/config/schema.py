@@ -1,0 +1,159 @@
+"""Every config field, with its default, its meaning and the values it accepts."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a value must be. For a tuple, the rule holds for each element."""
+
+    wording: str
+    holds: Callable[[Any], bool]
+
+
+def between(low: int, high: int) -> Rule:
+    return Rule(f"from {low:,} to {high:,}", lambda value: low <= value <= high)
+
+
+def one_of(*names: str) -> Rule:
+    return Rule("one of " + ", ".join(names), lambda value: value in names)
+
+
+def factory_or(*names: str) -> Rule:
+    return Rule(
+        ", ".join([*names, "or a factory"]) if names else "a factory",
+        lambda value: value in names or ":" in value,
+    )
+
+
+POSITIVE = Rule("above 0", lambda value: value > 0)
+NON_NEGATIVE = Rule("0 or more", lambda value: value >= 0)
+FRACTION = Rule("at least 0 and below 1", lambda value: 0 <= value < 1)
+OPEN_FRACTION = Rule("above 0 and below 1", lambda value: 0 < value < 1)
+SEED = between(0, 2**32 - 1)
+SIZE = Rule(
+    "a fraction below 1 or a whole number of rows",
+    lambda value: 0 < value < 1 or (value >= 1 and value == int(value)),
+)
+
+
+def field(default: Any, meaning: str, rule: Rule | None = None) -> Any:
+    return dataclasses.field(default=default, metadata={"meaning": meaning, "rule": rule})
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    source: str = field("imdb", "`imdb`, or the path of a labelled file or folder.")
+    train_split: str = field("train", "Rows to train on: a split or slice, like `train[:60%]`.")
+    validation: str = field("", "A split, slice or file to validate on. Empty holds rows out.")
+    validation_size: float = field(0.2, "Size of the held-out part.", SIZE)
+    test: str = field("test", "A split, slice or file to test on. Empty scores no test.")
+    split_seed: int = field(0, "Chooses the held-out rows.", SEED)
+    train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
+    text_column: str = field("", "Name, or number from 1, of the text column. Empty finds it.")
+    label_column: str = field("", "The same for the label column.")
+    labels: tuple[str, ...] = field(
+        (), "The negative and the positive label. `+` groups values, as in `1+2,4+5`."
+    )
+    encoding: str = field("", "Encoding of text files. Empty detects it.")
+
+
+@dataclass(frozen=True)
+class FeatureConfig:
+    tokenizer: str = field(
+        "unicode",
+        "How text is cut into tokens.",
+        one_of("unicode", "characters", "keras", "text_vectorization"),
+    )
+    punctuation: bool = field(False, "Keep punctuation and emoji as tokens (`unicode` only).")
+    strip_html: bool = field(False, "Remove tags and decode entities first.")
+    ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
+    vocab_size: int = field(
+        10_000, "Most columns for terms, reserved ids included.", between(1, 50_000_000)
+    )
+    min_documents: int = field(1, "A term must occur in this many training texts.", POSITIVE)
+    vocabulary_file: str = field("", "A file of terms, one per line, to use instead of learning.")
+    weighting: str = field(
+        "binary", "Value of a term in a text.", one_of("binary", "count", "tfidf", "naive_bayes")
+    )
+    normalize: bool = field(False, "Scale each text's values to unit Euclidean length.")
+    length: bool = field(False, "Add the text's length in bytes, standardized on training rows.")
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    factory: str = field("mlp", "The network.", factory_or("mlp"))
+    hidden: tuple[int, ...] = field(
+        (16, 16), "Widths of the ReLU layers. `()` is a linear model.", between(1, 65_536)
+    )
+    dropout: tuple[float, ...] = field(
+        (0.0,), "Dropout after the hidden layers: one rate for all, or one for each.", FRACTION
+    )
+    input_dropout: float = field(0.0, "Dropout on the features.", FRACTION)
+
+
+@dataclass(frozen=True)
+class OptimizerConfig:
+    name: str = field("rmsprop", "The update rule.", factory_or("rmsprop", "adam", "sgd"))
+    learning_rate: float = field(1e-3, "Step size.", POSITIVE)
+    schedule: str = field(
+        "constant", "The rate over the steps. `linear` falls to 0.", factory_or("constant", "linear")
+    )
+    momentum: float = field(0.0, "Momentum of `sgd`.", FRACTION)
+    weight_decay: float = field(0.0, "Decoupled decay of all kernels.", NON_NEGATIVE)
+    sparse: bool = field(False, "Update only the first-layer rows of terms in the batch.")
+
+
+@dataclass(frozen=True)
+class PenaltyConfig:
+    factory: str = field("l1_l2", "The term added to the loss.", factory_or("l1_l2"))
+    l1: float = field(0.0, "Weight of the hidden kernels' absolute values.", NON_NEGATIVE)
+    l2: float = field(0.0, "Weight of the hidden kernels' squares.", NON_NEGATIVE)
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    epochs: int = field(20, "Most passes over the training rows.", between(1, 100_000))
+    batch_size: int = field(512, "Rows per step.", POSITIVE)
+    loss: str = field(
+        "cross_entropy", "What training minimizes.", factory_or("cross_entropy", "squared_error")
+    )
+    class_weight: str = field(
+        "none", "`balanced` gives both classes the same total weight.", one_of("none", "balanced")
+    )
+    monitor: str = field(
+        "loss",
+        "What picks the best epoch and drives both patiences: validation loss, alone or penalized.",
+        one_of("loss", "penalized_loss"),
+    )
+    early_stop: int = field(0, "Stop after this many epochs without gain. 0 is off.", NON_NEGATIVE)
+    plateau: int = field(0, "Cut the rate after this many such epochs. 0 is off.", NON_NEGATIVE)
+    plateau_factor: float = field(0.1, "What a cut multiplies the rate by.", OPEN_FRACTION)
+    refit: bool = field(False, "Train afresh on training and validation rows to the best epoch.")
+    continue_from: str = field(
+        "", "A finished run to go on from, or the name of a shipped config to train first."
+    )
+    metrics: tuple[str, ...] = field((), "Extra validation metrics per epoch.", factory_or())
+    checkpoint_seconds: float = field(30.0, "Time between checkpoints.", NON_NEGATIVE)
+
+
+@dataclass(frozen=True)
+class Config:
+    """A checked, immutable config. Factories receive one of these."""
+
+    seed: int = field(0, "Drives initial weights, batch order and dropout.", SEED)
+    backend: str = field("jax", "What does the arithmetic.", one_of("jax", "numpy"))
+    data: DataConfig = DataConfig()
+    features: FeatureConfig = FeatureConfig()
+    model: ModelConfig = ModelConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    penalty: PenaltyConfig = PenaltyConfig()
+    train: TrainConfig = TrainConfig()
+    options: tuple[tuple[str, Any], ...] = field((), "Free fields for your own factories.")
+
+    def option(self, name: str) -> Any:
+        """The value of `config.options.<name>`."""
+        return dict(self.options)[name]

@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ["KERAS_BACKEND"] = "jax"
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests, and the processes that they start, out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IMDB_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -89,10 +89,17 @@ class ModelConfig:
     hidden: tuple[int, ...] = field(
         (16, 16), "Widths of the ReLU layers. `()` is a linear model.", between(1, 65_536)
     )
-    dropout: tuple[float, ...] = field(
-        (0.0,), "Dropout after the hidden layers: one rate for all, or one for each.", FRACTION
+    dropout: float | tuple[float, ...] = field(
+        0.0, "Dropout after the hidden layers: one rate for all, or one for each.", FRACTION
     )
     input_dropout: float = field(0.0, "Dropout on the features.", FRACTION)
+
+    @property
+    def dropout_rates(self) -> tuple[float, ...]:
+        """One rate for each hidden layer."""
+        if isinstance(self.dropout, tuple):
+            return self.dropout
+        return (self.dropout,) * len(self.hidden)
 
 
 @dataclass(frozen=True)
@@ -100,7 +107,9 @@ class OptimizerConfig:
     name: str = field("rmsprop", "The update rule.", factory_or("rmsprop", "adam", "sgd"))
     learning_rate: float = field(1e-3, "Step size.", POSITIVE)
     schedule: str = field(
-        "constant", "The rate over the steps. `linear` falls to 0.", factory_or("constant", "linear")
+        "constant",
+        "The rate over the steps. `linear` falls to 0.",
+        factory_or("constant", "linear"),
     )
     momentum: float = field(0.0, "Momentum of `sgd`.", FRACTION)
     weight_decay: float = field(0.0, "Decoupled decay of all kernels.", NON_NEGATIVE)

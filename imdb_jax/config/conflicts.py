@@ -1,0 +1,49 @@
+"""Refuses combinations in which a field would be ignored or a result would mislead."""
+
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+
+MOST_LAYERS = 100
+
+
+def custom_factories(config: Config) -> dict[str, str]:
+    """The fields that name the user's own JAX code."""
+    factories = {
+        "model.factory": config.model.factory,
+        "optimizer.name": config.optimizer.name,
+        "optimizer.schedule": config.optimizer.schedule,
+        "penalty.factory": config.penalty.factory,
+        "train.loss": config.train.loss,
+    }
+    return {name: value for name, value in factories.items() if ":" in value}
+
+
+def refuse_conflicts(config: Config) -> None:
+    model, features, train = config.model, config.features, config.train
+    if config.backend == "numpy" and (custom := custom_factories(config)):
+        raise UserError(f"The numpy backend cannot run a custom {min(custom)}. Use backend=jax.")
+    if len(model.hidden) > MOST_LAYERS:
+        raise UserError(f"model.hidden has more than {MOST_LAYERS} layers.")
+    if len(model.dropout_rates) != len(model.hidden):
+        raise UserError(
+            f"model.dropout has {len(model.dropout_rates)} rates for {len(model.hidden)} hidden "
+            "layers. Give one rate for all, or one for each."
+        )
+    if model.dropout and not model.hidden:
+        raise UserError("model.dropout needs a hidden layer. Use model.input_dropout instead.")
+    if config.optimizer.momentum and config.optimizer.name in ("rmsprop", "adam"):
+        raise UserError(f"optimizer.momentum applies to sgd, not to {config.optimizer.name}.")
+    if features.punctuation and features.tokenizer != "unicode":
+        raise UserError("features.punctuation needs features.tokenizer=unicode.")
+    if features.vocabulary_file and features.min_documents > 1:
+        raise UserError("features.min_documents cannot apply to a features.vocabulary_file.")
+    if train.refit and "test" in _split_names(config.data.validation):
+        raise UserError("train.refit would train on the test split, which is data.validation here.")
+    if train.refit and train.continue_from:
+        raise UserError(
+            "train.refit starts from scratch, so it cannot go with train.continue_from."
+        )
+
+
+def _split_names(spec: str) -> list[str]:
+    return [part.partition("[")[0].strip() for part in spec.split("+")]

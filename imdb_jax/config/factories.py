@@ -1,0 +1,46 @@
+"""Finds the function that `package.module:name` or `file.py:name` refers to."""
+
+import functools
+import hashlib
+import importlib
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from imdb_jax.errors import UserError, suggestion
+
+
+def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Callable[..., Any]:
+    if built_in and reference in built_in:
+        return built_in[reference]
+    where, _, name = reference.rpartition(":")
+    try:
+        module = import_file(Path(where)) if is_file(reference) else importlib.import_module(where)
+    except (ImportError, ValueError) as error:
+        raise UserError(f"Cannot import {reference}: {error}") from error
+    if not callable(getattr(module, name, None)):
+        raise UserError(f"{where} has no function {name}.{suggestion(name, vars(module))}")
+    return getattr(module, name)
+
+
+def is_file(reference: str) -> bool:
+    return reference.rpartition(":")[0].endswith(".py")
+
+
+def import_file(path: Path) -> ModuleType:
+    """Runs a Python file once for each version of its text, so edits show in a notebook."""
+    try:
+        return _run(path.absolute(), path.read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+@functools.cache
+def _run(path: Path, source: bytes) -> ModuleType:
+    module = ModuleType("imdb_jax_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:12])
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses look their module up here
+    exec(compile(source, path, "exec"), vars(module))
+    return module

@@ -1,0 +1,1 @@
+"""From text to sparse rows: tokenizers, vocabulary, weighting and their cache."""

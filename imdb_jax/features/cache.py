@@ -1,0 +1,80 @@
+"""Keeps features on disk under a key of content and settings."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+
+from imdb_jax import files, tensor_file
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.data.examples import Examples
+from imdb_jax.errors import UserError
+from imdb_jax.features.featurizer import Featurizer, fit
+from imdb_jax.features.selection import vocabulary_text
+from imdb_jax.features.sparse import SparseRows
+from imdb_jax.tensor_file import Arrays
+
+MOST_BYTES = 4 * 2**30
+
+_FORMAT = tensor_file.Format("features", 1)
+
+
+def fit_cached(train: Examples, config: FeatureConfig) -> tuple[Featurizer, SparseRows]:
+    def build() -> Arrays:
+        featurizer, rows = fit(train.texts, train.labels, config)
+        return featurizer.to_arrays() | _to_arrays(rows)
+
+    supplied = vocabulary_text(config) if config.vocabulary_file else None
+    arrays = _cached(("fit", train.fingerprint, dataclasses.astuple(config), supplied), build)
+    featurizer = Featurizer.from_arrays(config, arrays)
+    return featurizer, _from_arrays(arrays, featurizer.width)
+
+
+def transform_cached(featurizer: Featurizer, examples: Examples) -> SparseRows:
+    key = ("transform", examples.fingerprint, featurizer.fingerprint)
+    arrays = _cached(key, lambda: _to_arrays(featurizer.transform(examples.texts)))
+    return _from_arrays(arrays, featurizer.width)
+
+
+def _to_arrays(rows: SparseRows) -> Arrays:
+    return {"starts": rows.starts, "columns": rows.columns, "values": rows.values}
+
+
+def _from_arrays(arrays: Arrays, width: int) -> SparseRows:
+    return SparseRows(arrays["starts"], arrays["columns"], arrays["values"], width)
+
+
+def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:
+    """A damaged entry is rebuilt. A cache that cannot be written costs only time."""
+    key = hashlib.sha256(ascii((recipe, _code_version())).encode()).hexdigest()
+    path = files.cache_folder() / "features" / f"{key[:32]}.safetensors"
+    with contextlib.suppress(UserError, OSError):
+        arrays, header = tensor_file.load(path, _FORMAT)
+        if header.get("key") == key:
+            with contextlib.suppress(OSError):
+                path.touch()
+            return arrays
+    arrays = build()
+    with contextlib.suppress(UserError, OSError):
+        tensor_file.save(path, _FORMAT, arrays, {"key": key})
+        _drop_least_recent(path.parent)
+    return arrays
+
+
+def _drop_least_recent(folder: Path) -> None:
+    entries = [(path.stat(), path) for path in folder.iterdir()]
+    kept = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        if kept and kept + status.st_size > MOST_BYTES:
+            path.unlink(missing_ok=True)
+        kept += status.st_size
+
+
+@functools.cache
+def _code_version() -> str:
+    """Changes with this package's source, so that editing a tokenizer serves nothing stale."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest() + unicodedata.unidata_version

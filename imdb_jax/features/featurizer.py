@@ -1,0 +1,107 @@
+"""Everything that turns a text into a row, fitted on training rows only."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.features import weighting
+from imdb_jax.features.batches import in_parallel, text_batches
+from imdb_jax.features.selection import learn_vocabulary, read_vocabulary
+from imdb_jax.features.sparse import SparseRows, stack, starts_of
+from imdb_jax.features.tokenizers import tokenize
+from imdb_jax.features.vocabulary import RESERVED, Vocabulary
+from imdb_jax.tensor_file import Arrays
+
+LENGTH = "<length>"
+
+
+@dataclass(frozen=True, eq=False)
+class Featurizer:
+    config: FeatureConfig
+    vocabulary: Vocabulary
+    scales: np.ndarray  # float32 [terms]: idf or log-count ratio; empty if the weighting has none
+    length_moments: np.ndarray  # float64: mean and deviation of the byte length, or empty
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary) + self.config.length
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for featurizers that give every text the same row."""
+        settings = dataclasses.replace(
+            self.config, vocab_size=0, min_documents=0, vocabulary_file=""
+        )
+        digest = hashlib.sha256(repr(settings).encode())
+        for array in self.to_arrays().values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def name(self, column: int) -> str:
+        return self.vocabulary.name(column) if column < len(self.vocabulary) else LENGTH
+
+    def transform(self, texts: Sequence[str]) -> SparseRows:
+        def rows_of(batch: Sequence[str]) -> SparseRows:
+            return self.weigh(self.vocabulary.count(tokenize(batch, self.config)), batch)
+
+        return stack(in_parallel(rows_of, text_batches(texts)))
+
+    def weigh(self, counts: SparseRows, texts: Sequence[str]) -> SparseRows:
+        rows = weighting.apply(counts, self.scales, self.config)
+        if not self.config.length:
+            return rows
+        mean, deviation = self.length_moments
+        return _with_last_column(rows, (_byte_lengths(texts) - mean) / deviation)
+
+    def to_arrays(self) -> Arrays:
+        return {
+            "words": np.frombuffer("\n".join(self.vocabulary.words).encode(), np.uint8),
+            "terms": self.vocabulary.terms,
+            "scales": self.scales,
+            "length_moments": self.length_moments,
+        }
+
+    @classmethod
+    def from_arrays(cls, config: FeatureConfig, arrays: Mapping[str, np.ndarray]) -> "Featurizer":
+        words = arrays["words"].tobytes().decode().split("\n")
+        vocabulary = Vocabulary(RESERVED.get(config.tokenizer, ()), words, arrays["terms"])
+        return cls(config, vocabulary, arrays["scales"], arrays["length_moments"])
+
+
+def fit(
+    texts: Sequence[str], labels: np.ndarray, config: FeatureConfig
+) -> tuple[Featurizer, SparseRows]:
+    """Returns the featurizer and the training rows, tokenizing only once."""
+    batches = text_batches(texts)
+    tokens = in_parallel(lambda batch: tokenize(batch, config), batches)
+    supplied = config.vocabulary_file
+    vocabulary = read_vocabulary(config) if supplied else learn_vocabulary(tokens, config)
+    counts = in_parallel(vocabulary.count, tokens)
+    del tokens
+    moments = []
+    if config.length:
+        lengths = _byte_lengths(texts)
+        moments = [lengths.mean(), lengths.std() or 1.0]
+    scales = weighting.fit(counts, labels, config)
+    featurizer = Featurizer(config, vocabulary, scales, np.array(moments, np.float64))
+    parts = in_parallel(lambda pair: featurizer.weigh(*pair), zip(counts, batches, strict=True))
+    return featurizer, stack(parts)
+
+
+def _byte_lengths(texts: Sequence[str]) -> np.ndarray:
+    return np.array([len(text.encode(errors="replace")) for text in texts], np.float64)
+
+
+def _with_last_column(rows: SparseRows, values: np.ndarray) -> SparseRows:
+    return dataclasses.replace(
+        rows,
+        starts=starts_of(rows.lengths + 1),
+        columns=np.insert(rows.columns, rows.starts[1:], rows.width),
+        values=np.insert(rows.values, rows.starts[1:], values),
+        width=rows.width + 1,
+    )

@@ -1,0 +1,82 @@
+"""Rows of features in compressed sparse row (CSR) form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from imdb_jax.errors import UserError
+
+MOST_ENTRIES = 2**31 - 1  # positions are int32, on every device
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """Row `r` holds `values[i]` at `columns[i]` for `i` from `starts[r]` to `starts[r + 1]`."""
+
+    starts: np.ndarray  # int32 [rows + 1]
+    columns: np.ndarray  # int32 [entries]
+    values: np.ndarray  # float32 [entries]
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def row_of_entry(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def take(self, rows: np.ndarray) -> "SparseRows":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        entries = ranges(self.starts[rows], lengths)
+        return SparseRows(
+            starts_of(lengths), self.columns[entries], self.values[entries], self.width
+        )
+
+    def dense(self) -> np.ndarray:
+        matrix = np.zeros((len(self), self.width), self.values.dtype)
+        matrix[self.row_of_entry, self.columns] = self.values
+        return matrix
+
+    def sum_rows(self, per_entry: np.ndarray) -> np.ndarray:
+        """Adds up, within each row, an array that has one item per entry."""
+        filled = self.lengths > 0  # reduceat would give an empty row the next row's first item
+        sums = np.zeros((len(self), *per_entry.shape[1:]), per_entry.dtype)
+        sums[filled] = np.add.reduceat(per_entry, self.starts[:-1][filled])
+        return sums
+
+
+def stack(parts: Sequence[SparseRows]) -> SparseRows:
+    return SparseRows(
+        starts_of(np.concatenate([part.lengths for part in parts])),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        parts[0].width,
+    )
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    if starts[-1] > MOST_ENTRIES:
+        raise UserError(
+            f"The texts hold {starts[-1]:,} terms in all, and the limit is {MOST_ENTRIES:,}. "
+            "Use fewer rows or a lower features.ngrams."
+        )
+    return starts.astype(np.int32)
+
+
+def ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Joins `range(first, first + length)` for each pair."""
+    shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Where each run of equal items begins."""
+    begins = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
+    return np.flatnonzero(begins)

@@ -1,0 +1,146 @@
+"""Cuts many texts into tokens at once.
+
+Work per token happens in NumPy and Arrow: a byte table blanks the separators, and the pieces
+between blanks are numbered. Python then looks only at each distinct piece.
+"""
+
+import html
+import itertools
+import string
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import regex
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.features.sparse import ranges
+
+WORD_END = "▁"  # what `characters` puts after each word
+
+_TAG = regex.compile(r"</?[a-zA-Z][^<>]*>")
+_APOSTROPHE = regex.compile("[’‘ʼ´]")
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+# Scripts written without spaces get a token per character, so that n-grams span their words.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}]*"
+_WORD_PATTERN = rf"{_LETTERS}(?:'{_LETTERS})*|[\p{{L}}\p{{N}}]\p{{M}}*"
+_WORD = regex.compile(_WORD_PATTERN, regex.V1)
+_WORD_OR_MARK = regex.compile(_WORD_PATTERN + r"|[\p{P}\p{S}]", regex.V1)
+_CHARACTER = regex.compile(r"[^\s\p{Cc}]\p{M}*")
+
+_PUNCTUATION = string.punctuation.encode()
+_SEPARATING = _PUNCTUATION.replace(b"'", b"")
+_BLANK = bytes(range(33)) + b"\x7f"
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Text `t` is `words[i] for i in ids[starts[t] : starts[t + 1]]`. `words` may repeat."""
+
+    words: list[str]
+    ids: np.ndarray  # int32 [tokens]
+    starts: np.ndarray  # int [texts + 1]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def text_of_token(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
+
+    def as_lists(self) -> list[list[str]]:
+        flat = [self.words[i] for i in self.ids.tolist()]
+        return [flat[first:last] for first, last in itertools.pairwise(self.starts.tolist())]
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    fold: Callable[[str], str] = str  # applied to texts that are not ASCII
+    blanked: bytes = _BLANK
+    deleted: bytes = b""
+    isolated: bytes = b""
+    split: Callable[[str], list[str]] | None = None  # cuts a piece further
+
+
+def _fold_unicode(text: str) -> str:
+    text = _APOSTROPHE.sub("'", text).replace("\u200b", " ")
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    # Case folding leaves the dot of a Turkish İ behind as a mark.
+    return unicodedata.normalize("NFKC", text.casefold().replace("i\u0307", "i"))
+
+
+def _words_by(pattern: regex.Pattern) -> Callable[[str], list[str]]:
+    return lambda piece: [piece] if piece.isalnum() and piece.isascii() else pattern.findall(piece)
+
+
+def _characters(piece: str) -> list[str]:
+    return [*_CHARACTER.findall(piece), WORD_END]
+
+
+_RECIPES = {
+    "unicode": _Recipe(_fold_unicode, _BLANK + _SEPARATING, split=_words_by(_WORD)),
+    "characters": _Recipe(_fold_unicode, split=_characters),
+    "keras": _Recipe(str.lower, b"\t\n" + _SEPARATING),
+    "text_vectorization": _Recipe(blanked=string.whitespace.encode(), deleted=_PUNCTUATION),
+}
+_WITH_PUNCTUATION = _Recipe(_fold_unicode, isolated=_SEPARATING, split=_words_by(_WORD_OR_MARK))
+
+
+def strip_html(text: str) -> str:
+    return html.unescape(_TAG.sub(" ", text) if "<" in text else text)
+
+
+def tokenize(texts: Sequence[str], config: FeatureConfig) -> Tokens:
+    """Tokenizes one batch, which should be a few megabytes at most.
+
+    >>> tokenize(["Don’t GO!", ""], FeatureConfig()).as_lists()
+    [["don't", 'go'], []]
+    """
+    recipe = _WITH_PUNCTUATION if config.punctuation else _RECIPES[config.tokenizer]
+    if config.strip_html:
+        texts = [strip_html(text) for text in texts]
+    pieces = _number_pieces(_blank_separators(texts, recipe))
+    return _split_pieces(pieces, recipe.split) if recipe.split else pieces
+
+
+def _blank_separators(texts: Sequence[str], recipe: _Recipe) -> list[bytes]:
+    table = bytes.maketrans(
+        string.ascii_uppercase.encode() + recipe.blanked,
+        string.ascii_lowercase.encode() + b" " * len(recipe.blanked),
+    )
+    folded = (text if text.isascii() else recipe.fold(text) for text in texts)
+    blanked = [text.encode(errors="replace").translate(table, recipe.deleted) for text in folded]
+    if recipe.isolated:
+        joined = b"\n".join(blanked)  # line breaks are blanks by now
+        for mark in recipe.isolated:
+            joined = joined.replace(b"%c" % mark, b" %c " % mark)
+        blanked = joined.split(b"\n")[: len(texts)]
+    return blanked
+
+
+def _number_pieces(texts: list[bytes]) -> Tokens:
+    """A piece keeps the blanks after it, so that Arrow reads the joined texts without a copy."""
+    joined = b" ".join([b"", *texts, b""])
+    blank = np.frombuffer(joined, np.uint8) == ord(" ")
+    offsets = np.append(np.flatnonzero(blank[:-1] > blank[1:]) + 1, len(joined))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
+    numbered = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    numbered = numbered.dictionary_encode()
+    # Arrow's own conversions to Python and NumPy would import pandas.
+    ids = np.frombuffer(numbered.indices.buffers()[1], np.int32, len(numbered))
+    distinct = numbered.dictionary.buffers()[2].to_pybytes().decode().split(" ")
+    text_offsets = np.cumsum([1, *(len(text) + 1 for text in texts)])
+    return Tokens(list(filter(None, distinct)), ids, np.searchsorted(offsets[:-1], text_offsets))
+
+
+def _split_pieces(pieces: Tokens, split: Callable[[str], list[str]]) -> Tokens:
+    parts = list(map(split, pieces.words))
+    sizes = np.fromiter(map(len, parts), np.int64, len(parts))
+    token_sizes = sizes[pieces.ids]
+    ids = ranges((np.cumsum(sizes) - sizes)[pieces.ids], token_sizes).astype(np.int32)
+    starts = np.concatenate([[0], np.cumsum(token_sizes)])[pieces.starts]
+    return Tokens(list(itertools.chain.from_iterable(parts)), ids, starts)

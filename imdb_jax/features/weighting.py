@@ -1,0 +1,49 @@
+"""The value that a term has in a row."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.features.sparse import SparseRows
+
+
+def fit(batches: Sequence[SparseRows], labels: np.ndarray, config: FeatureConfig) -> np.ndarray:
+    """A scale for each column, or none."""
+    if config.weighting in ("binary", "count"):
+        return np.zeros(0, np.float32)
+    documents = _documents_by_class(batches, labels)
+    if config.weighting == "tfidf":  # scikit-learn's smoothed idf
+        scales = np.log((1 + len(labels)) / (1 + documents.sum(axis=0))) + 1
+    else:  # the log-count ratio of Wang and Manning (2012)
+        negative, positive = (documents + 1) / (documents + 1).sum(axis=1, keepdims=True)
+        scales = np.log(positive / negative)
+    return scales.astype(np.float32)
+
+
+def apply(counts: SparseRows, scales: np.ndarray, config: FeatureConfig) -> SparseRows:
+    match config.weighting:
+        case "binary":
+            values = np.ones_like(counts.values)
+        case "count":
+            values = counts.values
+        case "tfidf":
+            values = (1 + np.log(counts.values)) * scales.take(counts.columns)
+        case _:
+            values = scales.take(counts.columns)
+    if config.normalize:
+        norms = np.sqrt(counts.sum_rows(values * values))
+        values = values / np.repeat(np.where(norms > 0, norms, 1), counts.lengths)
+    return dataclasses.replace(counts, values=values)
+
+
+def _documents_by_class(batches: Sequence[SparseRows], labels: np.ndarray) -> np.ndarray:
+    """[class, column]: in how many texts of the class the column occurs."""
+    width, first = batches[0].width, 0
+    documents = np.zeros(2 * width, np.int64)
+    for rows in batches:
+        offsets = labels[first : first + len(rows)].astype(np.int64) * width
+        np.add.at(documents, np.repeat(offsets, rows.lengths) + rows.columns, 1)
+        first += len(rows)
+    return documents.reshape(2, width)

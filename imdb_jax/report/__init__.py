@@ -1,0 +1,1 @@
+"""Figures, the page and TensorBoard events, from run folders."""

@@ -19,7 +19,23 @@ class Examples:
         return Examples(self.texts + other.texts, np.concatenate([self.labels, other.labels]))
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples([self.texts[row] for row in rows.tolist()], self.labels[rows])
+        taken = Examples([self.texts[row] for row in rows.tolist()], self.labels[rows])
+        if "hashes" in vars(self):  # hand them on, since hashing is most of the cost of a split
+            vars(taken)["hashes"] = self.hashes[rows]
+        return taken
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The numbers of negative and of positive rows."""
+        positives = int(np.count_nonzero(self.labels))
+        return len(self) - positives, positives
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A uint64 for each text, the same on every machine."""
+        digests = (hashlib.sha256(text.encode(errors="surrogatepass")) for text in self.texts)
+        starts = np.fromiter((digest.digest()[:8] for digest in digests), "S8", len(self))
+        return starts.view("<u8")
 
     @cached_property
     def fingerprint(self) -> str:

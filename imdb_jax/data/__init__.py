@@ -1,0 +1,1 @@
+"""IMDB and users' own files, read into labelled examples and split."""

@@ -1,0 +1,66 @@
+"""From a `DataConfig` to training, validation and test examples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data import specs
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.labelled import from_lists, read_labelled
+from imdb_jax.data.partition import partition, read_part
+from imdb_jax.data.source import in_memory, open_source
+from imdb_jax.errors import UserError
+
+_FILE_FIELDS = ("text_column", "label_column", "encoding")
+
+
+def load_dataset(config: DataConfig, *, quiet: bool = False) -> Dataset:
+    """Reads and splits the data. `quiet` silences the progress of a download."""
+    if config.source == "imdb":
+        _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")
+    return partition(open_source(config, quiet=quiet), config)
+
+
+def dataset_from_texts(
+    texts: Sequence[str], labels: Sequence[object], config: DataConfig
+) -> Dataset:
+    """Like `load_dataset`, with the lists in the place of `config.source`."""
+    _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
+    return partition(in_memory(*from_lists(texts, labels, config.labels)), config)
+
+
+def load_test_split(config: DataConfig) -> Examples:
+    remedy = "Evaluate on a labelled file with --input FILE."
+    if not config.test:
+        raise UserError(f"data.test is empty, so there is no test split. {remedy}")
+    source = open_source(config, quiet=False)
+    test = read_part(source, config, "test")
+    if test is None:
+        raise UserError(f"{source.without_test} {remedy}")
+    return test.examples
+
+
+def load_labelled(
+    path: Path, config: DataConfig, label_names: tuple[str, str]
+) -> tuple[Examples, tuple[str, ...]]:
+    """A file's rows in its own order, labelled as a model with `label_names` is, and notes."""
+    examples, _, notes = read_labelled(path.expanduser(), config, label_names)
+    return examples, tuple(notes)
+
+
+def examples_from_texts(
+    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, str]
+) -> Examples:
+    """Like `load_labelled`, for lists."""
+    return from_lists(texts, labels, (), label_names)[0]
+
+
+def _refuse_without_file(config: DataConfig, fields: Sequence[str], source: str) -> None:
+    if any(part and not specs.looks_like_spec(part) for part in (config.validation, config.test)):
+        return
+    for name in fields:
+        if getattr(config, name):
+            raise UserError(
+                f"data.{name} describes a file and does not apply to {source}. "
+                "Remove it, or name the file with --config.data.source=PATH."
+            )

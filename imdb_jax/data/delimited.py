@@ -1,0 +1,127 @@
+"""CSV and its relatives, and plain lines."""
+
+import csv
+import itertools
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data import grid
+from imdb_jax.data.columns import is_usual_name
+from imdb_jax.data.decoding import TextFile
+from imdb_jax.data.table import SAMPLE_ROWS, Row, Table
+
+# Among equals the first wins: a comma is the likeliest to be part of a text.
+_DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+_NO_DELIMITER = "\0"
+_LONGEST_CELL = 1 << 28
+
+
+def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    head = list(itertools.islice(file.lines(), 5 * SAMPLE_ROWS))
+    samples = {mark: grid.take_sample(_records(head, mark)) for mark in _DELIMITERS}
+    delimiter = max(samples, key=lambda mark: _regularity(samples[mark]))
+    sample = samples[delimiter]
+    if _regularity(sample) > 0.5:
+        layout, profile = grid.find_layout(sample, config), grid.Profile(sample)
+        width = len(layout.header)
+        if width > 1 and (labelled or _is_table(file, delimiter, sample, layout, profile)):
+            return grid.to_table(
+                file.name,
+                f"{_DELIMITERS[delimiter]}-separated, {file.encoding}",
+                "line",
+                layout,
+                lambda: _records(file.lines(), delimiter, width, profile),
+                [],
+            )
+    return _one_column(file, config)
+
+
+def _regularity(sample: list[Row]) -> float:
+    """The share of rows that a delimiter splits, plus the share that it splits alike."""
+    widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
+    return (widths.total() + max(widths.values())) / len(sample) if widths else 0
+
+
+def _is_spreadsheet_export(file: TextFile) -> bool:
+    return bool({".csv", ".tsv"} & {suffix.lower() for suffix in file.path.suffixes})
+
+
+def _is_table(
+    file: TextFile, delimiter: str, sample: list[Row], layout: grid.Layout, profile: grid.Profile
+) -> bool:
+    """Tells columns from plain sentences that happen to have commas."""
+    if any(map(is_usual_name, layout.header)):
+        return True
+    body = [cells for place, cells in sample if place >= layout.start]
+    if sum(len(cells) >= len(layout.header) for cells in body) < 0.95 * len(body):
+        return False
+    if 2 * len(layout.titles) >= len(body) or is_usual_name(",".join(sample[0][1])):
+        return False
+    is_even = len({len(cells) for cells in body}) == 1
+    return (is_even and (delimiter == "\t" or _is_spreadsheet_export(file))) or all(
+        map(profile.is_data, body)
+    )
+
+
+def _one_column(file: TextFile, config: DataConfig) -> Table:
+    def rows() -> Iterator[Row]:
+        if _is_spreadsheet_export(file):
+            return _records(file.lines(), _NO_DELIMITER)
+        return ((place, [line.rstrip("\n")]) for place, line in enumerate(file.lines(), 1))
+
+    layout = grid.find_layout(grid.take_sample(rows()), config)
+    if not any(layout.header):
+        layout = grid.Layout([""], 1, [])  # blank lines at the top are texts too
+    return grid.to_table(file.name, f"one text per line, {file.encoding}", "line", layout, rows, [])
+
+
+def _records(
+    lines: Iterable[str], delimiter: str, width: int = 0, profile: grid.Profile | None = None
+) -> Iterator[Row]:
+    """Reads with `csv`, but never lets a stray quote swallow the lines after it."""
+    lines = iter(lines)
+    taken: list[str] = []  # the lines of the current record
+    returned: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := returned.popleft() if returned else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    def is_whole_row(line: str) -> bool:
+        cells = _alone(line, delimiter, width)
+        return profile is not None and grid.extent(cells) == width and profile.is_data(cells)
+
+    place = 1
+    while True:
+        try:
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=True
+            ):
+                # Two stray quotes can pair up and make several rows look like one text.
+                if len(taken) > 1 and all(is_whole_row(line) for line in taken if line.strip()):
+                    break
+                yield place, cells
+                place += len(taken)
+                taken.clear()
+            else:
+                return
+        except csv.Error:
+            pass
+        yield place, _alone(taken[0], delimiter, width)
+        place += 1
+        returned.extendleft(reversed(taken[1:]))
+        taken.clear()
+
+
+def _alone(line: str, delimiter: str, width: int) -> list[str]:
+    """Reads one line whose quotes break the rules, in the first way that fits the table."""
+    line = line.rstrip("\n")
+    readings = [line.split(delimiter)]
+    if len(line) < _LONGEST_CELL:
+        escape = "\\" if '\\"' in line else None  # as Spark and R write quotes
+        lenient = next(csv.reader([line], delimiter=delimiter, escapechar=escape), [])
+        readings.insert(0 if escape else 1, lenient)
+    return next((cells for cells in readings if len(cells) == width), readings[0])

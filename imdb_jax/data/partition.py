@@ -1,0 +1,124 @@
+"""Dealing a source's rows, and any further files, into training, validation and test."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data import specs, splits
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.labelled import read_labelled
+from imdb_jax.data.overlap import rows_also_in
+from imdb_jax.data.source import Selection, Source
+from imdb_jax.data.wording import counted, quoted
+from imdb_jax.errors import UserError
+
+_HASH_ORDER = "Slices take rows in the order of their texts' hashes, not in file or TFDS order."
+_OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
+
+
+@dataclass(frozen=True)
+class Part:
+    examples: Examples
+    origin: Selection  # a separate file counts as a split named by its path
+
+    def shares_rows(self, other: "Part | None") -> bool:
+        return other is not None and any(
+            np.isin(rows, other.origin.get(split, ())).any() for split, rows in self.origin.items()
+        )
+
+
+def partition(source: Source, config: DataConfig) -> Dataset:
+    notes = source.notes
+    pool = read_part(source, config, "train_split")
+    if pool is None:
+        raise UserError(f"data.train_split is {quoted(config.train_split)}. {source.without_test}")
+    given = read_part(source, config, "validation") if config.validation else None
+    test = read_part(source, config, "test") if config.test else None
+    _refuse_shared_rows(pool, {"validation": given, "test": test}, config)
+    _require_both_classes(pool.examples, source.label_names, config)
+
+    if config.test and not test and config.source == "imdb":
+        notes.append(source.without_test)
+    if given:
+        train, validation = pool.examples, given.examples
+        if config.validation_size != DataConfig.validation_size:
+            notes.append("data.validation is given, so data.validation_size holds nothing out.")
+        if ("test" in given.origin and not test) or given.shares_rows(test):
+            notes.append(_OPTIMISTIC)
+    else:
+        train, validation = splits.hold_out(
+            pool.examples, config.validation_size, config.split_seed
+        )
+        if config.validation:
+            notes.append("There is no test split to validate on, so rows are held out instead.")
+
+    if config.train_size > len(train):
+        notes.append(
+            f"data.train_size is {config.train_size:,}, but there are only "
+            f"{len(train):,} training rows: all are kept."
+        )
+    elif config.train_size:
+        train = splits.subset(train, config.train_size, config.split_seed)
+
+    for name, part in (("validation", given), ("test", test)):
+        # The corpus's own few repeats are the same in every run; `inspect` counts them.
+        is_corpus = source.in_tfds_order and part and part.origin.keys() <= source.splits.keys()
+        if part and not is_corpus and (shared := rows_also_in(train, part.examples)):
+            notes.append(
+                f"The {name} rows include the text of {counted(shared, 'training row')}, "
+                f"which flatters the {name} figures."
+            )
+    test_examples = test.examples if test else None
+    return Dataset(train, validation, test_examples, source.label_names, (*dict.fromkeys(notes),))
+
+
+def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
+    """The rows that a field names, or None if the source lacks their split."""
+    value = getattr(config, field)
+    if field != "train_split" and not specs.looks_like_spec(value):
+        return _read_file(source, config, field)
+    slices = specs.parse(value, field)
+    if not source.has(slices):
+        return None
+    if "[" in value and not source.in_tfds_order:
+        source.notes.append(_HASH_ORDER)
+    selection = source.select(slices)
+    examples = source.take(selection)
+    if not examples:
+        raise UserError(f"data.{field} is {quoted(value)}, which selects no rows.")
+    return Part(examples, selection)
+
+
+def _read_file(source: Source, config: DataConfig, field: str) -> Part:
+    path = Path(getattr(config, field)).expanduser()
+    if not path.exists():
+        raise UserError(
+            f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
+            "such as test or train[80%:]."
+        )
+    examples, _, notes = read_labelled(path, config, source.label_names)
+    source.notes.extend(notes)
+    is_source = path.resolve() == Path(config.source).expanduser().resolve()
+    name = "train" if is_source else str(path.resolve())
+    return Part(splits.in_hash_order(examples), {name: np.arange(len(examples))})
+
+
+def _refuse_shared_rows(pool: Part, others: dict[str, Part | None], config: DataConfig) -> None:
+    for field, part in others.items():
+        if pool.shares_rows(part):
+            raise UserError(
+                f"data.train_split ({quoted(config.train_split)}) and data.{field} "
+                f"({quoted(getattr(config, field))}) share rows. Keep them apart, as "
+                f"train[:60%] and train[60%:] are, or leave data.{field} empty."
+            )
+
+
+def _require_both_classes(train: Examples, names: tuple[str, str], config: DataConfig) -> None:
+    for name, count in zip(names, train.counts, strict=True):
+        if not count:
+            raise UserError(
+                f"data.train_split ({quoted(config.train_split)}) has no row labelled "
+                f"{quoted(name)}. Training needs both classes: take more rows."
+            )

@@ -1,0 +1,94 @@
+"""The one way in for users' files. The content decides the format, not the name."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data import columns, delimited, folders, records
+from imdb_jax.data.decoding import TextFile, open_bytes, open_text
+from imdb_jax.data.table import Table
+from imdb_jax.errors import UserError, suggestion
+from imdb_jax.text import printable
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\{\s*("|\}|$)|\[\s*([{\["]|\]$|$)')
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+@dataclass(frozen=True)
+class TextStream:
+    columns: list[str]
+    text_index: int
+    notes: tuple[str, ...]
+    rows: Iterator[list[str]]  # one for each row of the file, each as wide as `columns`
+
+
+def open_texts(path: Path, config: DataConfig) -> TextStream:
+    """Opens a file of texts to predict. It needs no labels."""
+    table = open_table(path.expanduser(), config, labelled=False)
+    text = columns.find_text(table, config)
+    names = [
+        name or ("text" if column == text else f"column_{column + 1}")
+        for column, name in enumerate(table.header)
+    ]
+    summary = f"Reading {table.name} ({table.form}): text in {table.mention(text)}."
+    return TextStream(names, text, (summary, *table.notes), (cells for _, cells in table.rows()))
+
+
+def open_table(path: Path, config: DataConfig, *, labelled: bool) -> Table:
+    table = _open_format(path, config, labelled)
+    if not table.header or not table.sample:
+        raise UserError(f"{table.name} is empty: it has no rows of data.")
+    return table
+
+
+def _open_format(path: Path, config: DataConfig, labelled: bool) -> Table:
+    name = printable(str(path))
+    if path.is_dir():
+        return folders.read_folder(path, config.encoding, labelled=labelled)
+    if not path.exists():
+        beside = [entry.name for entry in path.parent.glob("*")]
+        hint = printable(suggestion(path.name, [*beside, "imdb"]))
+        raise UserError(f"There is no file or folder at {name}.{hint}")
+    if not path.is_file():
+        raise UserError(f"{name} is a pipe or a device, which cannot be read twice. Give a file.")
+    with open_bytes(path) as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        from imdb_jax.data.parquet import read_parquet
+
+        return read_parquet(path)
+    if start in _WORKBOOK_STARTS:
+        from imdb_jax.data.workbook import read_workbook
+
+        return read_workbook(path, config)
+    return _open_text_format(open_text(path, config.encoding), config, labelled)
+
+
+def _open_text_format(file: TextFile, config: DataConfig, labelled: bool) -> Table:
+    head = list(itertools.islice(filter(None, map(str.strip, file.lines())), 20))
+    if not head:
+        raise UserError(f"{file.name} is empty.")
+    opening = "".join(line[:1000] for line in head)
+    if len(_CONTROL.findall(opening)) > max(2, len(opening) / 50):
+        raise UserError(f"{file.name} is a binary file, not text in {file.encoding}.")
+    if 2 * sum(line.startswith("__label__") for line in head) > len(head):
+        return records.read_fasttext(file)
+    is_named_json = any(suffix.lower().endswith(("json", "jsonl")) for suffix in file.path.suffixes)
+    if len(head) > 1 and _is_json(head[0]) and (is_named_json or _JSON_START.match(head[0])):
+        return records.read_json_lines(file)
+    if _JSON_START.match(head[0]) or (is_named_json and head[0][0] in "[{"):
+        return records.read_json(file)
+    return delimited.read_delimited(file, config, labelled=labelled)
+
+
+def _is_json(line: str) -> bool:
+    try:
+        json.loads(line, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True

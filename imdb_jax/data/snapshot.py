@@ -1,0 +1,40 @@
+"""Examples kept in the cache in a form that loads in milliseconds."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from imdb_jax import tensor_file
+from imdb_jax.data.examples import Examples
+from imdb_jax.errors import UserError
+
+_FORMAT = tensor_file.Format("examples", 1)
+
+
+def cached(path: Path, read: Callable[[], Examples]) -> Examples:
+    """The snapshot at `path`, made from `read()` if it is missing or damaged."""
+    with contextlib.suppress(UserError):
+        return _load(path)
+    examples = read()
+    with contextlib.suppress(UserError):  # a cache that cannot be written only costs time
+        _save(path, examples)
+    return examples
+
+
+def _save(path: Path, examples: Examples) -> None:
+    encoded = [text.encode() for text in examples.texts]
+    arrays = {
+        "text": np.frombuffer(b"".join(encoded), np.uint8),
+        "offsets": np.cumsum([0, *map(len, encoded)]),
+        "labels": examples.labels,
+    }
+    tensor_file.save(path, _FORMAT, arrays, {})
+
+
+def _load(path: Path) -> Examples:
+    arrays, _ = tensor_file.load(path, _FORMAT)
+    text, spans = arrays["text"].data, itertools.pairwise(arrays["offsets"].tolist())
+    return Examples([str(text[start:stop], "utf-8") for start, stop in spans], arrays["labels"])

@@ -13,9 +13,11 @@ from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
+from imdb_jax.inference import consistency
 from imdb_jax.tensor_file import Arrays
 
 FORMAT = tensor_file.Format("model", 1)
+BEST = "best"  # the winning run, inside a sweep's folder
 
 Network = Callable[[SparseRows], np.ndarray]
 Rebuild = Callable[[Config, int, Arrays], Network]  # config, number of features, weights
@@ -45,17 +47,39 @@ class Classifier:
 
     @classmethod
     def load(cls, path: Path, rebuild: Rebuild | None = None) -> "Classifier":
-        """Opens a model file or a run folder. Only `rebuild` can run code that the file names."""
-        path = path / run_folder.MODEL if path.is_dir() else path
+        """Opens a model file, a run or a sweep. Only `rebuild` runs code that the file names."""
+        path = Path(path).expanduser()
+        path = run_of(path) / run_folder.MODEL if path.is_dir() else path
         arrays, header = tensor_file.load(path, FORMAT)
-        config = fields.from_dict(header["config"])
-        featurizer = Featurizer.from_arrays(config.features, tensor_file.under("features", arrays))
-        weights, custom = tensor_file.under("weights", arrays), None
-        if config.model.factory != "mlp":
-            if rebuild is None:
-                raise UserError(
-                    f"{path} needs the code of {config.model.factory}. If you trust it, pass "
-                    "--trust-code (in Python, trust_code=True)."
-                )
-            custom = rebuild(config, featurizer.width, weights)
-        return cls(config, featurizer, weights, tuple(header["label_names"]), custom)
+        features, weights = (tensor_file.under(part, arrays) for part in ("features", "weights"))
+        try:
+            config, label_names = consistency.read_header(header)
+            featurizer = consistency.read_featurizer(config.features, features)
+            if config.model.factory == "mlp":
+                consistency.check_weights(weights, featurizer.width, config.model.hidden)
+                return cls(config, featurizer, weights, label_names)
+        except ValueError as fault:
+            raise UserError(f"{path} is not a usable model. {fault}") from fault
+        if rebuild is None:
+            raise UserError(
+                f"{path} needs the code of {config.model.factory}. If you trust it, pass "
+                "--trust-code (in Python, trust_code=True)."
+            )
+        custom = rebuild(config, featurizer.width, weights)
+        return cls(config, featurizer, weights, label_names, custom)
+
+    def __repr__(self) -> str:
+        parameters = sum(array.size for array in self.weights.values())
+        return (
+            f"Classifier(label_names={self.label_names}, features={self.featurizer.width:_}, "
+            f"parameters={parameters:_})"
+        )
+
+
+def run_of(folder: Path) -> Path:
+    """A run's folder itself, or a sweep's best run."""
+    if (folder / BEST).is_dir() and not (folder / run_folder.MODEL).exists():
+        return folder / BEST
+    if (folder / run_folder.SUMMARY).is_file():
+        raise UserError(f"The sweep in {folder} has no best run. Did every setting diverge?")
+    return folder

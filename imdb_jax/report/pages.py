@@ -1,14 +1,142 @@
-"""Self-contained HTML pages, from a folder's files alone."""
+"""Self-contained HTML pages for a run, a sweep or several runs, from their folders alone."""
 
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from imdb_jax import files, run_folder
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config
+from imdb_jax.config.values import spell
+from imdb_jax.errors import UserError
+from imdb_jax.inference.classifier import BEST, run_of
+from imdb_jax.report import drawing, prediction_figures, sweep_figures, training_figures
+from imdb_jax.report.rendering import render
+
+FIGURES = "figures"
+COMPARISON = Path("comparison.html")
 
 
-def write_run_page(folder: Path) -> Path:
-    files.write_text(folder / run_folder.REPORT, "<!doctype html><title>Run</title>")
-    return folder / run_folder.REPORT
+def write_page(
+    folders: Sequence[Path], output: Path | None = None, figures: str | None = None
+) -> Path:
+    """Writes whichever page the folders call for. `figures` is svg, png or pdf, for files too."""
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The page is HTML, so {output} must end in .html.")
+    with _blaming(folders):
+        if len(folders) > 1:
+            return write_comparison_page(folders, output or COMPARISON, figures)
+        if (folders[0] / run_folder.SUMMARY).is_file():
+            return write_sweep_page(folders[0], output, figures or "svg")
+        return write_run_page(folders[0], output, figures)
 
 
-def write_sweep_page(folder: Path) -> Path:
-    return write_run_page(folder)
+def write_run_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
+    run, stored = run_folder.read_run(folder), folder / run_folder.DIAGNOSTICS
+    diagnostics = files.read_json(stored) if stored.is_file() else {}
+    with drawing.style():
+        training = training_figures.curves(run)
+        training.append(training_figures.layers(run.metrics["features"], run.metrics["layers"]))
+        names = run.metrics["label_names"]
+        predictions = prediction_figures.draw(diagnostics, names) if diagnostics else []
+        page = render(
+            "run.html",
+            title=_names([folder])[0],
+            run=run.metrics,
+            config=_described(run.config),
+            diagnostics=diagnostics,
+            training=training,
+            predictions=predictions,
+        )
+        return _save(page, output or folder / run_folder.REPORT, training + predictions, figures)
+
+
+def write_sweep_page(folder: Path, output: Path | None = None, figures: str = "svg") -> Path:
+    summary = files.read_json(folder / run_folder.SUMMARY)
+    run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
+    base = _described(fields.from_dict(summary["base_config"]))
+    with drawing.style():
+        charts = sweep_figures.draw(summary)
+        page = render(
+            "sweep.html",
+            title=summary["title"] or _names([folder])[0],
+            sweep=summary,
+            ranking=sweep_figures.by_rank(summary["settings"]),
+            config=[field for field in base if field["name"] not in summary["fields"]],
+            charts=charts,
+            links_to_winner=not output and (folder / BEST / run_folder.REPORT).is_file(),
+        )
+        return _save(page, output or folder / run_folder.REPORT, charts, figures)
+
+
+def write_comparison_page(
+    folders: Sequence[Path], output: Path, figures: str | None = None
+) -> Path:
+    """A sweep's folder stands for its best run."""
+    runs = [run_folder.read_run(run_of(folder)) for folder in folders]
+    configs = [fields.flatten(run.config) for run in runs]
+    differences = {
+        name: [spell(config.get(name, "")) for config in configs]
+        for name in dict.fromkeys(name for config in configs for name in config)
+        if len({spell(config.get(name)) for config in configs}) > 1
+    }
+    fingerprints = [run.metrics["data"]["fingerprints"] for run in runs]
+    with drawing.style():
+        charts = training_figures.compared_curves({str(n): r for n, r in enumerate(runs, 1)})
+        page = render(
+            "comparison.html",
+            title=f"{len(runs)} runs compared",
+            names=_names(folders),
+            runs=[run.metrics for run in runs],
+            looks=training_figures.run_looks(len(runs)),
+            differences=differences,
+            unlike_splits=[
+                split
+                for split in ("validation", "test")
+                if len({prints[split] for prints in fingerprints} - {None}) > 1
+            ],
+            charts=charts,
+        )
+        return _save(page, output, charts, figures)
+
+
+def _save(page: str, path: Path, charts: Sequence[drawing.Chart], extension: str | None) -> Path:
+    if extension:
+        folder = FIGURES if path.name == run_folder.REPORT else f"{path.stem}_{FIGURES}"
+        for chart in charts:
+            chart.save(path.with_name(folder), extension)
+    files.write_text(path, page)
+    return path
+
+
+def _described(config: Config) -> list[dict[str, Any]]:
+    defaults = fields.flatten(Config())
+    return [
+        {
+            "name": name,
+            "value": spell(value),
+            "changed": value != defaults.get(name),
+            "meaning": fields.FIELDS[name].metadata["meaning"] if name in fields.FIELDS else "",
+        }
+        for name, value in fields.flatten(config).items()
+    ]
+
+
+def _names(folders: Sequence[Path]) -> list[str]:
+    """The folders' own names, or if two are alike, their paths from where they part."""
+    paths = [folder.resolve() for folder in folders]
+    if len({path.name for path in paths}) == len(set(paths)):
+        return [path.name for path in paths]
+    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))  # noqa: RUF071
+    return ["/".join(path.parts[shared:]) for path in paths]
+
+
+@contextlib.contextmanager
+def _blaming(folders: Sequence[Path]) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        where = " or ".join(map(str, folders))
+        raise UserError(f"A JSON or CSV file in {where} lacks {error}. Was it edited?") from error

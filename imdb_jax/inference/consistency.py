@@ -1,0 +1,69 @@
+"""Checks that the parts of a model file fit together. A fault is a ValueError that names it.
+
+The checksum covers only the arrays, and says nothing of a file that another program wrote.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from imdb_jax.baseline import network
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config, FeatureConfig
+from imdb_jax.features.featurizer import Featurizer
+from imdb_jax.features.vocabulary import ABSENT
+from imdb_jax.tensor_file import Arrays
+
+
+def read_header(header: Mapping[str, Any]) -> tuple[Config, tuple[str, str]]:
+    if not isinstance(header.get("config"), dict):
+        raise ValueError("Its header has no config.")
+    match header.get("label_names"):
+        case [str(negative), str(positive)] if negative != positive:
+            return fields.from_dict(header["config"]), (negative, positive)
+    raise ValueError("Its header does not name two labels.")
+
+
+def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
+    _expect(arrays, "words", np.uint8, (None,))
+    _expect(arrays, "terms", np.int32, (None, config.ngrams))
+    _expect(arrays, "scales", np.float32, (None,))
+    _expect(arrays, "length_moments", np.float64, (2 * config.length,))
+    try:
+        featurizer = Featurizer.from_arrays(config, arrays)
+    except UnicodeError:
+        raise ValueError("Its words are not UTF-8.") from None
+    terms, words = featurizer.vocabulary.terms, featurizer.vocabulary.words
+    if not len(terms) or terms.max() >= len(words) or terms.min() < ABSENT or terms[:, 0].min() < 0:
+        raise ValueError("Its terms do not match its words.")
+    scaled = config.weighting not in ("binary", "count")
+    _expect(arrays, "scales", np.float32, (len(featurizer.vocabulary) * scaled,))
+    if config.length and featurizer.length_moments[1] <= 0:
+        raise ValueError("Its deviation of text lengths is not above 0.")
+    return featurizer
+
+
+def check_weights(weights: Arrays, features: int, hidden: Sequence[int]) -> None:
+    names, shapes = network.layer_names(len(hidden)), itertools.pairwise([features, *hidden, 1])
+    for name, shape in zip(names, shapes, strict=True):
+        _expect(weights, f"{name}.kernel", np.floating, shape)
+        _expect(weights, f"{name}.bias", np.floating, shape[1:])
+    if len(weights) != 2 * len(names):
+        raise ValueError(f"It has more weights than its {len(hidden)} hidden layers need.")
+
+
+def _expect(arrays: Arrays, name: str, kind: type, shape: tuple[int | None, ...]) -> None:
+    """None in `shape` is any size."""
+    if name not in arrays:
+        raise ValueError(f"It lacks the array {name}.")
+    array = arrays[name]
+    if not np.issubdtype(array.dtype, kind):
+        raise ValueError(f"Its array {name} holds {array.dtype}, not {kind.__name__}.")
+    sizes = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(want not in (None, size) for want, size in sizes):
+        needed = str(shape).replace("None", "any")
+        raise ValueError(f"Its array {name} has shape {array.shape}, where {needed} is needed.")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"Its array {name} holds NaN or infinity, as after a run that diverged.")

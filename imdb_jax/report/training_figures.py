@@ -1,0 +1,119 @@
+"""Figures of how runs went: their curves, and the network that was trained."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from imdb_jax.report import drawing
+from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
+from imdb_jax.report.wording import shorten
+from imdb_jax.run_folder import HISTORY_COLUMNS, History, Run
+
+_MOST_DOTS = 30
+_MOST_LAYERS = 7
+_RUN_COLORS = (ACCENT, *LABEL_COLORS, "#8a4fb5", "#b8902a", "#c23a6b", INK, "#58aed6")
+_CAPTIONS = {
+    "loss": "Cross-entropy, without any penalty. The training curve is a running mean with "
+    "dropout on. Where the two part, the model has begun to memorize.",
+    "accuracy": "The share of rows labelled correctly.",
+    "objective": "What training minimized, which here is not plain cross-entropy.",
+}
+
+
+def curves(run: Run) -> list[Chart]:
+    """Loss, accuracy, and any column that a custom loss or metric added."""
+    if not run.history:
+        return []
+    extra = [n[4:] for n in run.history[0] if n.startswith("val_") and n not in HISTORY_COLUMNS]
+    charts = []
+    for number, name in enumerate(["loss", "accuracy", *extra], start=1):
+        title = shorten(name, 30)
+        axes = drawing.plot("epoch", title)
+        handles = {}
+        if name in run.history[0]:
+            handles["training"] = _curve(axes, run.history, name, color=MUTED)
+        handles["validation"] = _curve(axes, run.history, f"val_{name}", color=ACCENT)
+        if run.metrics["best_epoch"]:
+            best = run.metrics["best_epoch"]
+            handles["best epoch"] = axes.axvline(best, color=INK, linewidth=1, linestyle="--")
+        for epoch in run.metrics["rate_cuts"]:
+            look = {"color": LABEL_COLORS[0], "linewidth": 1.2, "linestyle": ":"}
+            handles["rate cut"] = axes.axvline(epoch + 0.5, **look)
+        drawing.legend(axes, handles)
+        file_name = name if name in _CAPTIONS else f"metric_{number - 2}"
+        caption = _CAPTIONS.get(name, "A custom metric.")
+        charts.append(Chart(file_name, title.capitalize(), caption, axes.figure))
+    return charts
+
+
+def compared_curves(runs: Mapping[str, Run]) -> list[Chart]:
+    """`runs` are keyed by a short tag, which the page's table explains."""
+    charts = []
+    for name in ("loss", "accuracy"):
+        axes = drawing.plot("epoch", f"validation {name}")
+        handles = {}
+        for (tag, run), look in zip(runs.items(), run_looks(len(runs)), strict=True):
+            best = [
+                i for i, row in enumerate(run.history) if row["epoch"] == run.metrics["best_epoch"]
+            ]
+            handles[tag] = _curve(axes, run.history, f"val_{name}", markevery=best, **look)
+            handles[tag].set(marker="o", markersize=6)
+        if len(runs) <= len(_RUN_COLORS):
+            drawing.legend(axes, handles)
+        caption = "A dot marks each run's best epoch."
+        charts.append(Chart(name, f"Validation {name}", caption, axes.figure))
+    return charts
+
+
+def run_looks(count: int) -> list[dict[str, str]]:
+    looks = itertools.cycle(itertools.product(("solid", "dashed", "dotted"), _RUN_COLORS))
+    return [{"linestyle": line, "color": color} for line, color in itertools.islice(looks, count)]
+
+
+def _curve(axes: Any, history: History, column: str, **look: Any) -> Any:
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    epochs, values = [row["epoch"] for row in history], [row[column] for row in history]
+    marker = "o" if len(history) <= _MOST_DOTS else ""
+    return axes.plot(epochs, drawing.drawable(values), marker=marker, markersize=3, **look)[0]
+
+
+def layers(features: int, described: Sequence[Mapping[str, Any]]) -> Chart:
+    """A box for each layer, top to bottom. Its width grows with the log of its outputs."""
+    boxes = [
+        (
+            shorten(layer["name"], 16),
+            shorten(" × ".join(f"{size:,}" for size in layer["shape"]), 20),
+            layer["parameters"],
+            max([1, *layer["shape"][-1:]]),
+        )
+        for layer in described
+    ]
+    if len(boxes) > _MOST_LAYERS:
+        left_out = boxes[_MOST_LAYERS - 2 : -1]
+        summary = (f"{len(left_out)} more", "…", sum(box[2] for box in left_out), left_out[-1][3])
+        boxes = [*boxes[: _MOST_LAYERS - 2], summary, boxes[-1]]
+    boxes.insert(0, ("features", f"{features:,}", None, features))
+    axes, step = drawing.sketch(), 0.88 / len(boxes)
+    for x, heading, side in (
+        (0.02, "layer", "left"),
+        (0.5, "shape", "center"),
+        (0.98, "parameters", "right"),
+    ):
+        axes.text(x, 0.95, heading, ha=side, va="center", color=MUTED)
+    heights = [0.9 - step * (index + 0.5) for index in range(len(boxes))]
+    widest = math.log(max(box[3] for box in boxes) + 1)
+    for y, (name, shape, parameters, outputs) in zip(heights, boxes, strict=True):
+        width = max(0.12 + 0.34 * math.log(outputs) / widest, 0.021 * len(shape) + 0.04)
+        left, right, half = 0.5 - width / 2, 0.5 + width / 2, min(step * 0.33, 0.055)
+        is_input = parameters is None
+        corners = [left, right, right, left], [y - half, y - half, y + half, y + half]
+        axes.fill(*corners, color=FAINT if is_input else ACCENT)
+        axes.text(0.5, y, shape, ha="center", va="center", color=INK if is_input else "white")
+        axes.text(0.02, y, name, va="center")
+        if not is_input:
+            axes.text(0.98, y, f"{parameters:,}", ha="right", va="center")
+            ends = [y + step - half, y + half + 0.014]
+            axes.plot([0.5, 0.5], ends, color=MUTED, linewidth=1, marker="v", markevery=[1], ms=4)
+    total = sum(layer["parameters"] for layer in described)
+    return Chart("layers", "Layers", f"{total:,} parameters in all.", axes.figure)

@@ -1,0 +1,28 @@
+"""Numbers and users' text as pages and figures show them."""
+
+import math
+
+from imdb_jax.text import printable
+
+MISSING = "–"
+
+
+def decimal(value: float | None, places: int = 3, sign: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return MISSING
+    return f"{value:{sign}.{places}{'f' if abs(value) < 1e6 else 'e'}}"
+
+
+def percent(share: float | None) -> str:
+    return MISSING if share is None else f"{share:.1%}"
+
+
+def thousands(count: int | None) -> str:
+    return MISSING if count is None else f"{count:,}"
+
+
+def shorten(text: str, most: int) -> str:
+    """Printable and at most `most` characters long."""
+    # XML, and so SVG, allows neither of these two.
+    text = printable(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+    return text if len(text) <= most else text[: most - 1] + "…"

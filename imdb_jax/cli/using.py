@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from imdb_jax.inference.classifier import Classifier
 
 _MODEL_HELP = "a run folder, a sweep folder or a model.safetensors"
+_STANDARD_STREAM = Path("-")
 
 
 def add_verbs(verbs: Any) -> None:
@@ -82,15 +83,17 @@ def _predict(arguments: argparse.Namespace) -> None:
 
     if arguments.texts and arguments.input:
         raise UserError("Give either TEXT or --input, not both.")
-    if arguments.input and arguments.input != Path("-"):
-        model, source = _load_models(arguments)[0], arguments.input
-        streaming.predict_file(model, source, arguments.output, arguments.overrides, terminal.say)
+    output = None if arguments.output == _STANDARD_STREAM else arguments.output
+    if arguments.input not in (None, _STANDARD_STREAM):
+        (model,) = _load_models(arguments)
+        streaming.predict_file(model, arguments.input, output, overrides=arguments.overrides)
         return
     _refuse_overrides(arguments, "predict without an --input file")
     if not (arguments.texts or arguments.input) and (not sys.stdin or sys.stdin.isatty()):
         raise UserError("There is nothing to label. Give TEXT or --input FILE, or pipe lines in.")
+    (model,) = _load_models(arguments)
     batches = [arguments.texts] if arguments.texts else streaming.arriving_lines(sys.stdin.buffer)
-    streaming.predict_batches(_load_models(arguments)[0], batches, arguments.output)
+    streaming.predict_batches(model, batches, output)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
@@ -100,7 +103,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
     models = _load_models(arguments, most=2)
     score: Any = evaluation.evaluate if len(models) == 1 else evaluation.compare
-    result = score(*models, arguments.input, overrides=arguments.overrides, say=terminal.say)
+    result = score(*models, arguments.input, overrides=arguments.overrides)
     terminal.show(
         json.dumps(dataclasses.asdict(result), indent=2) if arguments.json else repr(result)
     )
@@ -112,7 +115,7 @@ def _explain(arguments: argparse.Namespace) -> None:
     _refuse_overrides(arguments, "explain")
     if arguments.top < 1:
         raise UserError(f"--top must be 1 or more, not {arguments.top}.")
-    model = _load_models(arguments)[0]
+    (model,) = _load_models(arguments)
     tables = [explain(model, text).describe(arguments.top) for text in arguments.texts]
     terminal.show("\n\n".join(tables) or repr(strongest_terms(model, arguments.top)))
 

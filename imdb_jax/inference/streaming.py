@@ -1,0 +1,104 @@
+"""Predictions for a file or a pipe of any size, a batch at a time."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from imdb_jax import terminal
+from imdb_jax.errors import UserError
+from imdb_jax.inference.classifier import Classifier
+from imdb_jax.inference.output import Row, distinct_names, write_rows
+from imdb_jax.inference.prediction import predict
+
+ADDED_COLUMNS = ("prediction", "probability", "uncertain")
+
+_BATCH_CHARACTERS = 8_000_000  # enough for the featurizer to use several cores
+_BATCH_ROWS = 20_000
+_READ_BYTES = 2**20
+
+
+def predict_file(
+    model: Classifier,
+    source: str | Path,
+    output: str | Path | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    say: terminal.Say = terminal.say,
+) -> None:
+    """Copies each row of `source`, with its prediction, to `output` or to standard output.
+
+    `overrides` may set `data.text_column` and `data.encoding`.
+    """
+    from imdb_jax.data.reader import open_texts
+    from imdb_jax.inference.new_files import data_config
+
+    source, output = Path(source).expanduser(), Path(output).expanduser() if output else None
+    if output and source.exists() and _is_part_of(output, source):
+        raise UserError(f"Writing {output} would change the input. Choose another --output.")
+    config = data_config(source, model.config.data, overrides or {}, labelled=False)
+    stream = open_texts(source, config)
+    columns = distinct_names([*stream.columns, *ADDED_COLUMNS])
+    for note in stream.notes:
+        say(note)
+    if (added := tuple(columns[len(stream.columns) :])) != ADDED_COLUMNS:
+        say(f"The input's own columns keep their names, so the new ones are {', '.join(added)}.")
+    write_rows(output, columns, _answered(model, _batched(stream.rows), stream.text_index))
+
+
+def predict_batches(
+    model: Classifier, batches: Iterable[Sequence[str]], output: Path | None = None
+) -> None:
+    """Writes the predictions for each batch of texts before asking for the next."""
+    rows = ([[text] for text in batch] for batch in batches)
+    write_rows(output, ["text", *ADDED_COLUMNS], _answered(model, rows, 0))
+
+
+def arriving_lines(pipe: Any) -> Iterator[list[str]]:
+    """Yields the complete lines that have arrived, without waiting for a batch to fill."""
+    decoder = codecs.getincrementaldecoder("utf-8-sig")()
+    unfinished: list[str] = []
+    while True:
+        data = pipe.read1(_READ_BYTES)
+        try:
+            *lines, rest = decoder.decode(data, final=not data).split("\n")
+        except UnicodeError:
+            raise UserError(
+                "Standard input is not UTF-8. Convert it, or give the file with --input."
+            ) from None
+        if lines:
+            lines[0], unfinished = "".join(unfinished) + lines[0], []
+            yield [line.removesuffix("\r") for line in lines]
+        unfinished.append(rest)
+        if not data:
+            break
+    if last := "".join(unfinished):
+        yield [last]
+
+
+def _answered(
+    model: Classifier, batches: Iterable[list[list[str]]], text_index: int
+) -> Iterator[list[Row]]:
+    for rows in batches:
+        predictions = predict(model, [row[text_index] for row in rows])
+        yield [
+            [*row, answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
+            for row, answer in zip(rows, predictions, strict=True)
+        ]
+
+
+def _batched(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    batch, characters = [], 0
+    for row in rows:
+        batch.append(row)
+        characters += sum(map(len, row))
+        if characters >= _BATCH_CHARACTERS or len(batch) >= _BATCH_ROWS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
+
+
+def _is_part_of(output: Path, source: Path) -> bool:
+    """Whether `output` is the source, under any name, or lies in a source folder."""
+    is_same = output.exists() and output.samefile(source)
+    return is_same or output.resolve().is_relative_to(source.resolve())

@@ -1,0 +1,77 @@
+import dataclasses
+
+import pytest
+
+from imdb_jax import files, metrics
+from imdb_jax.data.dataset import load_dataset
+from imdb_jax.errors import UserError
+from imdb_jax.inference.evaluation import compare, evaluate
+from tests.inference.samples import EXAMPLES, as_custom, make_model
+
+MODEL = make_model()
+NAMES = [MODEL.label_names[label] for label in EXAMPLES.labels]
+
+
+def write_labelled(path, columns=("text", "label"), rows=slice(None)):
+    pairs = list(zip(EXAMPLES.texts, NAMES, strict=True))[rows]
+    files.write_csv(path, columns, [dict(zip(columns, pair, strict=True)) for pair in pairs])
+    return path
+
+
+def test_examples_lists_and_files_score_alike(tmp_path):
+    found = evaluate(MODEL, EXAMPLES)
+    expected = metrics.summarize(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
+    assert dataclasses.asdict(found) == {"label_names": ("neg", "pos"), **expected}
+    assert evaluate(MODEL, EXAMPLES.texts, NAMES) == found
+    assert evaluate(MODEL, EXAMPLES.texts, EXAMPLES.labels) == found
+    other_columns = make_model({"data.text_column": "2", "data.label_column": "stars"})
+    assert evaluate(other_columns, str(write_labelled(tmp_path / "new.csv"))) == found
+
+
+def test_the_default_is_the_test_split_which_two_models_must_share(tmp_path):
+    data = {
+        "data.source": write_labelled(tmp_path / "train.csv", rows=slice(30)),
+        "data.test": write_labelled(tmp_path / "test.csv", rows=slice(30, None)),
+    }
+    model = make_model(data)
+    assert evaluate(model) == evaluate(model, load_dataset(model.config.data).test)
+    assert compare(model, make_model(data | {"data.split_seed": 1})).p_value == 1
+    other = write_labelled(tmp_path / "other.csv", rows=slice(32, None))
+    with pytest.raises(UserError, match="different test splits"):
+        compare(model, make_model(data | {"data.test": other}))
+
+
+def test_a_comparison_names_the_better_model():
+    perfect = as_custom(MODEL, lambda rows: 10.0 * EXAMPLES.labels - 5)
+    found = compare(MODEL, perfect, EXAMPLES)
+    assert found.only_second_right == round(len(EXAMPLES) * (1 - found.first.accuracy))
+    assert found.loss_difference == pytest.approx(found.second.loss - found.first.loss)
+    assert "second model is more accurate" in repr(found)
+    assert "first model is more accurate" in repr(compare(perfect, MODEL, EXAMPLES))
+
+
+def test_labels_in_the_other_order_are_matched_by_name():
+    mirror = as_custom(make_model(label_names=("pos", "neg")), lambda rows: -MODEL.row_logits(rows))
+    found = compare(MODEL, mirror, EXAMPLES)
+    assert found.first == found.second
+    assert "cannot tell" in repr(found)
+
+
+def test_one_class_leaves_scores_undefined():
+    assert "undefined" in repr(evaluate(MODEL, ["good film"], ["pos"]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "overrides", "message"),
+    [
+        ((["good"],), {}, "needs a list of labels"),
+        ((None, [1]), {}, "Labels go with"),
+        ((["good", None], [0, 1]), {}, "not a string"),
+        ((), {"data.labels": "a,b"}, "no effect without"),
+        (("any.csv",), {"model.dropout": "0.5"}, "no effect here"),
+        (("any.csv",), {"data.text_colum": "x"}, "Did you mean data.text_column"),
+    ],
+)
+def test_wrong_arguments_are_named(arguments, overrides, message):
+    with pytest.raises(UserError, match=message):
+        evaluate(MODEL, *arguments, overrides=overrides)

@@ -1,0 +1,81 @@
+import argparse
+import csv
+import io
+import json
+
+import pytest
+
+from imdb_jax import files
+from imdb_jax.cli import using
+from imdb_jax.errors import UserError
+from tests.inference.samples import EXAMPLES, make_model
+from tests.report.folders import write_run
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a verb in a folder that holds the models a and b, and rows.csv."""
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate("ab"):
+        make_model(seed=seed).save(tmp_path / name / "model.safetensors")
+    rows = [{"x": t, "y": label} for t, label in zip(EXAMPLES.texts, EXAMPLES.labels, strict=True)]
+    files.write_csv(tmp_path / "rows.csv", ["x", "y"], rows)
+
+    def run(command, overrides=None):
+        parser = argparse.ArgumentParser()
+        using.add_verbs(parser.add_subparsers())
+        arguments = parser.parse_args(command.split())
+        arguments.overrides = overrides or {}
+        arguments.run(arguments)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_predict_answers_arguments_pipes_and_files_alike(run, monkeypatch, tmp_path):
+    printed = run("predict --model a good bad")
+    assert [row["text"] for row in csv.DictReader(io.StringIO(printed))] == ["good", "bad"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"good\nbad\n")))
+    assert run("predict --model a/model.safetensors") == printed
+    (tmp_path / "in.csv").write_text("text\ngood\nbad\n")
+    assert run("predict --model a --input in.csv --output out.csv") == ""
+    assert (tmp_path / "out.csv").read_text() == printed
+
+
+def test_evaluate_scores_one_model_or_two(run):
+    columns = {"data.text_column": "x", "data.label_column": "y"}
+    alone = json.loads(run("evaluate --model b --input rows.csv --json", columns))
+    paired = json.loads(run("evaluate --model a --model b --input rows.csv --json", columns))
+    assert paired["second"] == alone != paired["first"]
+    assert f"{alone['accuracy']:.2%}" in run("evaluate --model b --input rows.csv", columns)
+
+
+def test_explain_takes_texts_or_none(run):
+    assert run("explain --model a good bad").count("(total)") == 2
+    assert len(run("explain --model a --top 1").splitlines()) == 2
+
+
+def test_report_prints_where_the_page_is(run, tmp_path):
+    write_run(tmp_path / "a"), write_run(tmp_path / "b")
+    assert run("report a b --output both.html --figures svg") == "both.html\n"
+    assert (tmp_path / "both_figures" / "loss.svg").is_file()
+
+
+@pytest.mark.parametrize(
+    ("command", "overrides", "message"),
+    [
+        ("predict --model a good --input rows.csv", {}, "not both"),
+        ("predict --model a --model b good", {}, "limit is 1"),
+        ("predict --model a good", {"data.text_column": "x"}, "no effect"),
+        ("predict --model a --input rows.csv", {"data.labels": "0,1"}, "no effect"),
+        ("predict --model nowhere good", {}, "no model file"),
+        ("evaluate --model a --model b --model a", {}, "limit is 2"),
+        ("explain --model a", {"seed": "1"}, "no effect"),
+        ("explain --model a --top 0 good", {}, "1 or more"),
+        ("report a", {}, "not a finished run"),
+        ("report a --output a/metrics.json", {}, "must end in .html"),
+    ],
+)
+def test_mistakes_are_named(run, command, overrides, message):
+    with pytest.raises(UserError, match=message):
+        run(command, overrides)

@@ -1,0 +1,30 @@
+import json
+
+import numpy as np
+import pytest
+
+from imdb_jax.data.examples import Examples
+from imdb_jax.report.diagnostics import collect
+from tests.inference.samples import EXAMPLES, as_custom, make_model
+
+
+def test_it_keeps_the_most_confident_mistakes_of_each_kind():
+    examples = Examples(EXAMPLES.texts[:7], np.array([0, 0, 0, 0, 1, 1, 1], np.uint8))
+    logits = np.array([2, 5, 3, 4, -4.5, -1, 9], np.float32)
+    found = collect(as_custom(make_model()), examples, logits, "test")
+    json.dumps(found, allow_nan=False)
+    assert [mistake["row"] for mistake in found["mistakes"]] == [2, 5, 4, 3, 6]
+    assert "".join(found["mistakes"][0]["pieces"]) == examples.texts[1]
+    assert [sum(counts) for counts in found["histograms"]] == [4, 3]
+    assert found["uncertain"] == pytest.approx(1 / 7)
+
+
+def test_a_huge_text_is_cut_to_an_excerpt():
+    examples = Examples(["good film " * 100_000, "x" * 1_000_000], np.zeros(2, np.uint8))
+    found = collect(make_model(examples=examples), examples, np.ones(2), "validation")
+    assert len(json.dumps(found)) < 20_000
+    assert found["mistakes"][0]["characters_left_out"] == 998_000
+
+
+def test_a_diverged_model_has_none():
+    assert collect(make_model(), EXAMPLES, np.full(len(EXAMPLES), np.nan), "test") == {}

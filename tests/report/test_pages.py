@@ -1,0 +1,121 @@
+import base64
+import math
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from imdb_jax import files
+from imdb_jax.errors import UserError
+from imdb_jax.report import pages, sweep_figures
+from tests.inference.samples import HOSTILE, make_model
+from tests.report import folders
+from tests.report.folders import make_history, write_run, write_sweep
+
+
+class Page(HTMLParser):
+    """A page's tags and text, and each figure's SVG and the text within it."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.svgs, self.figures = set(), "", {}, {}
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = re.sub(r"[ \n]+", " ", self.text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            title, source = dict(attributes)["alt"], dict(attributes)["src"]
+            self.svgs[title] = base64.b64decode(source.partition(",")[2])
+            texts = ElementTree.fromstring(self.svgs[title]).iterfind(".//{*}text")
+            self.figures[title] = [element.text for element in texts]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_run_page_shows_the_run(tmp_path):
+    page = Page(pages.write_page([write_run(tmp_path)], figures="svg"))
+    scores = files.read_json(tmp_path / "metrics.json")["test"]
+    assert f"{scores['accuracy']:.1%} of 40 test rows" in page.text
+    assert "model.hidden=(6,4)" in page.text
+    assert "mark" in page.tags
+    assert {"training", "validation", "best epoch", "rate cut"} <= set(page.figures["Loss"])
+    assert {"hidden.1", "6 × 4", "28"} <= set(page.figures["Layers"])
+    counts = [text for text in page.figures["Confusion"] if text.isdigit()]
+    assert counts == [str(count) for row in scores["confusion"] for count in row]
+    saved = {path.read_bytes() for path in (tmp_path / "figures").iterdir()}
+    assert saved == set(page.svgs.values())
+    assert len(saved) == 8
+
+
+def test_a_diverged_run_without_scores_still_has_a_page(tmp_path):
+    history = make_history(1, loss=math.inf, val_loss=math.nan)
+    model = make_model({"model.hidden": (2,) * 30})
+    empty = dict.fromkeys(("validation", "test", "best_epoch"))
+    write_run(tmp_path, model, history=history, status="diverged", **empty)
+    (tmp_path / "diagnostics.json").unlink()
+    page = Page(pages.write_run_page(tmp_path))
+    assert "diverged in epoch 1" in page.text
+    assert "25 more" in page.figures["Layers"]
+
+
+@pytest.mark.parametrize("write", [folders.write_hostile_run, folders.write_hostile_sweep])
+def test_users_text_stays_text(tmp_path, write):
+    page = Page(pages.write_page([write(tmp_path)]))
+    assert "script" not in page.tags
+    assert HOSTILE.replace("\x1b", "\\x1b") in page.text
+    assert page.text.isprintable()
+    assert any("$x^{$" in text for texts in page.figures.values() for text in texts)
+
+
+@pytest.mark.parametrize(("extension", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_figures_are_written_in_other_formats(tmp_path, extension, start):
+    pages.write_page([folders.write_hostile_sweep(tmp_path)], figures=extension)
+    for name in ("curves", "effects"):
+        assert (tmp_path / "figures" / f"{name}.{extension}").read_bytes().startswith(start)
+
+
+def test_a_sweep_page_ranks_settings_and_draws_them_in_order(tmp_path):
+    write_sweep(tmp_path, {"model.dropout": ["0.0", "0.2", "0.5"]}, diverged=[1])
+    page = Page(pages.write_sweep_page(tmp_path))
+    assert re.findall(r"model.dropout=([\d.]+)", page.text) == ["0.5", "0.0", "0.2"]
+    assert "3 of 3 diverged" in page.text
+    notes = [text for text in page.figures["Loss curves"] if re.match(r"best \d|diverged", text)]
+    assert notes == ["best 0.301", "diverged", "best 0.300"]
+    assert (tmp_path / "figures" / "curves.svg").read_bytes() == page.svgs["Loss curves"]
+
+
+def test_a_large_sweep_draws_only_its_best_settings(tmp_path, monkeypatch):
+    monkeypatch.setattr(sweep_figures, "MOST_SETTINGS", 2)
+    write_sweep(tmp_path, {"a": list("12345"), "b": list("12345")}, seeds=1, effects=[])
+    page = Page(pages.write_sweep_page(tmp_path))
+    for texts in page.figures.values():
+        assert [text for text in texts if "=" in text] == ["a=5 b=5", "a=5 b=4"]
+    assert "a=1 b=1" in page.text
+    assert "best 2 of 25" in page.text
+
+
+def test_a_sweep_in_which_all_diverged_has_a_page(tmp_path):
+    write_sweep(tmp_path, {"a": ["1"]}, diverged=[0], effects=[])
+    assert "3 diverged" in Page(pages.write_sweep_page(tmp_path)).text
+
+
+def test_a_comparison_shows_what_differs(tmp_path):
+    first = write_run(tmp_path / "old" / "run")
+    data = {"fingerprints": {"validation": "other", "test": None}, "notes": []}
+    write_run(tmp_path / "new" / "run" / "best", make_model({"seed": 7}), test=None, data=data)
+    page = Page(pages.write_page([first, tmp_path / "new" / "run"], tmp_path / "both.html"))
+    assert "1. old/run" in page.text
+    assert "different validation rows" in page.text
+    assert "seed07" in page.text
+    assert "model.hidden" not in page.text
+
+
+def test_a_record_with_a_missing_field_is_refused(tmp_path):
+    record = files.read_json(write_run(tmp_path) / "metrics.json")
+    del record["rate_cuts"]
+    files.write_json(tmp_path / "metrics.json", record)
+    with pytest.raises(UserError, match="rate_cuts"):
+        pages.write_page([tmp_path])

@@ -1,0 +1,92 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+from sklearn import metrics as reference
+from sklearn.calibration import calibration_curve
+
+from imdb_jax import metrics
+
+# Eighths, so that ties and a logit of exactly 0 are common.
+ROWS = st.lists(st.tuples(st.integers(-60, 60), st.booleans()), min_size=1, max_size=60)
+
+
+def arrays(rows):
+    logits, labels = zip(*rows, strict=True)
+    return np.array(logits, np.float32) / 8, np.array(labels, np.uint8)
+
+
+@given(ROWS)
+def test_scores_match_scikit_learn(rows):
+    logits, labels = arrays(rows)
+    scores = json.loads(json.dumps(metrics.summarize(logits, labels), allow_nan=False))
+    probabilities, predicted = special.expit(logits.astype(float)), (logits > 0).astype(np.uint8)
+    precision, recall, f1, _ = reference.precision_recall_fscore_support(
+        labels, predicted, average="binary", zero_division=np.nan
+    )
+    expected = {
+        "loss": reference.log_loss(labels, probabilities, labels=[0, 1]),
+        "accuracy": np.mean(labels == predicted),
+        "majority_accuracy": max(labels.mean(), 1 - labels.mean()),
+        **{"precision": precision, "recall": recall, "f1": f1},
+        "roc_auc": reference.roc_auc_score(labels, logits) if np.ptp(labels) else np.nan,
+    }
+    for name, value in expected.items():
+        assert scores[name] == (None if np.isnan(value) else pytest.approx(value)), name
+    confusion = reference.confusion_matrix(labels, predicted, labels=[0, 1])
+    assert scores["confusion"] == confusion.tolist()
+
+
+def test_calibration_matches_scikit_learn():
+    random = np.random.default_rng(0)
+    logits = np.append(random.normal(0, 3, 500), [0, -800, 800])
+    labels = (random.random(503) < special.expit(logits / 2)).astype(np.uint8)
+    seen, said = calibration_curve(labels, special.expit(logits), n_bins=10)
+    found = metrics.calibration(logits, labels)
+    rows = [group["rows"] for group in found["bins"]]
+    assert [group["positive_rate"] for group in found["bins"]] == pytest.approx(seen)
+    assert [group["probability"] for group in found["bins"]] == pytest.approx(said)
+    assert sum(rows) == 503
+    assert found["error"] == pytest.approx(np.average(abs(seen - said), weights=rows))
+
+
+@pytest.mark.parametrize(("correct", "rows"), [(0, 1), (1, 1), (3, 10), (22_100, 25_000)])
+def test_accuracy_interval_is_wilsons(correct, rows):
+    expected = stats.binomtest(correct, rows).proportion_ci(method="wilson")
+    assert metrics.accuracy_interval(correct, rows) == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+def test_a_diverged_model_has_no_loss(bad):
+    scores = metrics.summarize(np.array([bad, 1.0]), np.array([0, 1], np.uint8))
+    json.dumps(scores, allow_nan=False)
+    assert scores["loss"] is scores["roc_auc"] is scores["calibration"] is None
+
+
+@given(st.integers(0, 3000), st.integers(0, 100))
+def test_mcnemar_is_the_exact_binomial_test(fewer, more):
+    expected = stats.binomtest(fewer, 2 * fewer + more).pvalue if fewer + more else 1
+    assert metrics.mcnemar(fewer, fewer + more) == pytest.approx(expected)
+    assert metrics.mcnemar(fewer + more, fewer) == pytest.approx(expected)
+
+
+def test_paired_test_matches_scipy():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, 5000).astype(np.uint8)
+    signs = 2.0 * labels - 1
+    first = signs + random.normal(size=5000)
+    second = first + 0.1 * signs + random.normal(0, 0.3, 5000)
+    losses = [-special.log_expit(signs * logits) for logits in (second, first)]
+    found = metrics.paired_test(first, second, labels)
+    interval = stats.ttest_rel(*losses).confidence_interval()
+    assert found["loss_difference_interval"] == pytest.approx(list(interval), abs=1e-5)
+    assert found["only_first_right"] == np.sum((signs * first > 0) & (signs * second < 0))
+    gain = np.mean(signs * second > 0) - np.mean(signs * first > 0)
+    assert found["accuracy_difference"] == pytest.approx(gain)
+    assert (
+        metrics.paired_test(first[:1], second[:1], labels[:1])["loss_difference_interval"] is None
+    )

@@ -1,1 +1,55 @@
-"""Overfitting studies on IMDB sentiment."""
+"""Overfitting studies on IMDB sentiment, or on your own labelled text.
+
+    import imdb_jax
+
+    run = imdb_jax.train("baseline", overrides={"model.dropout": 0.5})
+    model = imdb_jax.load_model(run)
+    imdb_jax.predict(model, ["A small marvel."])
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from imdb_jax.errors import UserError
+from imdb_jax.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from imdb_jax.api import load_model, sweep, train
+    from imdb_jax.config.loading import load_config
+    from imdb_jax.inference.evaluation import compare, evaluate
+    from imdb_jax.inference.explanation import explain, strongest_terms
+    from imdb_jax.inference.prediction import predict
+
+__all__ = [
+    "UserError",
+    "__version__",
+    "compare",
+    "evaluate",
+    "explain",
+    "load_config",
+    "load_model",
+    "predict",
+    "strongest_terms",
+    "sweep",
+    "train",
+]
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "api": ("load_model", "sweep", "train"),
+    "config.loading": ("load_config",),
+    "inference.evaluation": ("compare", "evaluate"),
+    "inference.explanation": ("explain", "strongest_terms"),
+    "inference.prediction": ("predict",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"imdb_jax.{home}"), name)
+    raise AttributeError(f"module 'imdb_jax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -19,15 +19,16 @@ class EpochPlan:
     input_key: np.uint32  # for dropout on features; one suffices, as a row comes once per epoch
 
 
-def batch_shape(rows: int, batch_size: int) -> tuple[int, int]:
-    """Steps per epoch and rows per step."""
-    return -(-rows // batch_size), min(batch_size, rows)
+def batches_of(order: np.ndarray, batch_size: int) -> np.ndarray:
+    size = min(batch_size, len(order))
+    batches = np.full((-(-len(order) // size), size), PADDING, np.int32)
+    batches.reshape(-1)[: len(order)] = order
+    return batches
 
 
 def plan_epoch(seed: int, epoch: int, rows: int, batch_size: int) -> EpochPlan:
     random = np.random.default_rng([seed, 1, epoch])
-    batches = np.full(batch_shape(rows, batch_size), PADDING, np.int32)
-    batches.reshape(-1)[:rows] = random.permutation(rows)
+    batches = batches_of(random.permutation(rows), batch_size)
     keys = random.integers(2**32, size=len(batches) + 1, dtype=np.uint32)
     return EpochPlan(batches, keys[1:], keys[0])
 

@@ -15,7 +15,7 @@ FORMAT = Format("run", 1)
 SWEEP_FORMAT = Format("sweep", 1)
 
 CONFIG = "config.json"
-DATA = "data.json"  # fingerprints of the rows, written when the run starts
+INPUTS = "inputs.json"  # fingerprints of rows and named files, written when the run starts
 HISTORY = "history.csv"
 METRICS = "metrics.json"  # written last of the results: a run that has it is finished
 MODEL = "model.safetensors"
@@ -24,7 +24,9 @@ DIAGNOSTICS = "diagnostics.json"  # what the report shows that would otherwise n
 REPORT = "report.html"
 TENSORBOARD = "tensorboard"
 CHECKPOINTS = "checkpoints"
-SUMMARY = "summary.json"  # of a sweep
+START = "start"  # the run that this one continues, if it had to be trained first
+SWEEP = "sweep.json"  # marks a sweep's folder
+SUMMARY = "summary.json"  # of a finished sweep
 
 HISTORY_COLUMNS = (
     *("epoch", "loss", "accuracy", "val_loss", "val_accuracy"),

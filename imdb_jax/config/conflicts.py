@@ -33,6 +33,12 @@ def refuse_conflicts(config: Config) -> None:
         raise UserError("model.dropout needs a hidden layer. Use model.input_dropout instead.")
     if config.optimizer.momentum and config.optimizer.name in ("rmsprop", "adam"):
         raise UserError(f"optimizer.momentum applies to sgd, not to {config.optimizer.name}.")
+    plain_sgd = config.optimizer.name == "sgd" and not config.optimizer.momentum
+    if config.optimizer.sparse and not (plain_sgd and config.penalty.factory == "l1_l2"):
+        raise UserError(
+            "optimizer.sparse needs optimizer.name=sgd, no momentum and the built-in penalty: "
+            "anything else moves every weight at every step. Set optimizer.sparse=false for those."
+        )
     if features.punctuation and features.tokenizer != "unicode":
         raise UserError("features.punctuation needs features.tokenizer=unicode.")
     if features.vocabulary_file and features.min_documents > 1:

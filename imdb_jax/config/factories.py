@@ -16,13 +16,27 @@ def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Call
     if built_in and reference in built_in:
         return built_in[reference]
     where, _, name = reference.rpartition(":")
-    try:
-        module = import_file(Path(where)) if is_file(reference) else importlib.import_module(where)
-    except (ImportError, ValueError) as error:
-        raise UserError(f"Cannot import {reference}: {error}") from error
+    module = _module(reference)
     if not callable(getattr(module, name, None)):
         raise UserError(f"{where} has no function {name}.{suggestion(name, vars(module))}")
     return getattr(module, name)
+
+
+def source(reference: str) -> str:
+    """The text of the file that defines a factory, to notice edits."""
+    find(reference)
+    path = getattr(_module(reference), "__file__", None)  # a notebook has none
+    return Path(path).read_text(errors="replace") if path and Path(path).is_file() else ""
+
+
+def _module(reference: str) -> ModuleType:
+    where = reference.rpartition(":")[0]
+    try:
+        return import_file(Path(where)) if is_file(reference) else importlib.import_module(where)
+    except UserError:
+        raise
+    except (ImportError, SyntaxError, ValueError) as error:
+        raise UserError(f"Cannot import {reference}: {error}") from error
 
 
 def is_file(reference: str) -> bool:

@@ -16,6 +16,8 @@ from imdb_jax.errors import UserError, suggestion
 
 ConfigLike = str | Path | ConfigDict | Config | Mapping[str, Any]
 
+IN_MEMORY = "<texts given in Python>"  # stands in data.source
+
 _SPLIT = re.compile(r"(train|test)\s*($|\[|\+)")
 
 
@@ -103,7 +105,7 @@ def _anchor_factories(config: Config, folder: Path) -> Config:
 def _anchor_data(config: Config) -> Config:
     data, start = config.data, config.train.continue_from
     paths = {
-        "data.source": data.source != "imdb" and data.source,
+        "data.source": data.source not in ("imdb", IN_MEMORY) and data.source,
         "data.validation": not _SPLIT.match(data.validation) and data.validation,
         "data.test": not _SPLIT.match(data.test) and data.test,
         "features.vocabulary_file": config.features.vocabulary_file,

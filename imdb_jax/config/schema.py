@@ -71,9 +71,7 @@ class FeatureConfig:
     punctuation: bool = field(False, "Keep punctuation and emoji as tokens (`unicode` only).")
     strip_html: bool = field(False, "Remove tags and decode entities first.")
     ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
-    vocab_size: int = field(
-        10_000, "Most columns for terms, reserved ids included.", between(1, 50_000_000)
-    )
+    vocab_size: int = field(10_000, "Most columns for terms, reserved ids included.", POSITIVE)
     min_documents: int = field(1, "A term must occur in this many training texts.", POSITIVE)
     vocabulary_file: str = field("", "A file of terms, one per line, to use instead of learning.")
     weighting: str = field(
@@ -113,7 +111,7 @@ class OptimizerConfig:
     )
     momentum: float = field(0.0, "Momentum of `sgd`.", FRACTION)
     weight_decay: float = field(0.0, "Decoupled decay of all kernels.", NON_NEGATIVE)
-    sparse: bool = field(False, "Update only the first-layer rows of terms in the batch.")
+    sparse: bool = field(False, "Step only the batch's rows of the first kernel (plain `sgd`).")
 
 
 @dataclass(frozen=True)

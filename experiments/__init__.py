@@ -1,0 +1,1 @@
+"""The shipped experiments. `experiment NAME` finds them."""

@@ -1,0 +1,1 @@
+"""The command line: one thin function per verb. Imports are lazy, so that help is quick."""

@@ -1,0 +1,73 @@
+"""A look at the data as the model will see it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from imdb_jax import terminal
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.overlap import count_overlap, count_repeats
+from imdb_jax.errors import UserError
+from imdb_jax.features.batches import in_parallel, text_batches
+from imdb_jax.features.cache import fit_cached
+from imdb_jax.features.featurizer import Featurizer
+from imdb_jax.features.tokenizers import tokenize
+from imdb_jax.features.vocabulary import START
+from imdb_jax.text import printable
+
+_MOST_CHARACTERS = 2_000
+
+
+def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
+    if not 0 <= row < len(dataset.train):
+        raise UserError(f"--row must be from 0 to {len(dataset.train) - 1}.")
+    featurizer, rows = fit_cached(dataset.train, config)
+    splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
+    header = ("split", "rows", *dataset.label_names, "repeats", "tokens min/median/max", "known")
+    figures = [(name, *_figures(split, featurizer)) for name, split in splits.items() if split]
+    shared = (f"{a} and {b} {count:,}" for (a, b), count in count_overlap(dataset).items())
+
+    text = dataset.train.texts[row][:_MOST_CHARACTERS]
+    ids = word_ids(featurizer, text)
+    return "\n".join(
+        [
+            *dataset.notes,
+            "",
+            terminal.table(header, figures),
+            "",
+            f"Texts in two splits: {', '.join(shared)}.",
+            f"Features: {featurizer.width:,}; a training row holds {rows.lengths.mean():,.0f}.",
+            "",
+            f"Training row {row} ({printable(dataset.label_names[dataset.train.labels[row]])}):",
+            printable(text),
+            "",
+            f"As ids: {' '.join(map(str, ids))}",
+            "",
+            f"Decoded: {' '.join(map(featurizer.name, ids))}",
+        ]
+    )
+
+
+def word_ids(featurizer: Featurizer, text: str) -> list[int]:
+    """The column of each word in turn. With the `keras` tokenizer, these are Keras's ids."""
+    vocabulary = featurizer.vocabulary
+    _, _, columns = next(vocabulary.occurrences(tokenize([text], featurizer.config)))
+    start = [vocabulary.reserved.index(START)] if START in vocabulary.reserved else []
+    return start + columns.tolist()
+
+
+def _figures(split: Examples, featurizer: Featurizer) -> list[str]:
+    def count(texts: Sequence[str]) -> tuple[np.ndarray, int]:
+        tokens = tokenize(texts, featurizer.config)
+        _, _, columns = next(featurizer.vocabulary.occurrences(tokens))
+        return np.diff(tokens.starts), int((columns >= len(featurizer.vocabulary.reserved)).sum())
+
+    counted = in_parallel(count, text_batches(split.texts))
+    lengths = np.concatenate([lengths for lengths, _ in counted])
+    counts = len(split), *np.bincount(split.labels, minlength=2), count_repeats(split).rows
+    return [
+        *(f"{count:,}" for count in counts),
+        "/".join(f"{length:,.0f}" for length in np.percentile(lengths, [0, 50, 100])),
+        f"{sum(known for _, known in counted) / max(lengths.sum(), 1):.1%}",
+    ]

@@ -1,0 +1,1 @@
+"""Flax modules, the sparse first layer and its CPU kernel; losses, penalties, optimizers."""

@@ -1,0 +1,105 @@
+"""Vectors of floats for Numba, which does not vectorize short inner loops by itself.
+
+These are LLVM's portable vectors: it maps them onto whatever registers the processor has.
+Nothing here checks bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+Typed = tuple[Any, Callable]  # an intrinsic's signature, and the function that emits its code
+
+_INT32 = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, count: int) -> None:
+        self.llvm = ir.VectorType(ir.FloatType(), count)
+        super().__init__(f"Lanes({count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.llvm)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, count: Any) -> Typed:
+    lanes = Lanes(count.literal_value)
+    return lanes(count), lambda *_: lanes.llvm(None)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, at: Any, count: Any) -> Typed:
+    """`array.flat[at : at + count]`"""
+    lanes = Lanes(count.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], lanes.llvm)
+        return builder.load(address, align=4)
+
+    return lanes(array, types.int64, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Typed:
+    """`array.flat[at : at + len(lanes)] = lanes`"""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], lanes.llvm)
+        builder.store(args[2], address, align=4)
+
+    return types.void(array, types.int64, lanes), emit
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Typed:
+    """`total + scale * lanes`"""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        product = builder.fmul(_repeat(builder, args[1], lanes), args[2], flags=["contract"])
+        return builder.fadd(args[0], product, flags=["contract"])
+
+    return lanes(lanes, types.float32, lanes), emit
+
+
+@intrinsic
+def clear_first(_: Any, lanes: Any, count: Any) -> Typed:
+    """A copy with `lanes[:count]` set to zero."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        places = ir.VectorType(_INT32, lanes.llvm.count)(list(range(lanes.llvm.count)))
+        cleared = builder.icmp_signed("<", places, _repeat(builder, args[1], lanes))
+        return builder.select(cleared, lanes.llvm(None), args[0])
+
+    return lanes(lanes, types.int32), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Typed:
+    """Asks for `array.flat[at]` to be brought into cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], ir.IntType(8))
+        signature = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
+        for_reading, keep_close, as_data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(hint, [address, for_reading, keep_close, as_data])
+
+    return types.void(array, types.int64), emit
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, of: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), of.as_pointer())
+
+
+def _repeat(builder: Any, scalar: Any, like: Lanes) -> Any:
+    empty = ir.VectorType(scalar.type, like.llvm.count)(None)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, like.llvm.count)(None))

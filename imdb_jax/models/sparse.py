@@ -1,0 +1,102 @@
+"""A batch of sparse rows on the device, and the layer that multiplies it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+# kernel: Numba, on CPU. matmul: dense rows, so a cohort is one wide product. gather: plain XLA
+# for vocabularies too large for that.
+Method = Literal["kernel", "matmul", "gather"]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class SparseBatch:
+    """Some rows of a CSR matrix that stays on the device. A negative row is an empty one."""
+
+    starts: jax.Array  # int32 [all rows + 1]
+    columns: jax.Array  # int32 [all entries]
+    values: jax.Array  # float32 [all entries]
+    rows: jax.Array  # int32 [batch]
+    width: int = dataclasses.field(metadata={"static": True})
+    method: Method = dataclasses.field(metadata={"static": True})
+    # No fewer than the entries of these rows, since plain XLA needs a fixed shape.
+    capacity: int = dataclasses.field(metadata={"static": True})
+    # Zeros added to the product: their gradient gives a sparse update without a dense gradient.
+    probe: jax.Array | None = None
+
+    def dense(self) -> jax.Array:
+        """float32 [batch, width]"""
+        row, column, value = self._entries()
+        return jnp.zeros((len(self.rows), self.width)).at[row, column].set(value, mode="drop")
+
+    def __matmul__(self, table: jax.Array) -> jax.Array:
+        product = self.dense() @ table if self.method == "matmul" else _times(self, table)
+        return product if self.probe is None else product + self.probe
+
+    def add_transposed_times(self, table: jax.Array, per_row: jax.Array) -> jax.Array:
+        """`table + self.T @ per_row`, touching only the table rows that the batch names."""
+        if self.method == "kernel":
+            from imdb_jax.models import cpu_kernel
+
+            return cpu_kernel.add_transposed_times(table, self._arrays, per_row)
+        row, column, value = self._entries()
+        addends = value[:, None] * per_row.at[row].get(mode="fill", fill_value=0)
+        return table.at[column].add(addends, mode="drop")
+
+    @property
+    def _arrays(self) -> tuple[jax.Array, ...]:
+        return self.starts, self.columns, self.values, self.rows
+
+    def _entries(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Row, column and value in each of `capacity` slots. Spare slots point out of bounds."""
+        firsts = self.starts[self.rows]
+        lengths = jnp.where(self.rows >= 0, self.starts[self.rows + 1] - firsts, 0)
+        ends, slots = jnp.cumsum(lengths), jnp.arange(self.capacity)
+        row = jnp.cumsum(jnp.zeros_like(slots).at[ends].add(1, mode="drop"))
+        position = slots + (firsts - ends + lengths).at[row].get(mode="clip")
+        position = jnp.where(slots < ends[-1], position, len(self.columns))
+        column = self.columns.at[position].get(mode="fill", fill_value=self.width)
+        return row, column, self.values.at[position].get(mode="fill", fill_value=0)
+
+
+@jax.custom_vjp
+def _times(batch: SparseBatch, table: jax.Array) -> jax.Array:
+    if batch.method == "kernel":
+        from imdb_jax.models import cpu_kernel
+
+        return cpu_kernel.times(batch._arrays, table)
+    row, column, value = batch._entries()
+    terms = value[:, None] * table.at[column].get(mode="fill", fill_value=0)
+    return jax.ops.segment_sum(terms, row, len(batch.rows), indices_are_sorted=True)
+
+
+def _times_gradient(batch: SparseBatch, per_row: jax.Array) -> tuple[None, jax.Array]:
+    return None, batch.add_transposed_times(jnp.zeros((batch.width, per_row.shape[1])), per_row)
+
+
+_times.defvjp(lambda batch, table: (_times(batch, table), batch), _times_gradient)
+
+
+class SparseLinear(nnx.Module):
+    """`nnx.Linear` for a `SparseBatch`. A model that holds one is given sparse batches."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        *,
+        rngs: nnx.Rngs,
+        kernel_init: Callable = jax.nn.initializers.glorot_uniform(),  # noqa: B008
+    ) -> None:
+        self.kernel = nnx.Param(
+            kernel_init(rngs.params(), (in_features, out_features), jnp.float32)
+        )
+        self.bias = nnx.Param(jnp.zeros(out_features))
+
+    def __call__(self, batch: SparseBatch) -> jax.Array:
+        return batch @ self.kernel[...] + self.bias[...][None]

@@ -1,0 +1,1 @@
+"""Many trials: from a grid or a search, run in cohorts, ranked with intervals."""

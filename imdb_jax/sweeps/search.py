@@ -1,0 +1,68 @@
+"""Lets Optuna propose settings, a batch at a time."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+from imdb_jax.sweeps import grid
+
+# The same on every machine, so that a rerun gets the same proposals and finds them finished.
+BATCH = 8
+
+_RANGE = re.compile(r"([-+\d.eE]+?)\.\.([-+\d.eE]+)")
+
+
+class Search:
+    """A field's values are a list to choose from, or one range such as `1e-4..1e-1`."""
+
+    def __init__(self, base: Config, grids: Sequence[grid.Grid]) -> None:
+        try:
+            import optuna
+        except ImportError as error:
+            raise UserError('A search needs Optuna: pip install ".[search]"') from error
+        if len(grids) != 1:
+            raise UserError("A search takes one grid, not a list of them.")
+        self._base, self._space, self._optuna = base, grids[0], optuna
+        self._distributions = {name: self._distribution(name) for name in self._space}
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(
+            seed=base.seed, n_startup_trials=BATCH, constant_liar=True
+        )
+        self._study = optuna.create_study(sampler=sampler)
+
+    def propose(self) -> Iterator[tuple[Any, grid.Setting]]:
+        """Yields a batch of tickets and their settings."""
+        for _ in range(BATCH):
+            ticket = self._study.ask(self._distributions)
+            changes = {name: self._value(name, drawn) for name, drawn in ticket.params.items()}
+            yield ticket, grid.setting(self._base, changes)
+
+    def tell(self, ticket: Any, loss: float | None) -> None:
+        """None is a setting that diverged."""
+        self._study.tell(ticket, math.inf if loss is None else loss)
+
+    def _distribution(self, name: str) -> Any:
+        listed, kinds = self._space[name], self._optuna.distributions
+        if not (ends := self._range(name)):
+            for value in listed:
+                fields.checked(self._base, name, value)
+            return kinds.CategoricalDistribution(range(len(listed)))
+        low, high = (fields.checked(self._base, name, end) for end in ends.groups())
+        if not (isinstance(low, int | float) and low < high):
+            raise UserError(f"{name}={ends[0]} is no range: it needs a number field, low to high.")
+        whole = isinstance(low, int) and isinstance(high, int)
+        kind = kinds.IntDistribution if whole else kinds.FloatDistribution
+        return kind(low, high, log=low > 0 and high >= 10 * low)
+
+    def _range(self, name: str) -> re.Match | None:
+        listed = self._space[name]
+        return _RANGE.fullmatch(str(listed[0])) if len(listed) == 1 else None
+
+    def _value(self, name: str, drawn: Any) -> Any:
+        if not self._range(name):
+            return self._space[name][drawn]
+        return float(f"{drawn:.3g}") if isinstance(drawn, float) else drawn

@@ -1,0 +1,180 @@
+"""A whole sweep: plan the trials, train what is missing, rank, and save the winner."""
+
+import contextlib
+import functools
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from imdb_jax import files, run_folder, terminal
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config, DataConfig
+from imdb_jax.data.examples import Dataset
+from imdb_jax.errors import UserError
+from imdb_jax.report import pages, tensorboard
+from imdb_jax.sweeps import grid, hosts, statistics
+from imdb_jax.sweeps.grid import Setting
+from imdb_jax.sweeps.ledger import Ledger, Record, best_row, record_of, trial_name
+from imdb_jax.sweeps.result import SweepResult
+from imdb_jax.sweeps.runner import run_trials
+from imdb_jax.sweeps.search import Search
+from imdb_jax.training import limits, provenance, run, workdir
+
+_STALE_BATCHES = 5  # a search that proposes nothing new for this long has seen its whole space
+
+
+class Study:
+    def __init__(
+        self,
+        base: Config,
+        grids: Sequence[grid.Grid],
+        seeds: int,
+        folder: Path,
+        *,
+        load: Callable[[DataConfig], Dataset],
+        title: str,
+        question: str,
+        quiet: bool,
+    ) -> None:
+        grid.check(grids)
+        self.base, self.grids, self.seeds, self.folder = base, grids, seeds, folder
+        self.title, self.question, self.quiet = title, question, quiet
+        self.varied = list(dict.fromkeys(itertools.chain(*grids)))
+        self.load = functools.lru_cache(maxsize=1)(load)
+        self.ledger = Ledger(folder)
+        self.trials: dict[Setting, list[Config]] = {}
+        self._inputs: dict[DataConfig, dict[str, str]] = {}
+
+    def run_grid(self, shard: tuple[int, int]) -> SweepResult:
+        index, count = shard
+        trials = self._plan(grid.expand(self.base, self.grids, self.seeds))
+        with workdir.locked(self.folder, f".lock-{index}-of-{count}"):
+            self._train(trials[index::count])
+            if hosts.joined():
+                for record in hosts.gather(self._records(trials[index::count]), index, count):
+                    self.ledger.add(record)
+                if index:
+                    return SweepResult(self.folder, None)
+            return self._finish()
+
+    def run_search(self, most_settings: int | None, minutes: float | None) -> SweepResult:
+        if not all(budget is None or budget > 0 for budget in (most_settings, minutes)):
+            raise UserError("A search needs a budget above 0.")
+        grid.require_room(most_settings or 1, self.seeds)
+        most = most_settings or grid.MOST_TRIALS // self.seeds
+        deadline = time.monotonic() + 60 * (minutes or np.inf)
+        search, stale = Search(self.base, self.grids), 0
+        with workdir.locked(self.folder, ".lock-0-of-1"):
+            while len(self.trials) < most and stale < _STALE_BATCHES:
+                proposals = list(search.propose())
+                new = list(dict.fromkeys(s for _, s in proposals if s not in self.trials))
+                stale = 0 if new else stale + 1
+                trained = self._train(self._plan(new[: most - len(self.trials)]))
+                for ticket, setting in proposals:
+                    search.tell(ticket, self._mean_loss(setting))
+                if trained and time.monotonic() > deadline:
+                    break
+            return self._finish()
+
+    def _plan(self, settings: Sequence[Setting]) -> list[Config]:
+        """Checks everything that can be checked before training, and returns the new trials."""
+        inputs: dict[str, str | None] = {}
+        for setting in settings:
+            limits.require_memory(setting.config)
+        for setting in settings:
+            inputs |= provenance.named_files(setting.config) | self._row_inputs(setting.config)
+            self.trials[setting] = setting.trials(self.seeds)
+        self.ledger.claim(self.base, self.varied, inputs)
+        self.ledger.refresh()
+        return [trial for setting in settings for trial in self.trials[setting]]
+
+    def _row_inputs(self, config: Config) -> dict[str, str]:
+        """Trials never see the test split, so preparing it later leaves them valid."""
+        if config.data not in self._inputs:
+            dataset = self.load(config.data)
+            for note in () if self.quiet or self._inputs else dataset.notes:
+                terminal.say(note)
+            changed = fields.differences(Config(), Config(data=config.data))
+            name = f"rows of ({', '.join(changed)})" if changed else "rows"
+            self._inputs[config.data] = {
+                name: dataset.train.fingerprint + dataset.validation.fingerprint
+            }
+        return self._inputs[config.data]
+
+    def _train(self, trials: Sequence[Config]) -> int:
+        """Returns how many were missing."""
+        missing = [trial for trial in trials if not self.ledger.get(trial)]
+        done, leader, next_write = len(trials) - len(missing), "", 0.0
+        if done and not self.quiet:
+            terminal.say(f"{done} of {len(trials)} trials are finished already.")
+        progress = terminal.Progress(len(trials), "trial", done=done, quiet=self.quiet, every=5)
+        with progress, contextlib.closing(run_trials(missing, self.load)) as finishing:
+            for trial in finishing:
+                self._keep(record_of(trial), trial.config)
+                if (started := time.monotonic()) >= next_write:
+                    self._write_results()
+                    leader = self._leader()
+                    # Both read every trial, so a large sweep does them less often.
+                    next_write = started + 50 * (time.monotonic() - started)
+                progress.advance(status=leader)
+        return len(missing)
+
+    def _keep(self, record: Record, config: Config) -> None:
+        flat = fields.flatten(config)
+        events = self.folder / run_folder.TENSORBOARD / trial_name(config)
+        tensorboard.write_events(
+            events, record["history"], {n: flat[n] for n in (*self.varied, "seed")}
+        )
+        self.ledger.add(record)
+
+    def _records(self, trials: Sequence[Config]) -> list[Record]:
+        return [record for record in map(self.ledger.get, trials) if record]
+
+    def _mean_loss(self, setting: Setting) -> float | None:
+        records = self._records(self.trials.get(setting, []))
+        if not records or any(record["status"] == "diverged" for record in records):
+            return None
+        return float(np.mean([best_row(record)["val_loss"] for record in records]))
+
+    def _leader(self) -> str:
+        losses = {s.label: loss for s in self.trials if (loss := self._mean_loss(s)) is not None}
+        if not losses:
+            return ""
+        label = min(losses, key=losses.__getitem__)
+        return f"leader {losses[label]:.4f} {label}"
+
+    def _write_results(self) -> None:
+        self.ledger.write_results(list(itertools.chain(*self.trials.values())), self.varied)
+
+    def _finish(self) -> SweepResult:
+        self._write_results()
+        records = [self._records(trials) for trials in self.trials.values()]
+        if any(len(own) < self.seeds for own in records):
+            return SweepResult(self.folder, None)
+        analysis = statistics.analyse(list(self.trials), records, self.varied)
+        ranks = [entry["rank"] for entry in analysis["settings"]]
+        with workdir.locked(self.folder, ".finishing", wait=True):
+            summary = {
+                **run_folder.SWEEP_FORMAT.stamp(),
+                "title": self.title,
+                "question": self.question,
+                "fields": self.varied,
+                "seeds": [self.base.seed + index for index in range(self.seeds)],
+                "base_config": fields.as_dict(self.base),
+                "winner": self._save(list(self.trials)[ranks.index(1)]) if 1 in ranks else None,
+                **analysis,
+            }
+            files.write_json(self.folder / run_folder.SUMMARY, summary)
+            pages.write_sweep_page(self.folder)
+        return SweepResult(self.folder, summary)
+
+    def _save(self, winner: Setting) -> dict:
+        """Trials keep no weights, so the winner's first seed trains again, as an ordinary run."""
+        config, folder = winner.config, self.folder / "best"
+        dataset = self.load(config.data)
+        workdir.set_aside_other_run(folder, config, provenance.inputs(config, dataset))
+        best = run.train(config, dataset, folder, quiet=True)
+        return {"label": winner.label, "test": best.metrics["test"]}

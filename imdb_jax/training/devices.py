@@ -1,0 +1,79 @@
+"""Where a cohort runs, and how its first layer is computed there."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from imdb_jax import machine
+from imdb_jax.features.sparse import SparseRows
+from imdb_jax.models.sparse import Method, SparseBatch
+
+# Dense batches beyond either size cost more than gathering the few rows that are used.
+_WIDEST_MATMUL = 2**15
+_MOST_MATMUL_CELLS = 2**27
+
+
+@dataclass(frozen=True)
+class Placement:
+    devices: tuple[Any, ...]
+    accelerated: bool  # plain XLA and stacked trials, in place of the kernel and a trial per core
+
+    @property
+    def name(self) -> str:
+        first = self.devices[0]
+        return first.device_kind + (
+            " (XLA)" if self.accelerated and first.platform == "cpu" else ""
+        )
+
+    @property
+    def memory_bytes(self) -> int:
+        """Of one device."""
+        limit = (self.devices[0].memory_stats() or {}).get("bytes_limit")
+        return limit or machine.memory_bytes() // len(self.devices)
+
+    def for_trials(self, trials: int) -> "Placement":
+        return Placement(self.devices[: trials if self.accelerated else 1], self.accelerated)
+
+    def method(self, features: int, batch_size: int) -> Method:
+        if not self.accelerated:
+            return "kernel"
+        small = features <= _WIDEST_MATMUL and features * batch_size <= _MOST_MATMUL_CELLS
+        return "matmul" if small and self.devices[0].platform != "cpu" else "gather"
+
+    def replicate(self, tree: Any) -> Any:
+        return jax.device_put(tree, self._sharding())
+
+    def split_trials(self, tree: Any) -> Any:
+        return jax.device_put(tree, self._sharding("trial"))
+
+    def put_rows(self, rows: SparseRows, batches: np.ndarray) -> SparseBatch:
+        # XLA cannot index an empty array, and texts may hold no known term at all.
+        columns, values = (
+            a if len(a) else np.zeros(1, a.dtype) for a in (rows.columns, rows.values)
+        )
+        arrays = self.replicate((rows.starts, columns, values, batches))
+        method = self.method(rows.width, batches.shape[1])
+        return SparseBatch(*arrays, rows.width, method, capacity(rows, batches))
+
+    def _sharding(self, *axes: str) -> NamedSharding:
+        return NamedSharding(Mesh(np.array(self.devices), ("trial",)), PartitionSpec(*axes))
+
+
+def local_placement() -> Placement:
+    """The platform chooses. `IMDB_JAX_XLA=1` takes the accelerator's path on a CPU."""
+    devices = tuple(jax.local_devices())
+    forced = os.environ.get("IMDB_JAX_XLA") == "1"
+    return Placement(devices, forced or devices[0].platform != "cpu")
+
+
+def capacity(rows: SparseRows, batches: np.ndarray) -> int:
+    """Room for the fullest batch. Nearly always the same for one data set, to compile once."""
+    lengths, size = np.append(rows.lengths, 0), batches.shape[1]  # padding indexes the 0
+    room = int(size * lengths.mean() + 6 * size**0.5 * lengths.std()) + 1
+    while room < lengths[batches].sum(axis=1).max():
+        room *= 2
+    return room

@@ -1,0 +1,143 @@
+"""Trains a cohort with JAX: one compiled call per epoch, over data that stays on the device."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+from imdb_jax.features.sparse import SparseRows
+from imdb_jax.inference.classifier import Network as Scorer
+from imdb_jax.models import network, objectives
+from imdb_jax.randomness import EpochPlan, batches_of
+from imdb_jax.tensor_file import Arrays
+from imdb_jax.training import cohorts, compilation, devices
+from imdb_jax.training.engine import EpochOutput
+from imdb_jax.training.problem import Problem
+from imdb_jax.training.step import Epoch, Program
+
+
+class JaxEngine:
+    def __init__(
+        self,
+        configs: Sequence[Config],
+        problem: Problem,
+        placement: devices.Placement | None = None,
+    ) -> None:
+        self._placement = place = (placement or devices.local_placement()).for_trials(len(configs))
+        self._config = config = configs[0]
+        self._problem, self._trials, self.device = problem, len(configs), place.name
+        # Every device takes the same number of trials, so the last may be repeated.
+        padded = -(-len(configs) // len(place.devices)) * len(place.devices)
+        self._slots = np.minimum(np.arange(padded), len(configs) - 1)
+
+        train, validation = problem.train, problem.validation
+        structure, params, extras = network.build(config, train.rows.width)
+        self.program = Program(cohorts.static_part(config), structure)
+        self._traced = self._stack([cohorts.traced_values(config) for config in configs])
+        rates = self._stack([config.optimizer.learning_rate for config in configs])
+        start = place.replicate((params, extras))  # a cohort shares its seed
+        self._state = compilation.run(self.program, _initial_state, self._traced, rates, start)
+
+        size = min(config.train.batch_size, len(train.rows))
+        self._epoch = Epoch(
+            train=_on_device(place, train.rows, size),
+            labels=place.replicate(train.labels),
+            importance=place.replicate(problem.importance(config)),
+            validation=_on_device(place, validation.rows, size) if validation else None,
+            step_keys=None,
+            input_key=None,
+            input_dropout=np.float32(config.model.input_dropout) or None,
+        )
+
+    def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
+        """What `cohort_epoch` takes after the program."""
+        train = dataclasses.replace(self._epoch.train, rows=plan.batches)
+        if self._placement.accelerated:
+            room = devices.capacity(self._problem.train.rows, plan.batches)
+            train = dataclasses.replace(train, capacity=room)
+        epoch = self._epoch._replace(
+            train=train, step_keys=plan.step_keys, input_key=plan.input_key
+        )
+        return self._state, self._traced, rates[self._slots], epoch
+
+    def run_epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
+        arguments = self.arguments(plan, rates)
+        self._state, outputs = compilation.run(self.program, cohort_epoch, *arguments, donate=True)
+        train, validation, penalty = (np.asarray(output)[: self._trials] for output in outputs)
+        held_out = self._problem.validation
+        return EpochOutput(
+            train[:, : len(self._problem.train.rows)],
+            validation[:, : len(held_out.rows) if held_out else 0],
+            penalty,
+        )
+
+    def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(_row_losses(self._config, logits, labels))
+
+    def vectorize(self, schedule: Callable) -> Callable:
+        return jax.vmap(schedule) if ":" in self._config.optimizer.schedule else schedule
+
+    def weights(self) -> Arrays:
+        model = self._state.params | self._state.extras
+        return {name: np.asarray(array)[0].copy() for name, array in model.items()}
+
+    def state(self) -> Arrays:
+        leaves = jax.tree.leaves_with_path(self._state)
+        return {_name(path): np.asarray(leaf)[0].copy() for path, leaf in leaves}
+
+    def restore(self, state: Arrays) -> None:
+        stacked = jax.tree.map_with_path(lambda path, _: state[_name(path)][None], self._state)
+        self._state = self._placement.split_trials(jax.tree.map(np.array, stacked))
+
+    def _stack(self, trees: Sequence[Any]) -> Any:
+        stacked = jax.tree.map(lambda *values: np.array(values, np.float32)[self._slots], *trees)
+        return self._placement.split_trials(stacked)
+
+
+def cohort_epoch(program: Program, state: Any, traced: Any, rates: Any, epoch: Epoch) -> Any:
+    return _for_each_trial(lambda *own: program.epoch(*own, epoch), state, traced, rates)
+
+
+def _initial_state(program: Program, traced: Any, rates: Any, start: tuple) -> Any:
+    return _for_each_trial(lambda *own: program.initial_state(*start, *own), traced, rates)
+
+
+def _for_each_trial(function: Callable, *stacked: Any) -> Any:
+    if len(stacked[-1]) > 1:
+        return jax.vmap(function)(*stacked)
+    # Batched products of one are slower than plain ones on a CPU.
+    result = function(*jax.tree.map(lambda array: array[0], stacked))
+    return jax.tree.map(lambda array: jax.numpy.asarray(array)[None], result)
+
+
+_row_losses = jax.jit(objectives.row_losses, static_argnums=0)
+
+
+def _name(path: tuple) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator="/")
+
+
+def _on_device(place: devices.Placement, rows: SparseRows, batch_size: int) -> Any:
+    return place.put_rows(rows, batches_of(np.arange(len(rows)), batch_size))
+
+
+def rebuild_custom(config: Config, features: int, weights: Arrays) -> Scorer:
+    """Runs a researcher's module with stored weights."""
+    structure, params, extras = network.build(config, features)
+    shapes = {name: array.shape for name, array in (params | extras).items()}
+    if shapes != {name: array.shape for name, array in weights.items()}:
+        raise UserError(f"{config.model.factory} no longer builds the layers that were saved.")
+    program, place = Program(config, structure), devices.local_placement().for_trials(1)
+    stored = place.replicate([{name: weights[name] for name in tree} for tree in (params, extras)])
+
+    def logits(rows: SparseRows) -> np.ndarray:
+        if not len(rows):
+            return np.zeros(0, np.float32)
+        batches = _on_device(place, rows, config.train.batch_size)
+        return np.asarray(compilation.run(program, Program.score, *stored, batches))[: len(rows)]
+
+    return logits

@@ -1,0 +1,143 @@
+"""A whole run, from labelled texts to a finished folder."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from imdb_jax import files, metrics, run_folder, terminal
+from imdb_jax.config import fields, loading
+from imdb_jax.config.schema import Config
+from imdb_jax.data.examples import Dataset
+from imdb_jax.errors import UserError
+from imdb_jax.features.cache import transform_cached
+from imdb_jax.inference.classifier import Classifier
+from imdb_jax.report import diagnostics, pages, tensorboard
+from imdb_jax.run_folder import Run
+from imdb_jax.training import continuation, limits, provenance, summary, workdir
+from imdb_jax.training.fitting import Best, fit
+from imdb_jax.training.loop import make_engine
+from imdb_jax.training.problem import featurize
+from imdb_jax.training.trial import Refit, Trial
+
+
+def train(
+    config: Config,
+    dataset: Dataset,
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    quiet: bool = False,
+    report: bool = True,
+) -> Run:
+    """Starts the run, resumes it, or returns it if it is finished already."""
+    limits.require_memory(config, len(dataset.train))
+    with workdir.claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
+        if not run_folder.is_finished(folder):
+            _Job(config, dataset, folder, quiet).run()
+        elif not quiet:
+            terminal.say("This run is finished already. Add --overwrite to train it again.")
+        workdir.remove(folder / run_folder.CHECKPOINTS)
+        if report and not (folder / run_folder.REPORT).exists():
+            pages.write_run_page(folder)
+        return run_folder.read_run(folder)
+
+
+class _Job:
+    def __init__(self, config: Config, dataset: Dataset, folder: Path, quiet: bool) -> None:
+        self.config, self.dataset, self.folder, self.quiet = config, dataset, folder, quiet
+        self.say = terminal.silent if quiet else terminal.say
+        self.started = time.monotonic()
+
+    def run(self) -> None:
+        config, dataset, trial = self.config, self.dataset, Trial(self.config)
+        model, best, device = self._fit(trial)
+        run_folder.write_history(self.folder, trial.history)
+        if config.train.refit:
+            self.say(f"Refitting on training and validation rows for {trial.best_epoch} epochs.")
+            refit = Refit(trial)
+            model, _, _ = self._fit(refit)
+            trial.diverged |= refit.diverged
+        model.save(self.folder / run_folder.MODEL)
+
+        shown, logits, test = dataset.validation, best.validation_logits, None
+        if dataset.test:
+            shown = dataset.test
+            logits = model.row_logits(transform_cached(model.featurizer, shown))
+            test = metrics.summarize(logits, shown.labels)
+        details = diagnostics.collect(model, shown, logits, "test" if test else "validation")
+        files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
+        events = self.folder / run_folder.TENSORBOARD
+        tensorboard.write_events(events, trial.history, fields.flatten(config))
+
+        validation = metrics.summarize(best.validation_logits, dataset.validation.labels)
+        scores = {"validation": validation, "test": test}
+        files.write_json(
+            self.folder / run_folder.METRICS, self._record(trial, model, scores, device)
+        )
+
+    def _fit(self, trial: Trial) -> tuple[Classifier, Best, str]:
+        config, dataset, refitting = self.config, self.dataset, isinstance(trial, Refit)
+        start = self._run_to_continue()
+        if refitting:
+            problem = featurize(config.features, dataset.train + dataset.validation, None)
+        else:
+            problem = featurize(config.features, dataset.train, dataset.validation)
+        engine = make_engine([config], problem)
+        before = continuation.restore(start, engine, trial, problem) if start else 0
+        if not (refitting or self.quiet):
+            self.say(f"{summary.layer_table(engine.weights())}\nTraining on {engine.device}.")
+
+        checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
+        best = fit(engine, trial, problem, checkpoints, epochs_before=before, quiet=self.quiet)
+        if not trial.best_epoch:
+            raise UserError(
+                "Training diverged in its first epoch, so there is no model to keep. "
+                "Lower optimizer.learning_rate."
+            )
+        if refitting == config.train.refit:  # the last stage
+            continuation.save(self.folder, engine, trial, problem, before)
+
+        custom = None
+        if config.model.factory != "mlp":
+            from imdb_jax.training.jax_engine import rebuild_custom
+
+            custom = rebuild_custom(config, problem.featurizer.width, best.weights)
+        model = Classifier(config, problem.featurizer, best.weights, dataset.label_names, custom)
+        return model, best, engine.device
+
+    def _run_to_continue(self) -> Path | None:
+        """Trains it first if the config names a shipped config and not a folder."""
+        start = self.config.train.continue_from
+        if start not in loading.shipped("configs"):
+            return Path(start) if start else None
+        same = {
+            name: getattr(self.config, name) for name in ("seed", "backend", "data", "features")
+        }
+        first = fields.substitute(loading.resolve(start), same)
+        self.say(f"First training {start}, to continue from it.")
+        folder = self.folder / run_folder.START
+        return train(first, self.dataset, folder, quiet=True, report=False).folder
+
+    def _record(self, trial: Trial, model: Classifier, scores: dict, device: str) -> dict[str, Any]:
+        dataset = self.dataset
+        return {
+            **run_folder.FORMAT.stamp(),
+            "status": trial.status,
+            "best_epoch": trial.best_epoch,
+            "epochs": len(trial.history),
+            "rate_cuts": trial.rate_cuts,
+            "refit": self.config.train.refit,
+            "rows": {
+                "train": len(dataset.train),
+                "validation": len(dataset.validation),
+                "test": len(dataset.test) if dataset.test else None,
+            },
+            **scores,
+            "label_names": dataset.label_names,
+            "features": model.featurizer.width,
+            "layers": summary.layers(model.weights),
+            "data": {"fingerprints": dataset.fingerprints, "notes": dataset.notes},
+            "versions": provenance.versions(self.config),
+            "device": device,
+            "seconds": round(time.monotonic() - self.started, 2),
+        }

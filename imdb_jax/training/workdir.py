@@ -1,0 +1,98 @@
+"""Takes a folder for one run, without harming what is already there."""
+
+import contextlib
+import itertools
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import filelock
+
+from imdb_jax import files, run_folder
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+from imdb_jax.training import provenance
+
+# In the order of removal: without the first the run is unfinished, without the last it is gone.
+_OWN = (
+    *(run_folder.METRICS, run_folder.CHECKPOINTS, run_folder.START, run_folder.MODEL),
+    *(run_folder.STATE, run_folder.HISTORY, run_folder.DIAGNOSTICS, run_folder.REPORT),
+    *(run_folder.TENSORBOARD, run_folder.CONFIG, run_folder.INPUTS),
+)
+
+
+def default_folder(name: str, config: Config, inputs: dict) -> Path:
+    """The same command finds the same folder, and any other command a new one."""
+    settings = fields.as_dict(provenance.result_settings(config))
+    return Path("runs", f"{name}-{provenance.digest([settings, inputs])[:8]}")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, name: str = ".lock", *, wait: bool = False) -> Iterator[None]:
+    lock = filelock.FileLock(folder / name, timeout=-1 if wait else 0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise UserError(f"Another process is working in {folder}. Wait, or use another.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Iterator[None]:
+    """Within the block, the folder is new or holds this very run, and is ours alone."""
+    with locked(folder):
+        if not (folder / run_folder.INPUTS).exists():
+            refuse_taken(folder, (*_OWN, run_folder.SWEEP), "run")
+        elif overwrite:
+            for name in _OWN:
+                remove(folder / name)
+        elif changes := _changes(folder, config, inputs):
+            raise UserError(
+                f"{folder} holds another run ({'; '.join(changes)}).\n"
+                "Use another --workdir, or --overwrite to replace it."
+            )
+        for leftover in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
+            leftover.unlink()
+        if not run_folder.is_finished(folder):
+            files.write_json(folder / run_folder.INPUTS, run_folder.FORMAT.stamp() | inputs)
+            files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
+        yield
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def refuse_taken(folder: Path, names: Iterable[str], kind: str) -> None:
+    """For a folder that is not ours: nothing in it may be replaced."""
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise UserError(
+            f"{folder} is not a {kind} folder but holds {taken[0]}. Use another workdir."
+        )
+
+
+def set_aside_other_run(folder: Path, config: Config, inputs: dict) -> None:
+    """Renames `best` to `best-1`, say, if it holds a different run."""
+    if _changes(folder, config, inputs):
+        names = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(1))
+        folder.rename(next(name for name in names if not name.exists()))
+
+
+def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
+    if not (folder / run_folder.CONFIG).exists():
+        return []  # new, or stopped before any work
+    stored = files.read_json(folder / run_folder.INPUTS)
+    run_folder.FORMAT.check(stored, folder / run_folder.INPUTS)
+    before = fields.from_dict(files.read_json(folder / run_folder.CONFIG))
+    changes = fields.differences(*map(provenance.result_settings, (before, config)))
+    return changes or [f"{name}: changed" for name in inputs if stored.get(name) != inputs[name]]

@@ -15,13 +15,17 @@ _TEXT_NAME = re.compile(
     r"|(review|sentence|tweet|comment|message|phrase|document|feedback)s?"
 )
 _LABEL_NAME = re.compile(r"labels?|sentiment|class|target|polarity|liked|rating|stars?|score")
-_ID_NAME = re.compile(r"(.* )?(id|idx|index|uuid|guid|key|url|file|filename)|unnamed: \d+")
+_ID_NAME = re.compile(r"(\w+ ){0,2}(id|idx|index|uuid|guid|key|url|file|filename)|unnamed: \d+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
 _MOST_LABELS = 12  # ten stars, and a stray value or two
 
 
 def is_text_name(name: str) -> bool:
     return _TEXT_NAME.fullmatch(_words(name)) is not None
+
+
+def is_label_name(name: str) -> bool:
+    return _LABEL_NAME.fullmatch(_words(name)) is not None
 
 
 def is_usual_name(name: str) -> bool:
@@ -31,17 +35,15 @@ def is_usual_name(name: str) -> bool:
 def find_text(table: Table, config: DataConfig, label: int | None = None) -> int:
     if config.text_column:
         return _named(table, config.text_column, "text_column")
-    others = [column for column in range(len(table.header)) if column != label]
+    if len(table.header) == 1:
+        return 0
+    others = [c for c, name in enumerate(table.header) if c != label and not is_label_name(name)]
     cells = {c: [row[c] for row in table.sample if row[c].strip()] for c in others}
     named = [column for column in others if is_text_name(table.header[column])]
-    possible = [
-        column
-        for column in others
-        if column in named or len(table.header) == 1 or not _is_id(table, column, cells[column])
-    ]
+    possible = [c for c in others if c in named or not _is_id(table, c, cells[c])]
+    # From the strongest sign to the weakest: words, the name, sentences, variety, phrases.
     possible = _narrow(possible, lambda column: any(map(_has_letters, cells[column])))
     possible = _narrow(possible, lambda column: column in named)
-    possible = _narrow(possible, lambda c: not _LABEL_NAME.fullmatch(_words(table.header[c])))
     possible = _narrow(possible, lambda column: _mean_words(cells[column]) >= 2.5)
     possible = _narrow(possible, lambda c: len({*cells[c]}) > min(_MOST_LABELS, len(cells[c]) / 2))
     possible = _narrow(possible, lambda column: _mean_words(cells[column]) > 1)
@@ -67,14 +69,17 @@ def _find_label(table: Table, config: DataConfig, text: int) -> int:
         for column, name in enumerate(table.header)
         if column != text and (not _ID_NAME.fullmatch(_words(name)) or "label" in name.lower())
     ]
-    named = [c for c in possible if _LABEL_NAME.fullmatch(_words(table.header[c]))]
-    if len(named or possible) <= 1:
-        return _only(table, named or possible, "label")
-    values = _few_values(table, named or possible)
+    named = [column for column in possible if is_label_name(table.header[column])]
+    if named and not config.labels:
+        possible = named
+    if len(possible) <= 1:
+        return _only(table, possible, "label")
+    values = _few_values(table, possible)
     possible = _narrow(list(values), lambda column: len(values[column]) > 1)
     if config.labels:
         wanted = labels.named_values(config.labels)
         possible = _narrow(possible, lambda column: len(values[column] & wanted) > 1)
+        possible = _narrow(possible, lambda column: column in named)
     elif named:
         possible = _narrow(possible, lambda column: len(values[column]) == 2)
     # In a short file, an unnamed id has few values too, but none that repeats.

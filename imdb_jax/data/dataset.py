@@ -1,5 +1,6 @@
 """From a `DataConfig` to training, validation and test examples."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def dataset_from_texts(
 ) -> Dataset:
     """Like `load_dataset`, with the lists in the place of `config.source`."""
     _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
-    return partition(in_memory(*from_lists(texts, labels, config.labels)), config)
+    source = in_memory(*from_lists(texts, labels, config.labels))
+    return partition(source, dataclasses.replace(config, source=""))
 
 
 def load_test_split(config: DataConfig) -> Examples:

@@ -14,8 +14,9 @@ from imdb_jax.data.wording import quoted
 from imdb_jax.errors import UserError
 from imdb_jax.text import printable
 
-# Left to choose among all code pages, the detector reads short Western files as Baltic or Czech.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Left to choose among all encodings, the detector misreads most short Windows-1252 files and
+# some UTF-8 ones. It accepts UTF-16 and UTF-32 under these names only with a byte-order mark.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BLOCK_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8, or name its encoding with --config.data.encoding=NAME."
 
@@ -51,27 +52,28 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def open_text(path: Path, encoding: str) -> TextFile:
-    return TextFile(path, choose_encoding(encoding, _telling_block(path), path))
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+    except LookupError as error:
+        raise UserError(f"data.encoding is {quoted(encoding)}, which is unknown.") from error
+    return TextFile(path, codecs.lookup(encoding or _detect(path)).name)
 
 
-def choose_encoding(named: str, content: bytes, path: Path) -> str:
-    if named:
-        try:
-            io.TextIOWrapper(io.BytesIO(), named)
-        except LookupError as error:
-            raise UserError(f"data.encoding is {quoted(named)}, which is unknown.") from error
-        return codecs.lookup(named).name
+def not_text(path: Path) -> UserError:
+    return UserError(
+        f"{printable(str(path))} is a binary file, or text in an unusual encoding. {_REMEDY}"
+    )
 
+
+def _detect(path: Path) -> str:
     import charset_normalizer
 
     match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        _telling_block(path), cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise UserError(
-            f"{printable(str(path))} is a binary file, or text in an unusual encoding. {_REMEDY}"
-        )
-    return codecs.lookup(match.encoding).name
+        raise not_text(path)
+    return match.encoding
 
 
 def _telling_block(path: Path) -> bytes:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import grid
-from imdb_jax.data.columns import is_usual_name
+from imdb_jax.data.columns import is_text_name
 from imdb_jax.data.decoding import TextFile
 from imdb_jax.data.table import SAMPLE_ROWS, Row, Table
 
@@ -26,7 +26,8 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
     if _regularity(sample) > 0.5:
         layout, profile = grid.find_layout(sample, config), grid.Profile(sample)
         width = len(layout.header)
-        if width > 1 and (labelled or _is_table(file, delimiter, sample, layout, profile)):
+        is_table = labelled or _is_table(file, "".join(head), delimiter, sample, layout, profile)
+        if width > 1 and is_table:
             return grid.to_table(
                 file.name,
                 f"{_DELIMITERS[delimiter]}-separated, {file.encoding}",
@@ -49,20 +50,28 @@ def _is_spreadsheet_export(file: TextFile) -> bool:
 
 
 def _is_table(
-    file: TextFile, delimiter: str, sample: list[Row], layout: grid.Layout, profile: grid.Profile
+    file: TextFile,
+    opening: str,
+    delimiter: str,
+    sample: list[Row],
+    layout: grid.Layout,
+    profile: grid.Profile,
 ) -> bool:
     """Tells columns from plain sentences that happen to have commas."""
-    if any(map(is_usual_name, layout.header)):
-        return True
+    is_export = _is_spreadsheet_export(file)
     body = [cells for place, cells in sample if place >= layout.start]
-    if sum(len(cells) >= len(layout.header) for cells in body) < 0.95 * len(body):
+    is_full = sum(len(cells) >= len(layout.header) for cells in body) >= 0.95 * len(body)
+    if any(map(is_text_name, layout.header)):
+        return is_full or is_export
+    if not is_full or len(layout.titles) >= len(body) or is_text_name(",".join(sample[0][1])):
         return False
-    if 2 * len(layout.titles) >= len(body) or is_usual_name(",".join(sample[0][1])):
-        return False
-    is_even = len({len(cells) for cells in body}) == 1
-    return (is_even and (delimiter == "\t" or _is_spreadsheet_export(file))) or all(
-        map(profile.is_data, body)
-    )
+    signs = [
+        is_export or delimiter == "\t",
+        all(map(profile.is_data, body)),
+        # In a sentence, a space follows the comma.
+        opening.count(delimiter) - opening.count(f"{delimiter} ") >= len(body),
+    ]
+    return sum(signs) >= 2
 
 
 def _one_column(file: TextFile, config: DataConfig) -> Table:
@@ -92,16 +101,15 @@ def _records(
 
     def is_whole_row(line: str) -> bool:
         cells = _alone(line, delimiter, width)
-        return profile is not None and grid.extent(cells) == width and profile.is_data(cells)
+        return profile is not None and grid.extent(cells) == width and profile.is_typical(cells)
 
     place = 1
     while True:
+        reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
-            for cells in csv.reader(
-                feed(), delimiter=delimiter, strict=True, skipinitialspace=True
-            ):
+            for cells in reader:
                 # Two stray quotes can pair up and make several rows look like one text.
-                if len(taken) > 1 and all(is_whole_row(line) for line in taken if line.strip()):
+                if len(taken) > 1 and is_whole_row(taken[0]) and is_whole_row(taken[-1]):
                     break
                 yield place, cells
                 place += len(taken)

@@ -36,6 +36,8 @@ def read_folder(path: Path, encoding: str, *, labelled: bool) -> Table:
     if not classes:
         texts = [(file, "") for file in _files(path)]
     notes = []
+    if classes and (loose := [quoted(e.name) for e in _entries(path) if e.is_file()]):
+        notes.append(f"Skipped {counted(len(loose), 'file')} in no class: {listed(loose, 3)}.")
     # Among .txt files, anything else is an index or a thumbnail.
     if plain := [entry for entry in texts if entry[0].suffix.lower() == ".txt"]:
         if others := [quoted(file.name) for file, _ in texts if file.suffix.lower() != ".txt"]:

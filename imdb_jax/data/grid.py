@@ -38,15 +38,21 @@ class Profile:
                 self._numeric.add(column)
             elif len(recurring) < 2:  # in a very short file, a label may occur only once
                 recurring |= values.keys() & labels.POLARITY.keys()
-            if 2 * sum(values[value] for value in recurring) >= values.total():
+            if 2 * sum(values[value] for value in recurring) >= values.total() > 0:
                 self._recurring[column] = recurring
 
     def is_data(self, cells: list[str]) -> bool:
-        return any(
-            value in self._recurring.get(column, ())
-            or (column in self._numeric and labels.is_number(value))
-            for column, value in enumerate(map(_short, cells))
-        )
+        return self._has_recurring(cells) or self._has_number(cells)
+
+    def is_typical(self, cells: list[str]) -> bool:
+        """Stricter than `is_data`: where there are labels, not just any number will do."""
+        return self._has_recurring(cells) if self._recurring else self._has_number(cells)
+
+    def _has_recurring(self, cells: list[str]) -> bool:
+        return any(_short(cell) in self._recurring.get(c, ()) for c, cell in enumerate(cells))
+
+    def _has_number(self, cells: list[str]) -> bool:
+        return any(c in self._numeric and labels.is_number(cell) for c, cell in enumerate(cells))
 
 
 def take_sample(rows: Iterable[Row]) -> list[Row]:
@@ -67,9 +73,13 @@ def find_layout(sample: list[Row], config: DataConfig) -> Layout:
     top, profile = sample[:_MOST_TITLE_ROWS], Profile(sample)
     is_wide = statistics.median_high(filled) > 1
     full = [row for row, count in zip(top, filled, strict=False) if count > is_wide] or top
-    header = _named_header(top if not is_wide else full, profile, config)
-    if header is None and is_wide:
-        header = _unnamed_header(full, profile)
+    if is_wide:
+        header = _named_header(full, profile, config) or _unnamed_header(full, profile)
+    else:
+        # Only its place tells the header of a single column from a text that reads "review".
+        header = _named_header(
+            top[:1] + [row for row in top if extent(row[1]) > 1], profile, config
+        )
     if header is None:
         first = full[0][0]
         usual = statistics.mode(len(cells) for _, cells in sample)
@@ -125,11 +135,11 @@ def _named_header(rows: list[Row], profile: Profile, config: DataConfig) -> Row 
             sum(map(is_text_name, cells)),
         )
 
-    # In one column, nothing but its place tells a header from a text that reads "review".
-    is_narrow = all(extent(cells) == 1 for _, cells in rows)
-    possible = [row for row in (rows[:1] if is_narrow else rows) if not profile.is_data(row[1])]
-    best = max(possible, key=score, default=None)
-    return best if best and any(score(best)) else None
+    best = max((row for row in rows if not profile.is_data(row[1])), key=score, default=None)
+    if best is None:
+        return None
+    asked, usual, text = score(best)
+    return best if asked or text or (usual and extent(best[1]) > 1) else None
 
 
 def _unnamed_header(rows: list[Row], profile: Profile) -> Row | None:
@@ -141,7 +151,14 @@ def _unnamed_header(rows: list[Row], profile: Profile) -> Row | None:
     above = list(itertools.takewhile(lambda row: not profile.is_data(row[1]), rows))
     if len(above) == len(rows):
         return rows[0] if len(rows) > 1 and all(map(str.isidentifier, first)) else None
-    return max(reversed(above), key=lambda row: extent(row[1]), default=None)
+    named = [row for row in reversed(above) if all(map(_could_be_name, row[1]))]
+    return max(named, key=lambda row: extent(row[1]), default=None)
+
+
+def _could_be_name(cell: str) -> bool:
+    """A few words, or a survey's question. A row of data with an odd label has neither."""
+    is_missing = cell.strip() != "" and _short(cell) in labels.MISSING
+    return "?" in cell or (len(cell.split()) <= 3 and not is_missing)
 
 
 def _short(cell: str) -> str:

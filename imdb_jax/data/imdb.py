@@ -69,6 +69,7 @@ def _is_whole() -> bool:
 def _build(folder: Path, reviews: Reviews | None, quiet: bool) -> None:
     """Works in a scratch folder that one rename makes the real one. Needs the lock."""
     say = terminal.silent if quiet else terminal.say
+    tfds_store.import_tfds()  # if it is missing, say so before a download
     scratch = folder.with_suffix(files.PARTIAL_SUFFIX)
     shutil.rmtree(scratch, ignore_errors=True)  # left by a process that was killed
     scratch.mkdir()

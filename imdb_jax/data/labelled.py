@@ -48,21 +48,26 @@ def from_lists(
         raise UserError(
             f"There are {counted(len(texts), 'text')} but {counted(len(given), 'label')}."
         )
-    spellings = [cell_text(label) for label in given]
-    for index, (text, spelling) in enumerate(zip(texts, spellings, strict=True)):
+    for index, (text, label) in enumerate(zip(texts, given, strict=True)):
         if not isinstance(text, str):
             raise UserError(f"texts[{index}] is {quoted(repr(text))}, not a string.")
-        if not spelling.strip() or spelling == "<NA>":
-            raise UserError(f"labels[{index}] is missing ({given[index]!r}). Drop or label it.")
+        if not _is_label(label):
+            raise UserError(f"labels[{index}] is {quoted(repr(label))}, not a name or a number.")
+    spellings = map(cell_text, given)
     rows = zip(range(len(texts)), texts, spellings, strict=True)
     return _label(rows, "the data", "item", chosen, names, ())
 
 
+def _is_label(label: Any) -> bool:
+    if isinstance(label, str | bytes):
+        return bool(label.strip())
+    is_scalar = getattr(label, "ndim", isinstance(label, Iterable)) == 0
+    return is_scalar and cell_text(label).casefold() not in labels.MISSING
+
+
 def _as_list(items: Any, name: str) -> list[Any]:
     if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
-        raise UserError(
-            f"{name} must be a list with an item per row, not a {type(items).__name__}."
-        )
+        raise UserError(f"{name} must be a list, one item a row, not a {type(items).__name__}.")
     return list(items)
 
 
@@ -85,7 +90,7 @@ def _label(
         spellings.append(sys.intern(spelling))
 
     tally = Counter(spellings)
-    values = labels.Values(tally, where)
+    values = labels.Values(tally, where, lambda label: f"{unit} {places[spellings.index(label)]}")
     if not values.counts:
         raise UserError(f"There is no row with both a text and a label in {where}.")
     if names is None:

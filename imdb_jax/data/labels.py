@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -11,11 +11,12 @@ from imdb_jax.data.wording import counted, listed, quoted
 from imdb_jax.errors import UserError
 
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?")
-_NEGATIVE = "0 -1 - neg negative false no n bad dislike disliked rotten negativ negativo négatif"
-_POSITIVE = "1 + pos positive true yes y good like liked fresh positiv positivo positif"
+_NEGATIVE = "0 -1 - neg negative false no n bad dislike rotten negativ negativo négatif"
+_POSITIVE = "1 + pos positive true yes y good like fresh positiv positivo positif"
 POLARITY = dict.fromkeys(_NEGATIVE.split(), 0) | dict.fromkeys(_POSITIVE.split(), 1)
 # How R, pandas, SQL and spreadsheets write a value that is not there.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
+_SHOWN = 12
 _FLAG = "--config.data.labels=NEGATIVE,POSITIVE"
 
 
@@ -28,7 +29,7 @@ class Labelling:
 
 def canonical(label: str) -> str:
     """One spelling for labels that differ in case, surrounding space or as 1 and 1.0 do."""
-    label = unicodedata.normalize("NFC", label.strip().casefold()).replace("−", "-")
+    label = unicodedata.normalize("NFKC", label.strip().casefold()).replace("−", "-")
     if _NUMBER.fullmatch(label):
         return f"{Decimal(label.replace(',', '.')).normalize() + 0:f}"
     return label
@@ -41,21 +42,31 @@ def is_number(label: str) -> bool:
 class Values:
     """The different labels in some rows, with their counts and usual spellings."""
 
-    def __init__(self, spellings: Mapping[str, int], where: str) -> None:
-        self.where = where
+    def __init__(
+        self, spellings: Mapping[str, int], where: str, locate: Callable[[str], str]
+    ) -> None:
+        self._where, self._locate = where, locate
+        self._spellings: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         self.names: dict[str, str] = {}
         for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
             value = canonical(spelling)
             self.counts[value] += count
+            self._spellings.setdefault(value, spelling)
             self.names.setdefault(value, value if is_number(value) else spelling.strip())
         # Beside a single other label, NA may well be a class.
         for value in MISSING if len(self.counts.keys() - MISSING) >= 2 else [""]:
             del self.counts[value]
 
     def __str__(self) -> str:
-        found = (f"{quoted(self.names[v])} ({n:,})" for v, n in self.counts.most_common())
-        return f"{self.where} has {counted(len(self.counts), 'label')}: {listed(found)}"
+        found = [self._tally(value, count) for value, count in self.counts.most_common(_SHOWN)]
+        more = ", ..." if len(self.counts) > _SHOWN else ""
+        return f"{self._where} has {counted(len(self.counts), 'label')}: {', '.join(found)}{more}"
+
+    def _tally(self, value: str, count: int) -> str:
+        # A label that occurs once is likely to be a slip, which the user will want to find.
+        place = f", {self._locate(self._spellings[value])}" if count == 1 else ""
+        return f"{quoted(self.names[value])} ({count:,}{place})"
 
 
 def for_training(values: Values, chosen: Sequence[str], declared: Sequence[str]) -> Labelling:
@@ -83,13 +94,12 @@ def for_model(values: Values, chosen: Sequence[str], names: tuple[str, str]) -> 
     found = values.counts.keys()
     if chosen:
         classes = _classes(chosen)
-        if not found & classes.keys():
-            raise UserError(f"{values}, and data.labels names none of them. Use {_FLAG}.")
+        if not (found <= classes.keys() or _has_both(classes, values)):
+            raise UserError(f"{values}, which data.labels does not fit. Use {_FLAG}.")
         return Labelling(names, classes, _reading(chosen, names))
     classes = _classes(names)
     # A model of 1+2 against 4+5 was trained without the 3s, and is scored without them.
-    is_grouped = len(classes) > 2 and {classes.get(value) for value in found} >= {0, 1}
-    if found <= classes.keys() or is_grouped:
+    if found <= classes.keys() or (len(classes) > 2 and _has_both(classes, values)):
         return Labelling(names, classes)
     sides = {POLARITY[value]: value for value in found if value in POLARITY}
     if len(sides) == len(found) and [POLARITY.get(canonical(n)) for n in names] == [0, 1]:
@@ -119,6 +129,10 @@ def _classes(names: Sequence[str]) -> dict[str, int]:
         both = listed(map(quoted, sorted(negative & positive)))
         raise UserError(f"data.labels puts {both} in both classes.")
     return dict.fromkeys(negative, 0) | dict.fromkeys(positive, 1)
+
+
+def _has_both(classes: Mapping[str, int], values: Values) -> bool:
+    return {classes.get(value) for value in values.counts} >= {0, 1}
 
 
 def _positivity(value: str, declared: list[str]) -> tuple[float, float, int, str]:

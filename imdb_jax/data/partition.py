@@ -71,7 +71,7 @@ def partition(source: Source, config: DataConfig) -> Dataset:
                 f"which flatters the {name} figures."
             )
     test_examples = test.examples if test else None
-    return Dataset(train, validation, test_examples, source.label_names, (*dict.fromkeys(notes),))
+    return Dataset(train, validation, test_examples, source.label_names, tuple(notes))
 
 
 def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
@@ -82,7 +82,7 @@ def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
     slices = specs.parse(value, field)
     if not source.has(slices):
         return None
-    if "[" in value and not source.in_tfds_order:
+    if "[" in value and not source.in_tfds_order and _HASH_ORDER not in source.notes:
         source.notes.append(_HASH_ORDER)
     selection = source.select(slices)
     examples = source.take(selection)

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import columns, delimited, folders, records
-from imdb_jax.data.decoding import TextFile, open_bytes, open_text
+from imdb_jax.data.decoding import TextFile, not_text, open_bytes, open_text
 from imdb_jax.data.table import Table
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.text import printable
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\{\s*("|\}|$)|\[\s*([{\["]|\]$|$)')
+_FASTTEXT_LINE = re.compile(r"^__label__| __label__\S+$")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -66,7 +67,11 @@ def _open_format(path: Path, config: DataConfig, labelled: bool) -> Table:
         from imdb_jax.data.workbook import read_workbook
 
         return read_workbook(path, config)
-    return _open_text_format(open_text(path, config.encoding), config, labelled)
+    text = open_text(path, config.encoding)
+    table = _open_text_format(text, config, labelled)
+    if not config.encoding and not text.encoding.startswith("utf"):
+        table.notes.append(f"If {text.encoding} is wrong, use --config.data.encoding=NAME.")
+    return table
 
 
 def _open_text_format(file: TextFile, config: DataConfig, labelled: bool) -> Table:
@@ -75,14 +80,16 @@ def _open_text_format(file: TextFile, config: DataConfig, labelled: bool) -> Tab
         raise UserError(f"{file.name} is empty.")
     opening = "".join(line[:1000] for line in head)
     if len(_CONTROL.findall(opening)) > max(2, len(opening) / 50):
-        raise UserError(f"{file.name} is a binary file, not text in {file.encoding}.")
-    if 2 * sum(line.startswith("__label__") for line in head) > len(head):
+        raise not_text(file.path)
+    if 2 * sum(_FASTTEXT_LINE.search(line) is not None for line in head) > len(head):
         return records.read_fasttext(file)
-    is_named_json = any(suffix.lower().endswith(("json", "jsonl")) for suffix in file.path.suffixes)
-    if len(head) > 1 and _is_json(head[0]) and (is_named_json or _JSON_START.match(head[0])):
-        return records.read_json_lines(file)
-    if _JSON_START.match(head[0]) or (is_named_json and head[0][0] in "[{"):
-        return records.read_json(file)
+    suffixes = {suffix.lower() for suffix in file.path.suffixes}
+    is_named_lines = bool(suffixes & {".jsonl", ".ndjson"})
+    is_named_json = is_named_lines or ".json" in suffixes
+    if _JSON_START.match(head[0]) or (is_named_json and any(line[0] in '[{"' for line in head)):
+        is_one_record = is_named_lines and head[0].startswith("{")
+        is_lines = _is_json(head[0]) and (len(head) > 1 or is_one_record)
+        return records.read_json_lines(file) if is_lines else records.read_json(file)
     return delimited.read_delimited(file, config, labelled=labelled)
 
 

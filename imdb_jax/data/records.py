@@ -12,17 +12,17 @@ from imdb_jax.errors import UserError
 
 Record = tuple[int, Any]  # its place, and its value
 
-FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?: ?,)?")
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?: ?,)?")
 
 
 def read_fasttext(file: TextFile) -> Table:
     def rows() -> Iterator[Row]:
         for place, line in enumerate(file.lines(), 1):
-            found = FASTTEXT_LABEL.findall(line)
+            found = _FASTTEXT_LABEL.findall(line)
             if len(set(found)) > 1:
                 raise UserError(f"{file.name}, line {place}: a text can have only one label.")
             if line.strip():
-                yield place, [found[0] if found else "", FASTTEXT_LABEL.sub("", line).strip()]
+                yield place, [found[0] if found else "", _FASTTEXT_LABEL.sub("", line).strip()]
 
     return Table(file.name, f"fastText, {file.encoding}", ["label", "text"], rows)
 
@@ -57,7 +57,7 @@ def _items(document: dict[str, Any], file: TextFile) -> list[Any]:
         if all(key.isdecimal() for key in values[0]):  # pandas' default: columns, by row number
             return [{name: cells.get(key) for name, cells in document.items()} for key in values[0]]
         return values
-    if not lists:
+    if not wrapped:
         return [document]
     raise UserError(f"{file.name} must hold one list of records, each with its text.")
 

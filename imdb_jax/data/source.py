@@ -13,6 +13,7 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.data.labelled import read_labelled
 from imdb_jax.data.specs import Slice
 from imdb_jax.data.splits import in_hash_order
+from imdb_jax.errors import UserError
 
 Selection = dict[str, np.ndarray]  # row numbers, by split
 
@@ -47,6 +48,8 @@ class Source:
 def open_source(config: DataConfig, *, quiet: bool) -> Source:
     if config.source == "imdb":
         return _open_imdb(quiet)
+    if not config.source:
+        raise UserError("data.source is empty. Give imdb, or the path of a file or folder.")
     path = Path(config.source).expanduser()
     parts = folders.named_splits(path) or {"train": path}
     train, names, notes = read_labelled(parts.pop("train"), config)

@@ -17,7 +17,7 @@ DATASET = Path("imdb_reviews", "plain_text", "1.0.0")  # within a TFDS data fold
 
 def write(reviews: Reviews, data_folder: Path) -> None:
     """Runs TFDS's own builder, which decides the order of the rows."""
-    tfds = _import_tfds()
+    tfds = import_tfds()
     builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format="array_record")
     # TFDS's download manager needs TensorFlow to open an archive, so this stands in for it.
     manager = SimpleNamespace(
@@ -34,7 +34,7 @@ def write(reviews: Reviews, data_folder: Path) -> None:
 
 def read(data_folder: Path, split: str) -> Examples:
     """The rows of a split, in TFDS's order."""
-    tfds = _import_tfds()
+    tfds = import_tfds()
     try:
         source = tfds.builder_from_directory(data_folder / DATASET).as_data_source(split)
         rows = source.__getitems__(range(len(source)))
@@ -46,7 +46,7 @@ def read(data_folder: Path, split: str) -> Examples:
     return Examples(texts, np.array([row["label"] for row in rows], np.uint8))
 
 
-def _import_tfds() -> Any:
+def import_tfds() -> Any:
     try:
         import array_record  # noqa: F401
         import tensorflow_datasets as tfds

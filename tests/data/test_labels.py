@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.dataset import dataset_from_texts, examples_from_texts, load_labelled
+from imdb_jax.errors import UserError
+
+SENTIMENT = ("negative", "positive")
+
+
+def dataset(labels, /, **fields):
+    labels = list(labels) * 5
+    return dataset_from_texts(
+        [f"text {i}" for i in range(len(labels))], labels, DataConfig(**fields)
+    )
+
+
+def mapped(labels, names):
+    return examples_from_texts(["a text"] * len(labels), labels, names).labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([1, "1.0", " 0 ", 0.0], ("0", "1")),
+        (["Pos", "Pos", " POS", "neg"], ("neg", "Pos")),
+        ([True, False], ("False", "True")),
+        (["fresh", "rotten"], ("rotten", "fresh")),
+        (["spam", "ham"], ("ham", "spam")),
+        (["abuse", "not abuse"], ("not abuse", "abuse")),
+        ([10, 9], ("9", "10")),
+        (np.array([1, -1], np.float32), ("-1", "1")),
+        (["NA", "EU"], ("EU", "NA")),
+    ],
+)
+def test_any_two_values_are_the_classes(labels, names):
+    assert dataset(labels).label_names == names
+
+
+def test_more_than_two_are_listed_and_can_be_grouped():
+    stars = [1, 2, 3, 4, 5, 5]
+    with pytest.raises(UserError, match=r"5 labels: '5' \(10\).*data\.labels"):
+        dataset(stars)
+    data = dataset(stars, labels=("1+2", "4+5"))
+    assert data.label_names == ("1+2", "4+5")
+    assert (data.train + data.validation).counts == (10, 15)
+    assert any("5 rows with a label in neither class ('3')" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [(("1",), "two entries"), (("1+2", "2"), "both classes"), (("1", "7"), "names '7'")],
+)
+def test_impossible_choices_are_refused(labels, cause):
+    with pytest.raises(UserError, match=cause):
+        dataset([1, 2], labels=labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "names", "expected"),
+    [
+        (["POSITIVE", "negative"], SENTIMENT, [1, 0]),
+        (["positive"], SENTIMENT, [1]),
+        ([1, 0], SENTIMENT, [1, 0]),
+        (["neg", "pos"], ("0", "1"), [0, 1]),
+        (["4+5", "1+2"], ("1+2", "4+5"), [1, 0]),
+        ([5, 3, 1], ("1+2", "4+5"), [1, 0]),
+        (["C++", "C"], ("C", "C++"), [1, 0]),
+        ([0, 1], ("1", "0"), [1, 0]),
+    ],
+)
+def test_labels_map_onto_a_models_names(labels, names, expected):
+    assert mapped(labels, names) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([1, 2], SENTIMENT),
+        ([-1, 0], SENTIMENT),
+        ([0, 1], ("1", "2")),
+        ([0, 1], ("1+2", "4+5")),
+        ([1, 2, 3], ("1", "2")),
+        ([0, 1], ("ham", "spam")),
+    ],
+)
+def test_an_unsure_mapping_is_refused(labels, names):
+    with pytest.raises(UserError, match=r"data\.labels"):
+        mapped(labels, names)
+
+
+def test_a_file_keeps_its_order_and_the_mapping_is_told(write):
+    path = write("text,label\nz,1\na,0\nm,1\n")
+    examples, notes = load_labelled(path, DataConfig(), SENTIMENT)
+    assert (examples.texts, examples.labels.tolist()) == (["z", "a", "m"], [1, 0, 1])
+    assert "Taking '0' as 'negative' and '1' as 'positive'." in notes
+    flipped, _ = load_labelled(path, DataConfig(labels=("1", "0")), SENTIMENT)
+    assert flipped.labels.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "cause"),
+    [
+        (["a", "b"], [1], "2 texts but 1 label"),
+        ("ab", [0, 1], "texts must be a list"),
+        (["a", None], [0, 1], r"texts\[1\]"),
+        (["a", "b"], [0, None], r"labels\[1\]"),
+        (["a", "b"], np.array([np.nan, 1], np.float32), r"labels\[0\]"),
+        (["a", "b"], np.eye(2), r"labels\[0\]"),
+        ([], [], "no row"),
+    ],
+)
+def test_faulty_lists_are_refused(texts, labels, cause):
+    with pytest.raises(UserError, match=cause):
+        dataset_from_texts(texts, labels, DataConfig())

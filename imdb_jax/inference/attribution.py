@@ -30,23 +30,24 @@ def contributions(model: Classifier, text: str) -> tuple[np.ndarray, np.ndarray]
     return columns[changed], _rescaled(model.weights, columns, values)[changed]
 
 
-def solo_effects(model: Classifier, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The change in logit when each column alone is set to its value in the empty text's row."""
-    empty = model.featurizer.transform([""])
+def solo_effects(
+    model: Classifier, row: SparseRows, columns: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """The change in logit when each column alone is set to its value in the one `row`."""
     if model.custom_network:
-        logits = model.row_logits(stack([empty, _each_set(empty, columns, values)]))
+        logits = model.row_logits(stack([row, _each_set(row, columns, values)]))
         return logits[1:] - logits[0]
     (kernel, bias), *later = _layers(model.weights)
-    empty_z = empty.values @ kernel[empty.columns] + bias
-    changes = values - empty.dense()[0].take(columns)
+    row_z = row.values @ kernel[row.columns] + bias
+    changes = values - row.dense()[0].take(columns)
     logits = np.empty(len(columns), np.float32)
     for first in range(0, len(columns), _TERMS_AT_ONCE):
         part = slice(first, first + _TERMS_AT_ONCE)
-        z = kernel.take(columns[part], axis=0) * changes[part, None] + empty_z
+        z = kernel.take(columns[part], axis=0) * changes[part, None] + row_z
         for next_kernel, next_bias in later:
             z = np.maximum(z, 0) @ next_kernel + next_bias
         logits[part] = z[:, 0]
-    return logits - model.row_logits(empty)
+    return logits - model.row_logits(row)
 
 
 def _layers(weights: Arrays) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -83,12 +84,15 @@ def _walked(
     The changes along a walk add up to the whole. A long text gains many columns in a step: each
     of them is credited with its solo effect and an equal share of the rest.
     """
+    width = model.featurizer.width
     steps = min(len(changed), _MOST_STEPS, max(_CELLS_PER_WALK // len(columns), 1))
-    solo = solo_effects(model, columns[changed], values[1, changed])
+    solo = solo_effects(
+        model, _sparse(values[:1], columns, width), columns[changed], values[1, changed]
+    )
     random = np.random.default_rng(0)
     forwards = [random.permutation(len(changed)) % steps for _ in range(_ORDERS)]
     walks = forwards + [steps - 1 - step_of_change for step_of_change in forwards]
-    stops, width = [], model.featurizer.width
+    stops = []
     for step_of_change in walks:
         reached = np.ones((steps + 1, len(columns)), bool)
         reached[:, changed] = step_of_change < np.arange(steps + 1)[:, None]

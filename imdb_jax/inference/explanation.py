@@ -7,14 +7,13 @@ import numpy as np
 
 from imdb_jax import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.inference import attribution
+from imdb_jax.inference import attribution, strength
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.highlighting import Span, highlight
 from imdb_jax.inference.prediction import Prediction, predict
 from imdb_jax.text import printable
 
 TERMS_SHOWN = 15
-_MOST_CUSTOM_TERMS = 20_000  # a custom network has to be run on a row for each
 
 
 @dataclass(frozen=True)
@@ -88,17 +87,11 @@ def explain(model: Classifier, text: str) -> Explanation:
 
 
 def strongest_terms(model: Classifier, n: int = TERMS_SHOWN) -> StrongestTerms:
-    """The `n` terms for each label that, alone, move the empty text's logit furthest."""
+    """The `n` terms for each label that move the logit furthest when added to an ordinary text."""
     if n < 1:
         raise UserError(f"The number of terms must be 1 or more, not {n}.")
-    vocabulary, scales = model.featurizer.vocabulary, model.featurizer.scales
-    columns = np.arange(len(vocabulary.reserved), len(vocabulary))
-    if model.custom_network:
-        columns = columns[:_MOST_CUSTOM_TERMS]
-    # Values are left unnormalized, which keeps their proportions within any real text.
-    values = scales[columns] if len(scales) else np.ones(len(columns), np.float32)
-    effects = attribution.solo_effects(model, columns, values)
-    sides = np.flatnonzero(effects < 0), np.flatnonzero(effects > 0)
+    columns, effects = strength.leading_effects(model, n)
+    sides = effects < 0, effects > 0
     negative, positive = (largest_terms(model, columns[s], effects[s], n) for s in sides)
     return StrongestTerms(model.label_names, negative, positive)
 
@@ -107,7 +100,5 @@ def largest_terms(
     model: Classifier, columns: np.ndarray, effects: np.ndarray, n: int
 ) -> list[Term]:
     """Names the `n` effects that are furthest from 0, in order."""
-    sizes = np.abs(effects)
-    kept = np.argpartition(sizes, -n)[-n:] if n < len(sizes) else np.arange(len(sizes))
-    ordered = kept[np.lexsort((kept, -sizes[kept]))]
+    ordered = np.argsort(-np.abs(effects), kind="stable")[:n]
     return [Term(model.featurizer.name(columns[i]), float(effects[i])) for i in ordered]

@@ -1,4 +1,4 @@
-"""What a run's page shows that needs the model or the data, in a few kilobytes of JSON."""
+"""What a run's page shows that needs the model or the data, as JSON of bounded size."""
 
 import dataclasses
 from typing import Any
@@ -17,7 +17,7 @@ _HISTOGRAM_BINS = 20
 _FIRST_ROWS = 100
 _MISTAKES_PER_LABEL = 3
 _TERMS_PER_MISTAKE = 6
-_EXCERPT_CHARACTERS = 2_000
+_OPENING, _CLOSING = 1_200, 600  # characters; a review often ends with its verdict
 _NAME_CHARACTERS = 100
 
 
@@ -60,7 +60,7 @@ def _worst_rows(logits: np.ndarray, labels: np.ndarray) -> list[int]:
 def _mistake(model: Classifier, examples: Examples, row: int, probability: float) -> dict[str, Any]:
     text = examples.texts[row]
     columns, parts = attribution.contributions(model, text)
-    spans = highlight(model.featurizer, text[:_EXCERPT_CHARACTERS], columns, parts)
+    spans = highlight(model.featurizer, _excerpt(text), columns, parts)
     return {
         "row": row + 1,
         "label": int(examples.labels[row]),
@@ -69,8 +69,14 @@ def _mistake(model: Classifier, examples: Examples, row: int, probability: float
         # Two flat lists, since indented JSON spends four lines on a pair.
         "pieces": [piece for piece, _ in spans],
         "effects": [round(effect, 3) for _, effect in spans],
-        "characters_left_out": max(len(text) - _EXCERPT_CHARACTERS, 0),
     }
+
+
+def _excerpt(text: str) -> str:
+    """Cuts at blanks, where there are any, so that no half word is shaded as another word."""
+    if len(text) <= _OPENING + _CLOSING:
+        return text
+    return f"{text[:_OPENING].rsplit(' ', 1)[0]} […] {text[-_CLOSING:].split(' ', 1)[-1]}"
 
 
 def _listed(terms: list[Term]) -> list[dict[str, Any]]:

@@ -104,7 +104,7 @@ def add_axes(figure: Any, left: float, bottom: float, width: float, height: floa
     """Places axes by inches."""
     across, up = figure.get_size_inches()
     axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
-    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return axes
 
 

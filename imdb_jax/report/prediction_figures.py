@@ -111,5 +111,5 @@ def _terms(sides: Sequence[Sequence[Mapping[str, Any]]], names: list[str]) -> Ch
             axes.text(left + 0.008, y, shorten(term["name"], 23), va="center", size=8)
             effect = decimal(term["effect"], 2, "+")
             axes.text(left + 0.46, y, effect, ha="right", va="center", size=8, color=MUTED)
-    caption = "How far each term, alone, moves the logit from that of the empty text."
+    caption = "How far each term moves the logit when it is added to an ordinary text."
     return Chart("strongest_terms", "Strongest terms", caption, axes.figure)

@@ -40,7 +40,7 @@ def _inert(value: Any) -> Any:
 def shaded(mistake: dict[str, Any]) -> list[tuple[str, float, int]]:
     """Each piece of a text with its effect and a shade, from 0 to the text's strongest."""
     strongest = max(map(abs, mistake["effects"]), default=0) or 1
-    blanks = str.maketrans("\t\r\n", "   ")
+    blanks = str.maketrans("\t\r\n\x85", "    ")
     return [
         (piece.translate(blanks), effect, round(_SHADES * abs(effect) / strongest))
         for piece, effect in zip(mistake["pieces"], mistake["effects"], strict=True)

@@ -24,6 +24,10 @@ SETTINGS = {
         **{"features.punctuation": True, "features.strip_html": True},
     },
 }
+MANY_WORDS = Examples(
+    [" ".join(f"w{number}" for number in range(0, 1000, step)) for step in (1, 2, 3)],
+    np.array([0, 1, 1], np.uint8),
+)
 TEXTS = st.lists(st.sampled_from([*WORDS, "İ", "\n"]) | st.text(max_size=4)).map(" ".join)
 
 
@@ -98,17 +102,29 @@ def test_a_long_text_costs_a_custom_network_a_bounded_amount():
     assert sum(entries) < 5000**2 / 10
 
 
-@pytest.mark.parametrize("hidden", [False, True])
 @pytest.mark.parametrize("weighting", ["binary", "tfidf", "naive_bayes"])
-def test_strongest_terms_are_the_strongest_one_word_texts(weighting, hidden):
-    model = make_model({"features.weighting": weighting, "features.tokenizer": "keras"})
+def test_a_linear_models_strongest_terms_are_its_strongest_one_word_texts(weighting):
+    changes = {"features.weighting": weighting, "features.tokenizer": "keras", "model.hidden": ()}
+    model = make_model(changes, examples=MANY_WORDS)
     words = model.featurizer.vocabulary.words
     moves = dict(zip(words, model.logits(words) - model.logits([""]), strict=True))
-    found = strongest_terms(as_custom(model) if hidden else model, 2)
-    for terms, sign in ((found.negative, -1), (found.positive, 1)):
-        ranked = sorted((w for w in words if sign * moves[w] > 0), key=lambda w: -abs(moves[w]))
-        assert [term.name for term in terms] == ranked[:2]
-        assert effects(terms) == pytest.approx({w: moves[w] for w in ranked[:2]}, abs=1e-5)
+    ranked, found = sorted(words, key=moves.get), strongest_terms(model, 20)
+    for terms, expected in ((found.negative, ranked[:20]), (found.positive, ranked[:-21:-1])):
+        assert [term.name for term in terms] == expected
+        assert [term.effect for term in terms] == pytest.approx([*map(moves.get, expected)], 1e-3)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_strongest_terms_are_the_same_from_weights_as_from_calls(name):
+    read, called = (strongest_terms(m, 3) for m in (model_of(name), as_custom(model_of(name))))
+    expected = effects(read.negative + read.positive)
+    assert effects(called.negative + called.positive) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_term_that_counts_only_in_company_is_found():
+    model = make_model(examples=MANY_WORDS)
+    in_company = as_custom(model, lambda rows: rows.dense()[:, 700] * (rows.lengths > 10))
+    assert effects(strongest_terms(in_company).positive) == {model.featurizer.name(700): 1}
 
 
 def test_descriptions_hold_no_control_characters():

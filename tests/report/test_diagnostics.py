@@ -23,7 +23,7 @@ def test_a_huge_text_is_cut_to_an_excerpt():
     examples = Examples(["good film " * 100_000, "x" * 1_000_000], np.zeros(2, np.uint8))
     found = collect(make_model(examples=examples), examples, np.ones(2), "validation")
     assert len(json.dumps(found)) < 20_000
-    assert found["mistakes"][0]["characters_left_out"] == 998_000
+    assert set("".join(found["mistakes"][0]["pieces"]).split()) == {"good", "film", "[…]"}
 
 
 def test_a_diverged_model_has_none():

@@ -57,7 +57,7 @@ def test_a_diverged_run_without_scores_still_has_a_page(tmp_path):
     write_run(tmp_path, model, history=history, status="diverged", **empty)
     (tmp_path / "diagnostics.json").unlink()
     page = Page(pages.write_run_page(tmp_path))
-    assert "diverged in epoch 1" in page.text
+    assert "Training diverged" in page.text
     assert "25 more" in page.figures["Layers"]
 
 

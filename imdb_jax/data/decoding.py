@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,9 +15,10 @@ from imdb_jax.data.wording import quoted
 from imdb_jax.errors import UserError
 from imdb_jax.text import printable
 
-# Left to choose among all encodings, the detector misreads most short Windows-1252 files and
-# some UTF-8 ones. It accepts UTF-16 and UTF-32 under these names only with a byte-order mark.
+# In order of preference. Left to choose among all encodings, the detector misreads most short
+# Windows-1252 files. It accepts UTF-16 and UTF-32 under these names only with a byte-order mark.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MOST_CHAOS = 0.2  # the detector's usual threshold: nearly any bytes are valid Windows-1252
 _BLOCK_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8, or name its encoding with --config.data.encoding=NAME."
 
@@ -68,10 +70,15 @@ def not_text(path: Path) -> UserError:
 def _detect(path: Path) -> str:
     import charset_normalizer
 
-    match = charset_normalizer.from_bytes(
-        _telling_block(path), cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # With a threshold, UTF-8 that mixes scripts is dropped as implausible and Windows-1252 wins.
+    matches = charset_normalizer.from_bytes(
+        _telling_block(path),
+        cp_isolation=_ENCODINGS,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_CHAOS):
         raise not_text(path)
     return match.encoding
 

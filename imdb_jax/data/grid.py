@@ -69,6 +69,8 @@ def extent(cells: list[str]) -> int:
 
 
 def find_layout(sample: list[Row], config: DataConfig) -> Layout:
+    if not sample:
+        return Layout([], 1, [])
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
     top, profile = sample[:_MOST_TITLE_ROWS], Profile(sample)
     is_wide = statistics.median_high(filled) > 1
@@ -77,9 +79,8 @@ def find_layout(sample: list[Row], config: DataConfig) -> Layout:
         header = _named_header(full, profile, config) or _unnamed_header(full, profile)
     else:
         # Only its place tells the header of a single column from a text that reads "review".
-        header = _named_header(
-            top[:1] + [row for row in top if extent(row[1]) > 1], profile, config
-        )
+        possible = top[:1] + [row for row in top if extent(row[1]) > 1]
+        header = _named_header(possible, profile, config)
     if header is None:
         first = full[0][0]
         usual = statistics.mode(len(cells) for _, cells in sample)

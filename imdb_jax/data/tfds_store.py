@@ -26,10 +26,12 @@ def write(reviews: Reviews, data_folder: Path) -> None:
     )
     labelled = [s for s in builder._split_generators(manager) if s.name != "unsupervised"]
     builder._split_generators = lambda dl_manager: labelled
-    with contextlib.redirect_stdout(io.StringIO()):
-        builder.download_and_prepare(
-            download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-        )
+    offline = tfds.download.DownloadConfig(try_download_gcs=False)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            builder.download_and_prepare(download_config=offline)
+    except RuntimeError as error:  # how array_record reports a full disk
+        raise OSError(str(error).partition(";")[0]) from error
 
 
 def read(data_folder: Path, split: str) -> Examples:

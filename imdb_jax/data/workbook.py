@@ -54,7 +54,7 @@ def _sheets(path: Path) -> dict[str, list[Row]]:
     try:
         with open_bytes(path) as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = {
-                entry.name: _rows(path, book.get_sheet_by_name(entry.name))
+                entry.name: _rows(path, book.get_sheet_by_name(entry.name, load_merged_cells=False))
                 for entry in book.sheets_metadata
                 if entry.typ == SheetTypeEnum.WorkSheet
                 and entry.visible == SheetVisibleEnum.Visible

@@ -325,3 +325,9 @@ def test_any_content_is_read_or_refused_with_a_message(tmp_path_factory, content
             read(path)
         except UserError as error:
             assert path.name in str(error)
+
+
+@pytest.mark.parametrize("text", ["xa好x", "iPhone很好用", "a\x85b\x96c", "itâ€™s", "ÉÉ £5 ½"])
+def test_valid_utf8_is_never_read_as_anything_else(write, text):
+    rows = [(text, 1), ("bad", 0)]
+    assert labelled(write(as_csv(rows))) == rows

@@ -1,7 +1,10 @@
 """How much each feature moves the logit away from that of the empty text.
 
-The built-in MLP is read from its weights. A custom network can only be called.
+The built-in MLP is read from its weights. A custom network can only be called, and is called
+seldom, since each call may compile.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,12 +34,20 @@ def contributions(model: Classifier, text: str) -> tuple[np.ndarray, np.ndarray]
 
 
 def solo_effects(
+    model: Classifier, rows: Sequence[SparseRows], columns: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """[row, column]: the change in a single row's logit when that column alone gets its value."""
+    if not model.custom_network:
+        pairs = zip(rows, values, strict=True)
+        return np.array([_solo_from_weights(model, row, columns, own) for row, own in pairs])
+    tried = [_each_set(row, columns, own) for row, own in zip(rows, values, strict=True)]
+    logits = model.row_logits(stack([*rows, *tried]))
+    return logits[len(rows) :].reshape(values.shape) - logits[: len(rows), None]
+
+
+def _solo_from_weights(
     model: Classifier, row: SparseRows, columns: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    """The change in logit when each column alone is set to its value in the one `row`."""
-    if model.custom_network:
-        logits = model.row_logits(stack([row, _each_set(row, columns, values)]))
-        return logits[1:] - logits[0]
     (kernel, bias), *later = _layers(model.weights)
     row_z = row.values @ kernel[row.columns] + bias
     changes = values - row.dense()[0].take(columns)
@@ -86,21 +97,19 @@ def _walked(
     """
     width = model.featurizer.width
     steps = min(len(changed), _MOST_STEPS, max(_CELLS_PER_WALK // len(columns), 1))
-    solo = solo_effects(
-        model, _sparse(values[:1], columns, width), columns[changed], values[1, changed]
-    )
     random = np.random.default_rng(0)
     forwards = [random.permutation(len(changed)) % steps for _ in range(_ORDERS)]
     walks = forwards + [steps - 1 - step_of_change for step_of_change in forwards]
-    stops = []
+    stops = [_each_set(_sparse(values[:1], columns, width), columns[changed], values[1, changed])]
     for step_of_change in walks:
         reached = np.ones((steps + 1, len(columns)), bool)
         reached[:, changed] = step_of_change < np.arange(steps + 1)[:, None]
         stops.append(_sparse(np.where(reached, values[1], values[0]), columns, width))
-    logits = model.row_logits(stack(stops)).astype(np.float64).reshape(len(walks), -1)
+    alone, along = np.split(model.row_logits(stack(stops)).astype(np.float64), [len(changed)])
+    solo = alone - along[0]
     shares = [
         ((gains - np.bincount(step_of_change, solo)) / np.bincount(step_of_change))[step_of_change]
-        for step_of_change, gains in zip(walks, np.diff(logits), strict=True)
+        for step_of_change, gains in zip(walks, np.diff(along.reshape(len(walks), -1)), strict=True)
     ]
     return solo + np.mean(shares, axis=0)
 

@@ -29,10 +29,10 @@ def leading_effects(model: Classifier, n: int) -> tuple[np.ndarray, np.ndarray]:
     rows = _made_up_rows(model.featurizer, columns[:_COMMON_TERMS])
     kept = 2 * n + _SPARE_CANDIDATES
     if len(columns) > 2 * kept:
-        effects, is_new = _added(model, rows[0], columns)
+        (effects,), (is_new,) = _added(model, rows[:1], columns)
         order = np.argpartition(effects, [kept, -kept])
         columns = columns[np.union1d(np.r_[order[:kept], order[-kept:]], np.flatnonzero(~is_new))]
-    effects, is_new = np.stack([_added(model, row, columns) for row in rows], axis=1)
+    effects, is_new = _added(model, rows, columns)
     return columns, (effects * is_new).sum(axis=0) / np.maximum(is_new.sum(axis=0), 1)
 
 
@@ -45,16 +45,14 @@ def _made_up_rows(featurizer: Featurizer, columns: np.ndarray) -> list[SparseRow
 
 
 def _added(
-    model: Classifier, row: SparseRows, columns: np.ndarray
+    model: Classifier, rows: list[SparseRows], columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The effect of one occurrence of each column, and whether the row lacked it."""
-    featurizer = model.featurizer
-
-    def once(terms: np.ndarray) -> np.ndarray:
-        scales = featurizer.scales
-        return scales[terms] if len(scales) else np.ones(len(terms), np.float32)
-
-    values = once(columns)
-    if featurizer.config.normalize:  # one more term barely changes the row's norm
-        values /= np.linalg.norm(once(row.columns[row.columns < len(featurizer.vocabulary)])) or 1
-    return solo_effects(model, row, columns, values), ~np.isin(columns, row.columns)
+    """[row, column]: the effect of one occurrence, and whether the row lacked the column."""
+    featurizer, scales = model.featurizer, model.featurizer.scales
+    once = scales if len(scales) else np.ones(len(featurizer.vocabulary), np.float32)
+    values = np.tile(once[columns], (len(rows), 1))
+    if featurizer.config.normalize:  # one more term barely changes a row's norm
+        for own, row in zip(values, rows, strict=True):
+            own /= np.linalg.norm(once[row.columns[row.columns < len(once)]]) or 1
+    is_new = np.array([~np.isin(columns, row.columns) for row in rows])
+    return solo_effects(model, rows, columns, values), is_new

@@ -76,6 +76,7 @@ def write_comparison_page(
 ) -> Path:
     """A sweep's folder stands for its best run."""
     runs = [run_folder.read_run(run_of(folder)) for folder in folders]
+    names = _names(folders)
     configs = [fields.flatten(run.config) for run in runs]
     differences = {
         name: [spell(config.get(name, "")) for config in configs]
@@ -84,11 +85,11 @@ def write_comparison_page(
     }
     fingerprints = [run.metrics["data"]["fingerprints"] for run in runs]
     with drawing.style():
-        charts = training_figures.compared_curves({str(n): r for n, r in enumerate(runs, 1)})
+        charts = training_figures.compared_curves(runs, names)
         page = render(
             "comparison.html",
             title=f"{len(runs)} runs compared",
-            names=_names(folders),
+            names=names,
             runs=[run.metrics for run in runs],
             looks=training_figures.run_looks(len(runs)),
             differences=differences,
@@ -127,16 +128,19 @@ def _described(config: Config) -> list[dict[str, Any]]:
 def _names(folders: Sequence[Path]) -> list[str]:
     """The folders' own names, or if two are alike, their paths from where they part."""
     paths = [folder.resolve() for folder in folders]
-    if len({path.name for path in paths}) == len(set(paths)):
-        return [path.name for path in paths]
+    own = [f"{path.parent.name}/{BEST}" if path.name == BEST else path.name for path in paths]
+    if len(set(own)) == len(set(paths)):
+        return own
     shared = len(os.path.commonprefix([path.parent.parts for path in paths]))  # noqa: RUF071
     return ["/".join(path.parts[shared:]) for path in paths]
 
 
 @contextlib.contextmanager
 def _blaming(folders: Sequence[Path]) -> Iterator[None]:
+    from jinja2 import UndefinedError
+
     try:
         yield
-    except KeyError as error:
+    except (KeyError, UndefinedError) as error:
         where = " or ".join(map(str, folders))
-        raise UserError(f"A JSON or CSV file in {where} lacks {error}. Was it edited?") from error
+        raise UserError(f"A file in {where} lacks a field ({error}). Was it edited?") from error

@@ -14,7 +14,7 @@ from imdb_jax.report.wording import decimal, shorten
 MOST_SETTINGS = 24
 _PANELS_ACROSS = 4
 _PANEL = (2.35, 1.45)  # inches, without the title
-_TITLE_CHARACTERS, _TITLE_LINES = 32, 4
+_TITLE_CHARACTERS, _TITLE_LINES = 32, 7
 _LINE = 0.155  # inches
 
 Entry = Mapping[str, Any]
@@ -102,7 +102,7 @@ def _effects(summary: Entry, shown: Sequence[Entry], which: str) -> Chart:
         title, caption = "Each setting", "Best validation loss." + which
     if len(summary["seeds"]) > 1:
         caption += " Bars are 95% intervals over seeds."
-    names = [_wrap(name, 44, 3) for levels in groups.values() for name, _ in levels]
+    names = [_wrap(name, 44, 4) for levels in groups.values() for name, _ in levels]
     row_height = 0.1 + _LINE * max(name.count("\n") + 1 for name in names)
     lines = [line for name in names for line in name.split("\n")]
     margin = 0.3 + max(0.075 * max(map(len, lines), default=0), 0.085 * max(map(len, groups)))

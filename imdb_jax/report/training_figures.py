@@ -12,6 +12,7 @@ from imdb_jax.run_folder import HISTORY_COLUMNS, History, Run
 
 _MOST_DOTS = 30
 _MOST_LAYERS = 7
+_LEGEND_CHARACTERS = 40
 _RUN_COLORS = (ACCENT, *LABEL_COLORS, "#8a4fb5", "#b8902a", "#c23a6b", INK, "#58aed6")
 _CAPTIONS = {
     "loss": "Cross-entropy, without any penalty. The training curve is a running mean with "
@@ -47,13 +48,17 @@ def curves(run: Run) -> list[Chart]:
     return charts
 
 
-def compared_curves(runs: Mapping[str, Run]) -> list[Chart]:
-    """`runs` are keyed by a short tag, which the page's table explains."""
+def compared_curves(runs: Sequence[Run], names: Sequence[str]) -> list[Chart]:
+    """The legend has as much of each name as fits. The page's table has all of it."""
+    room = _LEGEND_CHARACTERS // len(runs)
+    tags = [
+        shorten(f"{n}. {name}", room) if room >= 10 else str(n) for n, name in enumerate(names, 1)
+    ]
     charts = []
     for name in ("loss", "accuracy"):
         axes = drawing.plot("epoch", f"validation {name}")
         handles = {}
-        for (tag, run), look in zip(runs.items(), run_looks(len(runs)), strict=True):
+        for tag, run, look in zip(tags, runs, run_looks(len(runs)), strict=True):
             best = [
                 i for i, row in enumerate(run.history) if row["epoch"] == run.metrics["best_epoch"]
             ]

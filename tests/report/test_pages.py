@@ -113,9 +113,10 @@ def test_a_comparison_shows_what_differs(tmp_path):
     assert "model.hidden" not in page.text
 
 
-def test_a_record_with_a_missing_field_is_refused(tmp_path):
+@pytest.mark.parametrize("field", ["rate_cuts", "device"])
+def test_a_record_with_a_missing_field_is_refused(tmp_path, field):
     record = files.read_json(write_run(tmp_path) / "metrics.json")
-    del record["rate_cuts"]
+    del record[field]
     files.write_json(tmp_path / "metrics.json", record)
-    with pytest.raises(UserError, match="rate_cuts"):
+    with pytest.raises(UserError, match=field):
         pages.write_page([tmp_path])

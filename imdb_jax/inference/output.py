@@ -1,11 +1,9 @@
 """Rows of predictions as CSV, TSV or JSON Lines, in a file or on standard output."""
 
 import contextlib
-import csv
 import itertools
 import json
 import sys
-import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -56,9 +54,15 @@ def _json_line(columns: Sequence[str]) -> Callable[[Row], str]:
 
 
 def _delimited_line(delimiter: str) -> Callable[[Row], str]:
-    # `writerow` returns what `write` does. With its default CRLF it quotes both CR and LF.
-    writer = csv.writer(types.SimpleNamespace(write=str), delimiter=delimiter)
-    return lambda row: writer.writerow(map(spreadsheet_safe, row)).removesuffix("\r\n") + "\n"
+    """Quotes as RFC 4180 does. On long texts the csv module is several times slower."""
+
+    def spelled(cell: Any) -> str:
+        text = str(spreadsheet_safe(cell))
+        if delimiter in text or '"' in text or "\n" in text or "\r" in text:
+            return '"' + text.replace('"', '""') + '"'
+        return text
+
+    return lambda row: delimiter.join(map(spelled, row)) + "\n"
 
 
 @contextlib.contextmanager

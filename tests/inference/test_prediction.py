@@ -79,6 +79,14 @@ def test_predicting_on_predictions_loses_no_column(tmp_path):
     assert twice[0][4:] == ["prediction_2", "probability_2", "uncertain_2"]
 
 
+@given(st.lists(st.lists(st.text('a ,"\t\r\n好'), min_size=2, max_size=2), max_size=4))
+def test_the_csv_module_reads_back_what_was_written(tmp_path_factory, rows):
+    for name, delimiter in (("cells.csv", ","), ("cells.tsv", "\t")):
+        path = tmp_path_factory.getbasetemp() / name
+        write_rows(path, ["x", "y"], [rows])
+        assert read_csv(path, delimiter) == [["x", "y"], *rows]
+
+
 def test_formulas_and_escapes_stay_text(tmp_path, capsys):
     write_rows(tmp_path / "out.csv", ["=head"], [[["=1+1"], ["-1"], ["a\r=1"], ["\udcff"]]])
     assert read_csv(tmp_path / "out.csv") == [["'=head"], ["'=1+1"], ["-1"], ["a\r=1"], ["\\udcff"]]

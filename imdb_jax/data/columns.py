@@ -14,7 +14,9 @@ _TEXT_NAME = re.compile(
     r"((review|tweet|comment|message|full) ?)?(text|body|content)s?"
     r"|(review|sentence|tweet|comment|message|phrase|document|feedback)s?"
 )
-_LABEL_NAME = re.compile(r"labels?|sentiment|class|target|polarity|liked|rating|stars?|score")
+_LABEL_NAME = re.compile(
+    r"(\w+ )?(labels?|sentiment|class|polarity|rating)|target|liked|stars?|score"
+)
 _ID_NAME = re.compile(r"(\w+ ){0,2}(id|idx|index|uuid|guid|key|url|file|filename)|unnamed: \d+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
 _MOST_LABELS = 12  # ten stars, and a stray value or two

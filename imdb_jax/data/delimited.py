@@ -67,7 +67,8 @@ def _is_table(
         return False
     signs = [
         is_export or delimiter == "\t",
-        all(map(profile.is_data, body)),
+        # Every row has an id or a label of one word.
+        all(profile.is_data(["" if " " in c.strip() else c for c in cells]) for cells in body),
         # In a sentence, a space follows the comma.
         opening.count(delimiter) - opening.count(f"{delimiter} ") >= len(body),
     ]

@@ -152,14 +152,19 @@ def _unnamed_header(rows: list[Row], profile: Profile) -> Row | None:
     above = list(itertools.takewhile(lambda row: not profile.is_data(row[1]), rows))
     if len(above) == len(rows):
         return rows[0] if len(rows) > 1 and all(map(str.isidentifier, first)) else None
-    named = [row for row in reversed(above) if all(map(_could_be_name, row[1]))]
+    named = [row for row in reversed(above) if _could_be_header(row[1])]
     return max(named, key=lambda row: extent(row[1]), default=None)
 
 
-def _could_be_name(cell: str) -> bool:
-    """A few words, or a survey's question. A row of data with an odd label has neither."""
-    is_missing = cell.strip() != "" and _short(cell) in labels.MISSING
-    return "?" in cell or (len(cell.split()) <= 3 and not is_missing)
+def _could_be_header(cells: list[str]) -> bool:
+    """Tells names, or a survey's questions, from a sentence beside an odd one-word label."""
+    phrases = [cell.split() for cell in cells if cell.strip()]
+    if any(_short(words[0]) in labels.MISSING for words in phrases if len(words) == 1):
+        return False
+    return all(len(words) > 1 for words in phrases) or all(
+        len(words) <= 3 or words[-1].endswith("?") or any(map(is_text_name, words))
+        for words in phrases
+    )
 
 
 def _short(cell: str) -> str:

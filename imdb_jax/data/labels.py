@@ -16,7 +16,7 @@ _POSITIVE = "1 + pos positive true yes y good like fresh positiv positivo positi
 POLARITY = dict.fromkeys(_NEGATIVE.split(), 0) | dict.fromkeys(_POSITIVE.split(), 1)
 # How R, pandas, SQL and spreadsheets write a value that is not there.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
-_SHOWN = 12
+_SHOWN = 10
 _FLAG = "--config.data.labels=NEGATIVE,POSITIVE"
 
 
@@ -60,7 +60,7 @@ class Values:
 
     def __str__(self) -> str:
         found = [self._tally(value, count) for value, count in self.counts.most_common(_SHOWN)]
-        more = ", ..." if len(self.counts) > _SHOWN else ""
+        more = " and more" if len(self.counts) > _SHOWN else ""
         return f"{self._where} has {counted(len(self.counts), 'label')}: {', '.join(found)}{more}"
 
     def _tally(self, value: str, count: int) -> str:

@@ -120,12 +120,14 @@ def test_a_server_that_refuses_or_never_answers_is_given_up(monkeypatch, listens
     assert time.monotonic() - started < 5
 
 
-def test_an_unpacked_folder_prepares_the_same_data(write, tmp_path):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_folder_or_a_zip_prepares_the_same_data(write, tmp_path, zipped):
     from_archive = load_dataset(DataConfig(train_split="train[:50%]")).fingerprints
     shutil.rmtree(imdb.data_folder())
     for name, text in REVIEWS.items():
         write(text, name)
-    imdb.prepare(tmp_path / "aclImdb")
+    shutil.make_archive(str(tmp_path / "copy"), "zip", tmp_path, "aclImdb")
+    imdb.prepare(tmp_path / ("copy.zip" if zipped else "aclImdb"))
     assert load_dataset(DataConfig(train_split="train[:50%]")).fingerprints == from_archive
 
 

@@ -90,6 +90,7 @@ FORMS = {
     "label_first.csv": as_csv([row[::-1] for row in ROWS], ()),
     "own_names.csv": as_csv(ROWS, ("Kommentar", "Urteil")),
     "survey.csv": as_csv(ROWS, ("What did you think of it?", "Happy")),
+    "long_names.csv": as_csv(ROWS, ("What the customer wrote to us", "Was the customer happy")),
     "pandas.csv": as_csv([(i, *row) for i, row in enumerate(ROWS)], ("", "0", "1")),
     "ids.csv": as_csv([(f"r-{i}", *row) for i, row in enumerate(ROWS)], ()),
     "title.csv": "Reviews\nExported,2024\n\n" + CLEAN,
@@ -104,6 +105,8 @@ FORMS = {
     "columns.json": json.dumps({k: dict(enumerate(r[k] for r in RECORDS)) for k in HEADER}),
     "fasttext.txt": "".join(f"__label__{label} {text}\n" for text, label in ROWS),
     "table.parquet": as_parquet(RECORDS),
+    "table.parquet.gz": gzip.compress(as_parquet(RECORDS)),
+    "book.xlsx.gz": gzip.compress(as_xlsx([HEADER, *ROWS])),
     "book.xlsx": as_xlsx([HEADER, *ROWS]),
     "busy.xlsx": as_xlsx([["Read me"]], [["Title"], [], *([None, *r] for r in [HEADER, *ROWS])]),
 }
@@ -259,6 +262,7 @@ def test_errors_name_the_cause(write, content, fields, cause):
         ["I lost my key", "Score", "review"],
         ["It cost 1,000 dollars, sadly", '"Fine" he said', "007"],
         ["only one, with a comma"],
+        [f"great film, number {number}" for number in range(9)],
     ],
 )
 def test_plain_lines_are_predicted_whole(write, name, lines):

@@ -14,7 +14,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from imdb_jax.api import load_model, sweep, train
+    from imdb_jax.api import experiment, load_model, sweep, train
     from imdb_jax.config.loading import load_config
     from imdb_jax.inference.evaluation import compare, evaluate
     from imdb_jax.inference.explanation import explain, strongest_terms
@@ -25,6 +25,7 @@ __all__ = [
     "__version__",
     "compare",
     "evaluate",
+    "experiment",
     "explain",
     "load_config",
     "load_model",
@@ -36,7 +37,7 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "api": ("load_model", "sweep", "train"),
+    "api": ("experiment", "load_model", "sweep", "train"),
     "config.loading": ("load_config",),
     "inference.evaluation": ("compare", "evaluate"),
     "inference.explanation": ("explain", "strongest_terms"),

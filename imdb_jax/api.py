@@ -1,7 +1,7 @@
 """The functions behind both the command line and `import imdb_jax`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # loading a model should not wait for what only training need
     from imdb_jax.sweeps.result import SweepResult
 
 PathLike = str | os.PathLike[str]
+Grids = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 
 def train(
@@ -50,7 +51,7 @@ def train(
 
 def sweep(
     config: "ConfigLike",
-    vary: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]],
+    vary: Grids,
     workdir: PathLike,
     *,
     seeds: int = 3,
@@ -60,7 +61,6 @@ def sweep(
     trials: int | None = None,
     minutes: float | None = None,
     shard: tuple[int, int] = (0, 1),
-    title: str = "",
     question: str = "",
     quiet: bool = False,
 ) -> "SweepResult":
@@ -77,7 +77,7 @@ def sweep(
         seeds,
         Path(workdir),
         load=lambda data: _load(data, texts, labels, quiet),
-        title=title or f"Sweep of {_name(config)}",
+        title=f"Sweep of {_name(config)}",
         question=question,
         quiet=quiet,
     )
@@ -86,6 +86,19 @@ def sweep(
     if shard != (0, 1):
         raise UserError("A search decides as it goes, so it cannot be split with --shard.")
     return study.run_search(trials, minutes)
+
+
+def experiment(
+    config: "ConfigLike", vary: Grids, shared: Mapping[str, Any], *, about: str, seeds: int = 5
+) -> Callable[..., "SweepResult"]:
+    """A ready-made sweep: the `run` of an experiment file. It takes `sweep`'s other arguments."""
+
+    def run(workdir: PathLike, *, overrides: Any = None, **options: Any) -> "SweepResult":
+        defaults: dict[str, Any] = {"seeds": seeds, "question": about.splitlines()[0]}
+        changes = {**shared, **(overrides or {})}
+        return sweep(config, vary, workdir, overrides=changes, **defaults | options)
+
+    return run
 
 
 def load_model(path: PathLike, *, trust_code: bool = False) -> Classifier:

@@ -16,3 +16,18 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMDB_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def reviews_csv(tmp_path_factory):
+    from tests.reviews import write_reviews
+
+    return write_reviews(tmp_path_factory.mktemp("reviews") / "reviews.csv")
+
+
+@pytest.fixture
+def small(reviews_csv):
+    """Overrides for a run that takes a moment."""
+    from tests.reviews import SMALL
+
+    return SMALL | {"data.source": reviews_csv, "backend": "numpy"}

@@ -41,6 +41,8 @@ def refuse_conflicts(config: Config) -> None:
         )
     if features.punctuation and features.tokenizer != "unicode":
         raise UserError("features.punctuation needs features.tokenizer=unicode.")
+    if features.sublinear and features.weighting == "binary":
+        raise UserError("features.sublinear needs a features.weighting other than binary.")
     if features.vocabulary_file and features.min_documents > 1:
         raise UserError("features.min_documents cannot apply to a features.vocabulary_file.")
     if train.refit and "test" in _split_names(config.data.validation):

@@ -77,6 +77,7 @@ class FeatureConfig:
     weighting: str = field(
         "binary", "Value of a term in a text.", one_of("binary", "count", "tfidf", "naive_bayes")
     )
+    sublinear: bool = field(False, "Count a term that occurs n times as `1 + log(n)`.")
     normalize: bool = field(False, "Scale each text's values to unit Euclidean length.")
     length: bool = field(False, "Add the text's length in bytes, standardized on training rows.")
 

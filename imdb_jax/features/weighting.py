@@ -23,15 +23,14 @@ def fit(batches: Sequence[SparseRows], labels: np.ndarray, config: FeatureConfig
 
 
 def apply(counts: SparseRows, scales: np.ndarray, config: FeatureConfig) -> SparseRows:
-    match config.weighting:
-        case "binary":
-            values = np.ones_like(counts.values)
-        case "count":
-            values = counts.values
-        case "tfidf":
-            values = (1 + np.log(counts.values)) * scales.take(counts.columns)
-        case _:
-            values = scales.take(counts.columns)
+    if config.sublinear:
+        values = 1 + np.log(counts.values)
+    elif config.weighting in ("count", "tfidf"):
+        values = counts.values
+    else:
+        values = np.ones_like(counts.values)
+    if len(scales):
+        values = values * scales.take(counts.columns)
     if config.normalize:
         norms = np.sqrt(counts.sum_rows(values * values))
         values = values / np.repeat(np.where(norms > 0, norms, 1), counts.lengths)

@@ -1,0 +1,66 @@
+import re
+import string
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.features.tokenizers import tokenize
+
+awkward = st.text(
+    st.sampled_from("ab Z'’.,<>=\t\n\r\x00\x85é\u0301\u0338İß好_") | st.characters(codec="utf-8")
+)
+texts = st.lists(awkward, max_size=5)
+CONFIGS = [FeatureConfig(), FeatureConfig(punctuation=True), FeatureConfig(tokenizer="characters")]
+
+
+def tokens(text, **options):
+    return tokenize([text], FeatureConfig(**options)).as_lists()[0]
+
+
+@given(texts)
+def test_keras_recipe(texts):
+    blanks = str.maketrans(dict.fromkeys("\t\n" + string.punctuation.replace("'", ""), " "))
+    expected = [[w for w in text.lower().translate(blanks).split(" ") if w] for text in texts]
+    assert tokenize(texts, FeatureConfig(tokenizer="keras")).as_lists() == expected
+
+
+@given(texts)
+def test_text_vectorization_recipe(texts):
+    kept = (re.sub(f"[{re.escape(string.punctuation)}]", "", text) for text in texts)
+    expected = [[word.decode() for word in text.encode().lower().split()] for text in kept]
+    assert tokenize(texts, FeatureConfig(tokenizer="text_vectorization")).as_lists() == expected
+
+
+@given(texts, st.sampled_from(CONFIGS))
+def test_neither_neighbours_nor_normal_form_matter(texts, config):
+    alone = [tokenize([unicodedata.normalize("NFD", t)], config).as_lists()[0] for t in texts]
+    assert tokenize(texts, config).as_lists() == alone
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Don’t DON'T don´t", ["don't"] * 3),
+        ("'quoted' ‘words’", ["quoted", "words"]),
+        ("Straße STRASSE", ["strasse"] * 2),
+        ("ΟΔΌΣ οδός", ["οδόσ"] * 2),
+        ("İyi iyi", ["iyi"] * 2),
+        ("ｆｉｎｅ ﬁne fi\u00adne", ["fine"] * 3),
+        ("फ़िल्म अच्छी है।", ["फ़िल्म", "अच्छी", "है"]),
+        ("好电影OK", ["好", "电", "影", "ok"]),
+        ("a\u00a0b\x85c—d_e", list("abcde")),
+        ("lone \ud800 half", ["lone", "half"]),
+    ],
+)
+def test_any_script(text, expected):
+    assert tokens(text) == [unicodedata.normalize("NFKC", word) for word in expected]
+
+
+def test_punctuation_html_and_characters():
+    text = "Fun!<br />3 < 4 &amp; it's 👍"
+    expected = ["fun", "!", "3", "<", "4", "&", "it's", "👍"]
+    assert tokens(text, punctuation=True, strip_html=True) == expected
+    assert tokens("Hi, é", tokenizer="characters") == ["h", "i", ",", "▁", "é", "▁"]

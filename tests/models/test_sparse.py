@@ -1,0 +1,86 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from imdb_jax.models import cpu_kernel
+from imdb_jax.models.sparse import SparseBatch
+
+ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
+
+
+def example(seed=0):
+    random = np.random.default_rng(seed)
+    dense = (random.normal(size=(12, 20)) * (random.random((12, 20)) < 0.3)).astype(np.float32)
+    dense[[0, 11]] = 0
+    csr = sparse.csr_array(dense)
+    return (csr.indptr, csr.indices, csr.data, ROWS), dense[ROWS] * (ROWS >= 0)[:, None]
+
+
+@jax.jit
+def product_and_gradient(batch, table, cotangent):
+    product, pull_back = jax.vjp(lambda table: batch @ table, table)
+    return product, pull_back(cotangent)[0]
+
+
+def check(method, width, seed=0):
+    arrays, dense = example(seed)
+    random = np.random.default_rng(width)
+    table, cotangent = (random.normal(size=(n, width)).astype(np.float32) for n in (20, len(ROWS)))
+    product, gradient = product_and_gradient(SparseBatch(*arrays, 20, method, 80), table, cotangent)
+    np.testing.assert_allclose(product, dense @ table, atol=1e-5)
+    np.testing.assert_allclose(gradient, dense.T @ cotangent, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 3, 16, 17, 31, 64, 100, 300])
+def test_the_kernel_matches_a_dense_product(width):
+    check("kernel", width)
+
+
+@pytest.mark.slow
+def test_the_kernel_at_every_width():
+    for width in range(1, 301):
+        check("kernel", width)
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(["kernel", "matmul", "gather"]), st.integers(0, 1000))
+def test_every_method_on_random_rows(method, seed):
+    check(method, 17, seed)
+
+
+indices = st.integers(-3, 9) | st.sampled_from([-(2**31), 2**31 - 1])
+
+
+def int32s(size):
+    return st.lists(indices, min_size=size, max_size=size).map(lambda x: np.array(x, np.int32))
+
+
+@settings(max_examples=200)
+@given(int32s(5), int32s(8), int32s(4))
+def test_wild_indices_count_as_empty(starts, columns, rows):
+    dense = np.zeros((4, 6), np.float32)
+    for at, row in enumerate(rows):
+        if 0 <= row < 4:
+            for column in columns[max(starts[row], 0) : max(starts[row + 1], 0)]:
+                if 0 <= column < 6:
+                    dense[at, column] += 1
+    table, cotangent = np.arange(102, dtype=np.float32).reshape(6, 17), np.ones((4, 17), np.float32)
+    batch = SparseBatch(starts, columns, np.ones(8, np.float32), rows, 6, "kernel", 0)
+    product, gradient = product_and_gradient(batch, table, cotangent)
+    np.testing.assert_array_equal(product, dense @ table)
+    np.testing.assert_array_equal(gradient, dense.T @ cotangent)
+
+
+def test_buffers_of_the_wrong_type_or_size_never_reach_the_kernel():
+    (starts, columns, values, rows), _ = example()
+    table = jnp.zeros((20, 4))
+    with pytest.raises(TypeError):
+        cpu_kernel.times((starts, columns, values[:-1], rows), table)
+    with pytest.raises(TypeError):
+        cpu_kernel.times((starts, columns, values, rows), table.astype(jnp.float16))
+    with pytest.raises(ValueError, match="one row"):
+        cpu_kernel.add_transposed_times(table, (starts, columns, values, rows), jnp.zeros((9, 4)))

@@ -1,0 +1,114 @@
+"""Every way of doing the arithmetic gives the same trial."""
+
+import dataclasses
+import re
+
+import jax
+import numpy as np
+import pytest
+
+from imdb_jax.randomness import plan_epoch
+from imdb_jax.training import compilation, devices
+from imdb_jax.training.jax_engine import JaxEngine, cohort_epoch
+from tests.reviews import problem_for, small_config, timeless, train_cohort
+
+DROPOUT = {"model.dropout": (0.2, 0.5), "model.input_dropout": 0.3}
+SPARSE = {"optimizer.name": "sgd", "optimizer.sparse": True, "optimizer.learning_rate": 0.3}
+SHRINKING = {"penalty.l1": 1e-3, "penalty.l2": 1e-2, "optimizer.weight_decay": 0.02}
+
+
+def assert_same_history(one, other, tolerance=1e-4):
+    assert len(one.history) == len(other.history)
+    for row, twin in zip(timeless(one.history), timeless(other.history), strict=True):
+        assert row == pytest.approx(twin, abs=tolerance)
+
+
+@pytest.fixture(params=["gather", "matmul"])
+def xla_path(request, monkeypatch):
+    """Call it to send later engines down the accelerator's path."""
+
+    def force():
+        monkeypatch.setenv("IMDB_JAX_XLA", "1")
+        monkeypatch.setattr(devices.Placement, "method", lambda *_: request.param)
+
+    return force
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        DROPOUT | SHRINKING,
+        SPARSE | SHRINKING | DROPOUT | {"optimizer.schedule": "linear"},
+        {"model.hidden": (), "penalty.l2": 0.01, "train.class_weight": "balanced"},
+    ],
+    ids=["dense", "sparse", "linear"],
+)
+def test_numpy_and_jax_agree(changes):
+    (ours, [trial]), (twin, [twin_trial]) = (
+        train_cohort([small_config(changes | {"backend": name})]) for name in ("jax", "numpy")
+    )
+    assert_same_history(trial, twin_trial)
+    for name, array in ours.weights().items():
+        np.testing.assert_allclose(array, twin.weights()[name], atol=1e-4)
+
+
+def test_a_sparse_update_is_plain_sgd():
+    def trial(changes):
+        return train_cohort([small_config(SPARSE | {"backend": "numpy"} | changes)])[1][0]
+
+    assert_same_history(trial({}), trial({"optimizer.sparse": False}), 1e-5)
+    # With penalties it shrinks once per epoch, which is close while rate x penalty is small.
+    sparse, dense = (trial({"penalty.l2": 0.01, "optimizer.sparse": s}) for s in (True, False))
+    assert sparse.history[-1]["penalty"] == pytest.approx(dense.history[-1]["penalty"], rel=0.01)
+
+
+@pytest.mark.parametrize("shared", [{}, SPARSE], ids=["dense", "sparse"])
+def test_a_stacked_trial_is_the_same_as_alone(xla_path, shared):
+    variants = [
+        {"model.dropout": 0.5, "train.epochs": 2},
+        {"optimizer.learning_rate": 1e30},
+        {"penalty.l2": 0.01, "optimizer.schedule": "linear"},
+    ]
+    configs = [small_config(shared | {"model.input_dropout": 0.1} | v) for v in variants]
+    alone = [train_cohort([config])[1][0] for config in configs]
+    xla_path()
+    _, stacked = train_cohort(configs)
+    assert [trial.diverged for trial in stacked] == [False, True, False]
+    for index in (0, 2):
+        assert_same_history(alone[index], stacked[index])
+
+
+def test_traced_fields_compile_nothing():
+    train_cohort([small_config()])
+    before = compilation._find.cache_info().misses
+    changes = SHRINKING | {"model.dropout": 0.3, "optimizer.learning_rate": 0.5, "seed": 7}
+    events = []
+    jax.monitoring.register_event_duration_secs_listener(lambda name, *_, **__: events.append(name))
+    train_cohort([small_config(changes)])
+    jax.monitoring.clear_event_listeners()
+    assert compilation._find.cache_info().misses == before
+    assert not [name for name in events if "backend_compile" in name]
+
+
+def test_capacity_holds_the_fullest_batch():
+    rows = problem_for(small_config()).train.rows
+    fullest = np.argsort(rows.lengths)[-64:][None]
+    assert devices.capacity(rows, fullest) >= rows.lengths[fullest].sum()
+    padded = dataclasses.replace(rows, starts=np.append(rows.starts, rows.starts[-1] + 10_000))
+    assert devices.capacity(padded, np.array([[len(rows), -1]])) >= 10_000
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_epoch_lowers_for_accelerators(xla_path, platform):
+    xla_path()
+    configs = [small_config(DROPOUT | {"penalty.l2": l2}) for l2 in (0, 0.1)]
+    problem = problem_for(configs[0])
+    engine, plan = JaxEngine(configs, problem), plan_epoch(0, 0, len(problem.train.rows), 64)
+    leaves, structure = jax.tree.flatten(engine.arguments(plan, np.ones((2, 5), np.float32)))
+    epoch = jax.jit(
+        lambda *x: jax.tree.leaves(cohort_epoch(engine.program, *structure.unflatten(x)))
+    )
+    shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
+    module = jax.export.export(epoch, platforms=[platform])(*shapes).mlir_module()
+    assert "stablehlo.while" in module
+    assert set(re.findall(r"custom_call @(\w+)", module)) <= {"Sharding"}

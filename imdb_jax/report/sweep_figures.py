@@ -79,13 +79,17 @@ def _panel(axes: Any, setting: Entry) -> None:
 
 
 def _ceiling(settings: Sequence[Entry]) -> float:
-    """One scale for all panels, which a setting that blew up must not flatten."""
+    """One scale for all panels."""
     losses = [
         v for s in settings for curve in s["curves"].values() for v in drawing.drawable(curve)
     ]
+    return 1.15 * min(float(np.nanmax([*losses, 0.1])), _loss_limit(settings))
+
+
+def _loss_limit(settings: Sequence[Entry]) -> float:
+    """Where a scale stops, so that a setting that blew up flattens no other."""
     bests = [setting["val_loss"]["mean"] for setting in settings if setting["val_loss"]]
-    limit = max(1.0, 2 * min(bests, default=0))
-    return 1.15 * min(float(np.nanmax([*losses, 0.1])), limit)
+    return max(1.0, 2 * min(bests, default=0))
 
 
 def _effects(summary: Entry, shown: Sequence[Entry], which: str) -> Chart:
@@ -124,6 +128,8 @@ def _effects(summary: Entry, shown: Sequence[Entry], which: str) -> Chart:
                 axes.plot(drawing.drawable([loss["low"], loss["high"]]), [row, row], color=color)
         row += 1
     axes.set(ylim=(rows - 0.4, -0.5), yticks=[], xlabel="validation loss")
+    (left, right), limit = axes.get_xlim(), _loss_limit(shown)
+    axes.set_xlim((max(left, 0), min(right, limit)) if left < limit else (left, right))
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     return Chart("effects", title, caption, figure)

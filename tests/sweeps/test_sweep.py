@@ -1,0 +1,174 @@
+import csv
+import json
+import socket
+import subprocess
+
+import pytest
+
+import imdb_jax
+from imdb_jax import UserError
+from imdb_jax.config.loading import shipped
+from imdb_jax.main import main
+from imdb_jax.run_folder import read_run
+from imdb_jax.sweeps import grid, runner
+from tests.reviews import command, environment, run_command, small_config, write_reviews
+
+VARY = {"model.dropout": [0, 0.5], "model.hidden": [(4,), (8, 8)]}
+
+
+def sweep(folder, overrides, vary=VARY, **options):
+    return imdb_jax.sweep("baseline", vary, folder, overrides=overrides, **{"seeds": 2, "quiet": True} | options)
+
+
+def results(folder):
+    with (folder / "results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def losses(folder):
+    return [float(row["val_loss"]) for row in results(folder)]
+
+
+def stamps(folder):
+    return {path.name: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
+
+
+def test_trials_equal_single_runs_and_only_the_winner_is_tested(tmp_path, small):
+    small |= {"data.test": write_reviews(tmp_path / "test.csv", seed=4)}
+    summary = sweep(tmp_path / "s", small).summary
+    rows = results(tmp_path / "s")
+    assert len(rows) == 8 and not [name for name in rows[0] if "test" in name]
+    assert list(rows[0])[:8] == [*VARY, "seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"]
+    last = {name: rows[-1][name] for name in (*VARY, "seed")}
+    alone = imdb_jax.train("baseline", tmp_path / "alone", overrides=small | last, quiet=True)
+    assert float(rows[-1]["val_loss"]) == alone.metrics["validation"]["loss"]
+
+    means = [sum(losses(tmp_path / "s")[i : i + 2]) for i in range(0, 8, 2)]
+    winner, best = means.index(min(means)), read_run(tmp_path / "s" / "best")
+    assert summary["settings"][winner]["rank"] == 1
+    assert best.metrics["validation"]["loss"] == losses(tmp_path / "s")[2 * winner]
+    assert summary["winner"]["test"] == best.metrics["test"] is not None
+
+
+def test_a_rerun_trains_only_what_is_missing(tmp_path, small):
+    sweep(tmp_path, small, {"optimizer.learning_rate": [1e-5]})
+    before = stamps(tmp_path)
+    sweep(tmp_path, small, {"optimizer.learning_rate": [1e-5, 0.01]}, seeds=3)
+    assert len(stamps(tmp_path)) == 6 and before.items() <= stamps(tmp_path).items()
+    assert read_run(tmp_path / "best").config.optimizer.learning_rate == 0.01
+    assert read_run(tmp_path / "best-1").config.optimizer.learning_rate == 1e-5
+
+    expected = losses(tmp_path)
+    next((tmp_path / "trials").iterdir()).write_text("{")
+    sweep(tmp_path, small, {"optimizer.learning_rate": [1e-5, 0.01]}, seeds=3)
+    assert losses(tmp_path) == expected
+
+
+def test_another_config_or_other_data_is_refused(tmp_path, small):
+    small |= {"data.source": write_reviews(tmp_path / "data.csv")}
+    sweep(tmp_path / "s", small, seeds=1)
+    with pytest.raises(UserError, match=r"train\.epochs: 3 -> 4"):
+        sweep(tmp_path / "s", small | {"train.epochs": 4})
+    with pytest.raises(UserError, match="not a run folder"):
+        imdb_jax.train("baseline", tmp_path / "s", overrides=small)
+    write_reviews(tmp_path / "data.csv", seed=1)
+    with pytest.raises(UserError, match=r"rows .*changed"):
+        sweep(tmp_path / "s", small)
+
+
+def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
+    result = sweep(tmp_path / "a", small, {"optimizer.learning_rate": [1e30, 0.01]})
+    assert [row["status"] for row in results(tmp_path / "a")] == ["diverged"] * 2 + ["finished"] * 2
+    assert [entry["rank"] for entry in result.summary["settings"]] == [None, 1]
+    assert "Every setting diverged" in str(sweep(tmp_path / "b", small, {"optimizer.learning_rate": [1e30]}))
+
+
+def test_shards_add_up_to_the_whole(tmp_path, small):
+    sweep(tmp_path / "whole", small)
+    assert sweep(tmp_path / "parts", small, shard=(1, 2)).summary is None
+    assert len(results(tmp_path / "parts")) == 4
+    assert sweep(tmp_path / "parts", small, shard=(0, 2)).summary["winner"]
+    assert losses(tmp_path / "parts") == losses(tmp_path / "whole")
+
+
+def test_a_search_keeps_its_budget_and_resumes(tmp_path, small):
+    space = {"optimizer.learning_rate": ["1e-6..1e-1"], "model.hidden": [(4,), (8,)]}
+    summary = sweep(tmp_path, small, space, seeds=1, trials=12).summary
+    assert len(summary["settings"]) == 12
+    assert read_run(tmp_path / "best").config.optimizer.learning_rate > 1e-3
+    before = stamps(tmp_path)
+    sweep(tmp_path, small, space, seeds=1, trials=14)
+    assert len(stamps(tmp_path)) == 14 and before.items() <= stamps(tmp_path).items()
+
+
+def test_a_search_ends_when_time_or_settings_run_out(tmp_path, small):
+    assert len(sweep(tmp_path / "a", small, {"penalty.l2": ["0..1"]}, minutes=1e-9).summary["settings"]) == 8
+    assert len(sweep(tmp_path / "b", small, minutes=60).summary["settings"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        ({"seed": [1, 2]}, "use --seeds"),
+        ({"model.dropout": [0.5, 1]}, "below 1"),
+        ({"model.dropout": []}, "one or more"),
+        ({"model.droput": [0]}, "Did you mean"),
+        ({name: range(100) for name in ("penalty.l1", "penalty.l2", "data.split_seed")}, "2,000,000 trials"),
+    ],
+)
+def test_bad_grids_are_refused_before_any_work(tmp_path, small, vary, message):
+    with pytest.raises(UserError, match=message):
+        sweep(tmp_path / "s", small, vary)
+    assert not (tmp_path / "s").exists()
+
+
+def test_grids_from_flags_and_files(tmp_path):
+    (tmp_path / "g.json").write_text(json.dumps([{"penalty.l1": [1]}, {"penalty.l2": [2, 3]}]))
+    grids = grid.parse_grids(["model.hidden=(16,16), [4],()", str(tmp_path / "g.json")])
+    settings = grid.expand(small_config(), grids, 1)
+    assert len(settings) == 9
+    assert {setting.config.model.hidden for setting in settings} == {(16, 16), (4,), ()}
+
+
+def test_stacks_respect_the_memory_budget(monkeypatch):
+    configs = [small_config({"penalty.l2": n / 100, "seed": n % 2}) for n in range(12)]
+    assert {len(cohort) for cohort in runner.plan_cohorts(configs)[0]} == {1}
+    monkeypatch.setenv("IMDB_JAX_XLA", "1")
+    assert [len(cohort) for cohort in runner.plan_cohorts(configs)[0]] == [6, 6]
+    monkeypatch.setattr(runner.machine, "cores", lambda: 1)
+    monkeypatch.setattr(runner.machine, "memory_bytes", lambda: 9 * runner._trial_bytes(configs[0]))
+    assert [len(cohort) for cohort in runner.plan_cohorts(configs)[0]] == [4, 4, 2, 2]
+
+
+def test_a_trial_is_the_same_alone_on_four_devices_and_across_two_processes(tmp_path, small):
+    small |= {"backend": "jax"}
+    sweep(tmp_path / "alone", small, {"model.dropout": [0, 0.1, 0.2, 0.3, 0.4]}, seeds=1)
+    words = ["sweep", "--vary", "model.dropout=0,.1,.2,.3,.4", "--seeds", 1]
+    words += [f"--config.{name}={value}" for name, value in small.items()]
+
+    four = run_command(*words, "--workdir", tmp_path / "four", IMDB_JAX_XLA="1", JAX_NUM_CPU_DEVICES="4")
+    assert four.returncode == 0, four.stderr
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    hosts = [
+        subprocess.Popen(
+            command(*words, "--workdir", tmp_path / f"host{n}", "--distributed", address, "--shard", f"{n}/2"),
+            env=environment(IMDB_JAX_XLA="1"),
+        )
+        for n in (0, 1)
+    ]
+    assert [host.wait(timeout=200) for host in hosts] == [0, 0]
+    assert len(results(tmp_path / "host1")) == 2
+    for name in ("four", "host0"):
+        assert losses(tmp_path / name) == pytest.approx(losses(tmp_path / "alone"), abs=1e-4)
+        assert (tmp_path / name / "best" / "model.safetensors").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", shipped("experiments"))
+def test_every_experiment_ends_in_a_table_and_figures(tmp_path, reviews_csv, name, capsys):
+    quick = [f"--config.data.source={reviews_csv}", "--config.train.epochs=2", "--config.backend=numpy"]
+    assert main(["experiment", name, "--workdir", str(tmp_path), "--seeds", "2", *quick]) == 0
+    assert "±" in capsys.readouterr().out
+    assert (tmp_path / "report.html").exists() and list((tmp_path / "figures").glob("*.svg"))

@@ -1,0 +1,60 @@
+import subprocess
+import sys
+
+import pytest
+
+from imdb_jax.config.loading import shipped
+from imdb_jax.main import main
+from tests.reviews import environment
+
+
+def test_results_and_progress_go_to_different_streams(tmp_path, small, capsys):
+    flags = [f"--config.{name}={value}" for name, value in small.items()]
+    assert main([*flags, "--config", "configs/l2.py", "--workdir", str(tmp_path)]) == 0
+    out, err = capsys.readouterr()
+    assert "Best epoch" in out and "majority class 50.00%" in out and str(tmp_path) in out
+    assert "epoch 3/3" in err and "parameters" in err and "\r" not in err and "epoch 1/" not in out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--config baselin", "Did you mean baseline"),
+        ("--config README.md", "not a config"),
+        ("--config.model.dropout=1", "below 1"),
+        ("--config.model.dropout", "needs a value"),
+        ("--config.data.source=absent.csv", "absent.csv"),
+        ("--wrkdir x", "unrecognized"),
+        ("swep", "Did you mean sweep"),
+        ("sweep --workdir x", "--vary"),
+        ("sweep --workdir x --vary model.dropout", "FIELD=A,B"),
+        ("sweep --workdir x --vary model.dropout=0 --shard 2/2", "0 to N-1"),
+        ("sweep --workdir x --vary model.dropout=0 --seeds 0", "at least one seed"),
+        ("experiment widht", "Did you mean width"),
+    ],
+)
+def test_a_mistake_gets_a_line_or_two(words, message, capsys):
+    assert main(words.split()) == 2
+    out, err = capsys.readouterr()
+    assert not out and message in err and len(err.splitlines()) <= 2
+
+
+def test_inspect(reviews_csv, capsys):
+    assert main(["inspect", f"--config.data.source={reviews_csv}"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert next(line for line in lines if line.startswith("train  ")).split()[:4] == ["train", "320", "160", "160"]
+    ids, words = (next(line for line in lines if line.startswith(s)).split() for s in ("As ids", "Decoded"))
+    assert (ids[2], words[1]) == ("1", "<start>") and len(ids) == len(words) + 1
+
+
+def test_experiments_are_listed_with_their_questions(capsys):
+    assert main(["experiment"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split()[0] for line in lines] == list(shipped("experiments"))
+    assert all(line.endswith("?") for line in lines)
+
+
+def test_help_imports_nothing_heavy():
+    line = [sys.executable, "-X", "importtime", "-m", "imdb_jax.main", "--help"]
+    done = subprocess.run(line, capture_output=True, text=True, env=environment())
+    assert "sweep" in done.stdout and "numpy" not in done.stderr

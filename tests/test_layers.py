@@ -1,0 +1,37 @@
+"""Imports go one way, and the lower half needs no JAX."""
+
+import ast
+
+import pytest
+
+from tests.reviews import ROOT
+
+PACKAGE = ROOT / "imdb_jax"
+# From the top down. Modules of one package may import each other.
+ORDER = [
+    *("main", "cli", "__init__", "api", "sweeps", "training", "models"),
+    *("report", "inference", "baseline", "features", "data"),
+    *("run_folder", "config", "tensor_file", "files", "terminal"),
+    *("metrics", "randomness", "machine", "text", "errors", "version"),
+]
+HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", sorted(path.stem for path in PACKAGE.iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()))
+def test_imports_only_go_down(layer):
+    place = ORDER.index(layer)
+    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/*.py")]:
+        for top, *rest in imported(path):
+            assert top not in {"tensorflow", "pickle", "keras", "sklearn", "pandas"}, path
+            assert top not in HEAVY or place <= ORDER.index("models"), path
+            if top == "imdb_jax":
+                assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"

@@ -1,10 +1,10 @@
 """Overfitting studies on IMDB sentiment, or on your own labelled text.
 
-    import imdb_jax
+import imdb_jax
 
-    run = imdb_jax.train("baseline", overrides={"model.dropout": 0.5})
-    model = imdb_jax.load_model(run)
-    imdb_jax.predict(model, ["A small marvel."])
+run = imdb_jax.train("baseline", overrides={"model.dropout": 0.5})
+model = imdb_jax.load_model(run)
+imdb_jax.predict(model, ["A small marvel."])
 """
 
 import importlib

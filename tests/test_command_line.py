@@ -42,8 +42,15 @@ def test_a_mistake_gets_a_line_or_two(words, message, capsys):
 def test_inspect(reviews_csv, capsys):
     assert main(["inspect", f"--config.data.source={reviews_csv}"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert next(line for line in lines if line.startswith("train  ")).split()[:4] == ["train", "320", "160", "160"]
-    ids, words = (next(line for line in lines if line.startswith(s)).split() for s in ("As ids", "Decoded"))
+    assert next(line for line in lines if line.startswith("train  ")).split()[:4] == [
+        "train",
+        "320",
+        "160",
+        "160",
+    ]
+    ids, words = (
+        next(line for line in lines if line.startswith(s)).split() for s in ("As ids", "Decoded")
+    )
     assert (ids[2], words[1]) == ("1", "<start>") and len(ids) == len(words) + 1
 
 

@@ -26,7 +26,14 @@ def imported(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", sorted(path.stem for path in PACKAGE.iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()))
+@pytest.mark.parametrize(
+    "layer",
+    sorted(
+        path.stem
+        for path in PACKAGE.iterdir()
+        if path.suffix == ".py" or (path / "__init__.py").exists()
+    ),
+)
 def test_imports_only_go_down(layer):
     place = ORDER.index(layer)
     for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/*.py")]:

@@ -23,15 +23,20 @@ class Network:
     training: nnx.GraphDef
     scoring: nnx.GraphDef
     paths: tuple[tuple, ...]
+    shapes: tuple[tuple[str, tuple[int, ...]], ...]  # of each parameter, by name
     key_names: frozenset[str]  # random keys, which are kept as plain integers
     sparse_kernels: tuple[str, ...]
     takes_dropout: bool
+
+    def shaped(self, params: Tree) -> Tree:
+        return {name: params[name].reshape(shape) for name, shape in self.shapes}
 
     def apply(
         self, params: Tree, extras: Tree, batch: SparseBatch, dropout: Dropout
     ) -> tuple[jax.Array, Tree]:
         """Returns a logit per row, and the new values of the variables that are not trained."""
-        arrays = params | extras | {k: jax.random.wrap_key_data(extras[k]) for k in self.key_names}
+        keys = {name: jax.random.wrap_key_data(extras[name]) for name in self.key_names}
+        arrays = self.shaped(params) | extras | keys
         state = nnx.from_flat_state({path: arrays[_name(path)] for path in self.paths})
         module = nnx.merge(self.scoring if dropout.key is None else self.training, state)
         x = batch if self.sparse_kernels else batch.dense()
@@ -68,6 +73,7 @@ def build(config: Config, features: int) -> tuple[Network, Tree, Tree]:
         training,
         scoring,
         paths=tuple(variables),
+        shapes=tuple((name, array.shape) for name, array in _arrays(params).items()),
         key_names=frozenset(_name(path) for path, v in variables.items() if _is_key(_value(v))),
         sparse_kernels=tuple(map(_name, sparse)),
         takes_dropout=takes_dropout,

@@ -82,12 +82,12 @@ class JaxEngine:
         return jax.vmap(schedule) if ":" in self._config.optimizer.schedule else schedule
 
     def weights(self) -> Arrays:
-        model = self._state.params | self._state.extras
-        return {name: np.asarray(array)[0].copy() for name, array in model.items()}
+        params, extras = jax.tree.map(_first_trial, (self._state.params, self._state.extras))
+        return self.program.network.shaped(params) | extras
 
     def state(self) -> Arrays:
         leaves = jax.tree.leaves_with_path(self._state)
-        return {_name(path): np.asarray(leaf)[0].copy() for path, leaf in leaves}
+        return {_name(path): _first_trial(leaf) for path, leaf in leaves}
 
     def restore(self, state: Arrays) -> None:
         stacked = jax.tree.map_with_path(lambda path, _: state[_name(path)][None], self._state)
@@ -115,6 +115,11 @@ def _for_each_trial(function: Callable, *stacked: Any) -> Any:
 
 
 _row_losses = jax.jit(objectives.row_losses, static_argnums=0)
+
+
+def _first_trial(stacked: jax.Array) -> np.ndarray:
+    """A copy, since the next epoch reuses the memory."""
+    return np.array(np.asarray(stacked)[0])
 
 
 def _name(path: tuple) -> str:

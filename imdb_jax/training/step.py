@@ -10,6 +10,7 @@ import optax
 
 from imdb_jax.baseline import penalties
 from imdb_jax.config import fields
+from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.models import objectives, optimizers
 from imdb_jax.models.mlp import Dropout
@@ -44,8 +45,13 @@ class Program:
     network: Network
 
     def initial_state(self, params: Tree, extras: Tree, traced: Tree, rate: jax.Array) -> State:
-        config = self._config(traced, rate)
-        return State(params, extras, optimizers.build(config).init(self._dense(params)))
+        dense = self._dense(params)
+        if not custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}:
+            # The built-in ones ignore shapes, and on a CPU XLA updates a vector four times as
+            # fast as a narrow matrix. The network gives each parameter its shape back.
+            dense = {name: param.ravel() for name, param in dense.items()}
+        optimizer = optimizers.build(self._config(traced, rate))
+        return State(params | dense, extras, optimizer.init(dense))
 
     def epoch(
         self, state: State, traced: Tree, rates: jax.Array, epoch: Epoch

@@ -34,7 +34,9 @@ def test_intervals_and_ties_match_scipys_paired_test(seed, seeds):
 
 def test_a_missing_cell_does_not_bias_an_effect():
     # l1 adds 0.5 and l2 adds 0.1. Averaging over what is left would make l2 look helpful.
-    analysis = analyse({"penalty.l1": [0, 1], "penalty.l2": [0, 1]}, [[0.3], [0.4], [0.8], [np.nan]])
+    analysis = analyse(
+        {"penalty.l1": [0, 1], "penalty.l2": [0, 1]}, [[0.3], [0.4], [0.8], [np.nan]]
+    )
     means = [[level["val_loss"]["mean"] for level in e["levels"]] for e in analysis["effects"]]
     assert means == [[0.3, 0.8], [0.3, 0.4]]
     assert "one seed" in analysis["verdict"] and "1 of 4" in analysis["verdict"]

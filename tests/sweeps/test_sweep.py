@@ -17,7 +17,9 @@ VARY = {"model.dropout": [0, 0.5], "model.hidden": [(4,), (8, 8)]}
 
 
 def sweep(folder, overrides, vary=VARY, **options):
-    return imdb_jax.sweep("baseline", vary, folder, overrides=overrides, **{"seeds": 2, "quiet": True} | options)
+    return imdb_jax.sweep(
+        "baseline", vary, folder, overrides=overrides, **{"seeds": 2, "quiet": True} | options
+    )
 
 
 def results(folder):
@@ -38,7 +40,15 @@ def test_trials_equal_single_runs_and_only_the_winner_is_tested(tmp_path, small)
     summary = sweep(tmp_path / "s", small).summary
     rows = results(tmp_path / "s")
     assert len(rows) == 8 and not [name for name in rows[0] if "test" in name]
-    assert list(rows[0])[:8] == [*VARY, "seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"]
+    assert list(rows[0])[:8] == [
+        *VARY,
+        "seed",
+        "status",
+        "epochs",
+        "best_epoch",
+        "val_loss",
+        "val_accuracy",
+    ]
     last = {name: rows[-1][name] for name in (*VARY, "seed")}
     alone = imdb_jax.train("baseline", tmp_path / "alone", overrides=small | last, quiet=True)
     assert float(rows[-1]["val_loss"]) == alone.metrics["validation"]["loss"]
@@ -80,7 +90,9 @@ def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
     result = sweep(tmp_path / "a", small, {"optimizer.learning_rate": [1e30, 0.01]})
     assert [row["status"] for row in results(tmp_path / "a")] == ["diverged"] * 2 + ["finished"] * 2
     assert [entry["rank"] for entry in result.summary["settings"]] == [None, 1]
-    assert "Every setting diverged" in str(sweep(tmp_path / "b", small, {"optimizer.learning_rate": [1e30]}))
+    assert "Every setting diverged" in str(
+        sweep(tmp_path / "b", small, {"optimizer.learning_rate": [1e30]})
+    )
 
 
 def test_shards_add_up_to_the_whole(tmp_path, small):
@@ -102,7 +114,12 @@ def test_a_search_keeps_its_budget_and_resumes(tmp_path, small):
 
 
 def test_a_search_ends_when_time_or_settings_run_out(tmp_path, small):
-    assert len(sweep(tmp_path / "a", small, {"penalty.l2": ["0..1"]}, minutes=1e-9).summary["settings"]) == 8
+    assert (
+        len(
+            sweep(tmp_path / "a", small, {"penalty.l2": ["0..1"]}, minutes=1e-9).summary["settings"]
+        )
+        == 8
+    )
     assert len(sweep(tmp_path / "b", small, minutes=60).summary["settings"]) == 4
 
 
@@ -113,7 +130,10 @@ def test_a_search_ends_when_time_or_settings_run_out(tmp_path, small):
         ({"model.dropout": [0.5, 1]}, "below 1"),
         ({"model.dropout": []}, "one or more"),
         ({"model.droput": [0]}, "Did you mean"),
-        ({name: range(100) for name in ("penalty.l1", "penalty.l2", "data.split_seed")}, "2,000,000 trials"),
+        (
+            {name: range(100) for name in ("penalty.l1", "penalty.l2", "data.split_seed")},
+            "2,000,000 trials",
+        ),
     ],
 )
 def test_bad_grids_are_refused_before_any_work(tmp_path, small, vary, message):
@@ -146,14 +166,24 @@ def test_a_trial_is_the_same_alone_on_four_devices_and_across_two_processes(tmp_
     words = ["sweep", "--vary", "model.dropout=0,.1,.2,.3,.4", "--seeds", 1]
     words += [f"--config.{name}={value}" for name, value in small.items()]
 
-    four = run_command(*words, "--workdir", tmp_path / "four", IMDB_JAX_XLA="1", JAX_NUM_CPU_DEVICES="4")
+    four = run_command(
+        *words, "--workdir", tmp_path / "four", IMDB_JAX_XLA="1", JAX_NUM_CPU_DEVICES="4"
+    )
     assert four.returncode == 0, four.stderr
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     hosts = [
         subprocess.Popen(
-            command(*words, "--workdir", tmp_path / f"host{n}", "--distributed", address, "--shard", f"{n}/2"),
+            command(
+                *words,
+                "--workdir",
+                tmp_path / f"host{n}",
+                "--distributed",
+                address,
+                "--shard",
+                f"{n}/2",
+            ),
             env=environment(IMDB_JAX_XLA="1"),
         )
         for n in (0, 1)
@@ -168,7 +198,11 @@ def test_a_trial_is_the_same_alone_on_four_devices_and_across_two_processes(tmp_
 @pytest.mark.slow
 @pytest.mark.parametrize("name", shipped("experiments"))
 def test_every_experiment_ends_in_a_table_and_figures(tmp_path, reviews_csv, name, capsys):
-    quick = [f"--config.data.source={reviews_csv}", "--config.train.epochs=2", "--config.backend=numpy"]
+    quick = [
+        f"--config.data.source={reviews_csv}",
+        "--config.train.epochs=2",
+        "--config.backend=numpy",
+    ]
     assert main(["experiment", name, "--workdir", str(tmp_path), "--seeds", "2", *quick]) == 0
     assert "±" in capsys.readouterr().out
     assert (tmp_path / "report.html").exists() and list((tmp_path / "figures").glob("*.svg"))

@@ -35,8 +35,8 @@ def mean_loss(config):
 
 
 def own_l2(config):
-    return lambda params: config.penalty.l2 * sum(
-        (params[f"hidden.{n}.kernel"] ** 2).sum() for n in (0, 1)
+    return lambda params: (
+        config.penalty.l2 * sum((params[f"hidden.{n}.kernel"] ** 2).sum() for n in (0, 1))
     )
 
 

@@ -39,12 +39,18 @@ def test_a_module_of_stock_layers_trains_resumes_and_reloads(tmp_path, small):
     run = train("run", {"train.checkpoint_seconds": 0})
     with pytest.raises(UserError, match="trust"):
         imdb_jax.load_model(run)
-    model, held_out = imdb_jax.load_model(run, trust_code=True), load_dataset(run.config.data).validation
+    model, held_out = (
+        imdb_jax.load_model(run, trust_code=True),
+        load_dataset(run.config.data).validation,
+    )
     loss = metrics.cross_entropy(model.logits(held_out.texts), held_out.labels)
     assert loss == pytest.approx(run.metrics["validation"]["loss"], abs=1e-5)
     assert np.any(model.weights["norm.mean"] != 0)
 
-    rest, whole = train("rest", {"train.continue_from": run.folder}), train("whole", {"train.epochs": 6})
+    rest, whole = (
+        train("rest", {"train.continue_from": run.folder}),
+        train("whole", {"train.epochs": 6}),
+    )
     assert rest.history[-1]["val_loss"] == whole.history[-1]["val_loss"]
 
     (tmp_path / "mine.py").write_text(PLUGINS.read_text().replace("8", "9"))

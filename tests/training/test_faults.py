@@ -61,7 +61,9 @@ def crash_after(monkeypatch, saves):
 @pytest.mark.parametrize("backend", ["jax", "numpy"])
 def test_a_run_resumes_in_either_stage(tmp_path, small, backend, monkeypatch, capsys):
     small |= BUSY | {"backend": backend, "train.epochs": 14}
-    whole = imdb_jax.train("baseline", tmp_path / "whole", overrides=small | {"train.checkpoint_seconds": 99})
+    whole = imdb_jax.train(
+        "baseline", tmp_path / "whole", overrides=small | {"train.checkpoint_seconds": 99}
+    )
     assert whole.metrics["rate_cuts"][0] < 12
     for saves in (12, 3):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -145,7 +147,9 @@ def kill_repeatedly(words, folder, ready, longest, result):
 @pytest.mark.slow
 @pytest.mark.parametrize(("backend", "longest"), [("numpy", 0.25), ("jax", 2.5)])
 def test_twenty_kills_of_a_run(tmp_path, small, backend, longest):
-    kill_repeatedly(flags(small | BUSY | {"backend": backend}), tmp_path, "Training on", longest, outcome)
+    kill_repeatedly(
+        flags(small | BUSY | {"backend": backend}), tmp_path, "Training on", longest, outcome
+    )
 
 
 @pytest.mark.slow

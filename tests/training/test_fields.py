@@ -28,8 +28,14 @@ CHANGES = {
     "data.test": ("{}/other.csv", {}),
     "data.split_seed": (1, {}),
     "data.train_size": (100, {}),
-    "data.text_column": ("b", {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"}),
-    "data.label_column": ("y", {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"}),
+    "data.text_column": (
+        "b",
+        {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
+    ),
+    "data.label_column": (
+        "y",
+        {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
+    ),
     "data.labels": (("positive", "negative"), {}),
     "data.encoding": ("latin-1", {}),
     "features.tokenizer": ("characters", {}),

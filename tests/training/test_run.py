@@ -64,7 +64,11 @@ def test_continuing_equals_training_longer(tmp_path, small, backend):
     assert [r["val_loss"] for r in rest.history] == [r["val_loss"] for r in whole.history[3:]]
     for change in ({"data.split_seed": 1}, {"model.hidden": (4,)}, {"optimizer.name": "rmsprop"}):
         with pytest.raises(UserError, match="Cannot continue"):
-            train(tmp_path / "x", small | change | {"train.continue_from": first.folder}, overwrite=True)
+            train(
+                tmp_path / "x",
+                small | change | {"train.continue_from": first.folder},
+                overwrite=True,
+            )
 
 
 def test_refitting_equals_training_on_all_rows_to_the_best_epoch(tmp_path, small):
@@ -170,7 +174,12 @@ def test_the_numpy_backend_runs_without_jax(tmp_path, reviews_csv):
         line = [sys.executable, "-c", program, *map(str, words)]
         return subprocess.run(line, capture_output=True, text=True, env=environment())
 
-    common = ("--config", "dropout", f"--config.data.source={reviews_csv}", "--config.train.epochs=2")
+    common = (
+        "--config",
+        "dropout",
+        f"--config.data.source={reviews_csv}",
+        "--config.train.epochs=2",
+    )
     numpy = ("--config.backend=numpy", "--config.train.checkpoint_seconds=0")
     assert "Best epoch" in run(*common, *numpy, "--workdir", tmp_path / "a").stdout
     assert run("predict", "--model", tmp_path / "a", "great").returncode == 0

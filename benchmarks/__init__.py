@@ -1,0 +1,1 @@
+"""Timings against peers, side by side. Run `python -m benchmarks --help`."""

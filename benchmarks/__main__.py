@@ -1,0 +1,60 @@
+"""Runs the benchmarks on whatever device is there: tables, results.json and a chart."""
+
+import argparse
+import importlib.metadata
+import platform
+import re
+from pathlib import Path
+
+from benchmarks import commands, epochs, measuring, quality, scale, sweeps
+from imdb_jax import files, machine, terminal
+
+SUITES = {
+    "epochs": epochs.suite,
+    "training": commands.training,
+    "featurizing": commands.featurizing,
+    "predicting": commands.predicting,
+    "best": commands.best,
+    "cores": sweeps.cores,
+    "grid": sweeps.grid,
+    "scale": scale.suite,
+    "custom": quality.custom,
+    "accuracy": quality.accuracy,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(SUITES)}")
+    parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--cells", nargs="+", choices=epochs.CELLS, help="for epochs")
+    parser.add_argument("--contenders", nargs="+", choices=epochs.CONTENDERS, help="for epochs")
+    parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
+    parser.add_argument("--files", nargs="+", default=[], help="for custom: labelled files")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - SUITES.keys():
+        parser.error(f"no such suite: {min(unknown)}")
+
+    results: dict = {"machine": describe_machine()}
+    terminal.show(", ".join(f"{name} {value}" for name, value in results["machine"].items()))
+    for name in options.suites or SUITES:
+        rows = results[name] = list(SUITES[name](options))
+        header = list(dict.fromkeys(column for row in rows for column in row))
+        cells = [[measuring.spell(row.get(column, "")) for column in header] for row in rows]
+        terminal.show(f"\n{name}\n{terminal.table(header, cells)}")
+        files.write_json(options.output / "results.json", results)
+    if "epochs" in results:
+        epochs.draw(results["epochs"], options.output / "epochs.svg")
+
+
+def describe_machine() -> dict[str, object]:
+    listing = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
+    wanted = {"jax", "numba", "numpy", "keras", "tensorflow", "torch", "scikit-learn"}
+    installed = {d.name: d.version for d in importlib.metadata.distributions() if d.name in wanted}
+    processor = model[1] if model else platform.processor()
+    return {"processor": processor, "cores": machine.cores(), **dict(sorted(installed.items()))}
+
+
+if __name__ == "__main__":
+    main()

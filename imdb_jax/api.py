@@ -110,9 +110,9 @@ def load_model(path: PathLike, *, trust_code: bool = False) -> Classifier:
 
 
 def _rebuild_custom(*arguments: Any) -> Any:
-    from imdb_jax.training.jax_engine import rebuild_custom
+    from imdb_jax.training.custom_model import rebuild
 
-    return rebuild_custom(*arguments)
+    return rebuild(*arguments)
 
 
 def _resolve(config: "ConfigLike", overrides: Any, texts: Any, labels: Any) -> Config:

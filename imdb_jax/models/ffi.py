@@ -7,7 +7,7 @@ that is used. XLA keeps them compatible and refuses a version that it no longer 
 from typing import Any
 
 import numpy as np
-from numba import carray, njit, types
+from numba import carray, cfunc, njit, types
 from numba.extending import intrinsic
 
 _MAJOR, _MINOR = 0, 3
@@ -28,8 +28,11 @@ _FRAME = _struct(
     extension=_POINTER, api=_POINTER, context=_POINTER, stage=np.int32, args=_BUFFERS, rets=_BUFFERS
 )
 
-HANDLER = types.intp(types.intp)  # takes a call frame; returns an error, or null
-SUCCESS = 0
+SUCCESS = 0  # a handler takes a call frame, and returns an error or null
+
+# A handler may neither raise nor allocate, since it runs without Numba's runtime.
+handler = cfunc(types.intp(types.intp), error_model="numpy")
+helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
 
 
 @intrinsic
@@ -40,12 +43,12 @@ def _pointer(_: Any, address: Any) -> tuple:
     return types.voidptr(types.intp), emit
 
 
-@njit(inline="always")
+@helper
 def _read(address: int, dtype: Any, index: int) -> Any:
     return carray(_pointer(address), index + 1, dtype)[index]
 
 
-@njit
+@helper
 def answer_metadata_request(frame: int) -> bool:
     """XLA's first call only asks for the version. Returns whether this is that call."""
     address = _read(frame, _FRAME, 0).extension
@@ -56,22 +59,22 @@ def answer_metadata_request(frame: int) -> bool:
     return True
 
 
-@njit
+@helper
 def argument(frame: int, index: int) -> Any:
     return _read(_read(_read(frame, _FRAME, 0).args.buffers, _POINTER, index), _BUFFER, 0)
 
 
-@njit
+@helper
 def result(frame: int) -> Any:
     return _read(_read(_read(frame, _FRAME, 0).rets.buffers, _POINTER, 0), _BUFFER, 0)
 
 
-@njit
+@helper
 def vector(buffer: Any, dtype: Any) -> np.ndarray:
     return carray(_pointer(buffer.data), _read(buffer.dims, np.int64, 0), dtype)
 
 
-@njit
+@helper
 def matrix(buffer: Any) -> np.ndarray:
     shape = _read(buffer.dims, np.int64, 0), _read(buffer.dims, np.int64, 1)
     return carray(_pointer(buffer.data), shape, np.float32)

@@ -28,6 +28,11 @@ class Network:
     sparse_kernels: tuple[str, ...]
     takes_dropout: bool
 
+    @property
+    def first_kernel(self) -> str:
+        """The sparse layer's, if there is exactly one. Otherwise empty."""
+        return self.sparse_kernels[0] if len(self.sparse_kernels) == 1 else ""
+
     def shaped(self, params: Tree) -> Tree:
         return {name: params[name].reshape(shape) for name, shape in self.shapes}
 

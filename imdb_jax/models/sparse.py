@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from imdb_jax.models import cpu_kernel
+
 # kernel: Numba, on CPU. matmul: dense rows, so a cohort is one wide product. gather: plain XLA
 # for vocabularies too large for that.
 Method = Literal["kernel", "matmul", "gather"]
@@ -20,13 +22,14 @@ class SparseBatch:
 
     starts: jax.Array  # int32 [all rows + 1]
     columns: jax.Array  # int32 [all entries]
-    values: jax.Array  # float32 [all entries]
+    values: jax.Array | None  # float32 [all entries]; None if all are 1
     rows: jax.Array  # int32 [batch]
     width: int = dataclasses.field(metadata={"static": True})
     method: Method = dataclasses.field(metadata={"static": True})
     # No fewer than the entries of these rows, since plain XLA needs a fixed shape.
     capacity: int = dataclasses.field(metadata={"static": True})
-    # Zeros added to the product: their gradient gives a sparse update without a dense gradient.
+    # Zeros that `SparseLinear` adds to its product. With them, the step works out the kernel's
+    # gradient itself, from theirs, and adds it wherever that is cheapest.
     probe: jax.Array | None = None
 
     def dense(self) -> jax.Array:
@@ -35,21 +38,20 @@ class SparseBatch:
         return jnp.zeros((len(self.rows), self.width)).at[row, column].set(value, mode="drop")
 
     def __matmul__(self, table: jax.Array) -> jax.Array:
-        product = self.dense() @ table if self.method == "matmul" else _times(self, table)
-        return product if self.probe is None else product + self.probe
+        return self.dense() @ table if self.method == "matmul" else _times(self, table)
 
     def add_transposed_times(self, table: jax.Array, per_row: jax.Array) -> jax.Array:
-        """`table + self.T @ per_row`, touching only the table rows that the batch names."""
+        """`table + self.T @ per_row`"""
         if self.method == "kernel":
-            from imdb_jax.models import cpu_kernel
-
             return cpu_kernel.add_transposed_times(table, self._arrays, per_row)
+        if self.method == "matmul":
+            return table + self.dense().T @ per_row
         row, column, value = self._entries()
         addends = value[:, None] * per_row.at[row].get(mode="fill", fill_value=0)
         return table.at[column].add(addends, mode="drop")
 
     @property
-    def _arrays(self) -> tuple[jax.Array, ...]:
+    def _arrays(self) -> tuple:
         return self.starts, self.columns, self.values, self.rows
 
     def _entries(self) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -61,14 +63,14 @@ class SparseBatch:
         position = slots + (firsts - ends + lengths).at[row].get(mode="clip")
         position = jnp.where(slots < ends[-1], position, len(self.columns))
         column = self.columns.at[position].get(mode="fill", fill_value=self.width)
+        if self.values is None:
+            return row, column, jnp.ones(self.capacity)
         return row, column, self.values.at[position].get(mode="fill", fill_value=0)
 
 
 @jax.custom_vjp
 def _times(batch: SparseBatch, table: jax.Array) -> jax.Array:
     if batch.method == "kernel":
-        from imdb_jax.models import cpu_kernel
-
         return cpu_kernel.times(batch._arrays, table)
     row, column, value = batch._entries()
     terms = value[:, None] * table.at[column].get(mode="fill", fill_value=0)
@@ -99,4 +101,7 @@ class SparseLinear(nnx.Module):
         self.bias = nnx.Param(jnp.zeros(out_features))
 
     def __call__(self, batch: SparseBatch) -> jax.Array:
-        return batch @ self.kernel[...] + self.bias[...][None]
+        kernel, bias = self.kernel[...], self.bias[...][None]
+        if batch.probe is None:
+            return batch @ kernel + bias
+        return batch @ jax.lax.stop_gradient(kernel) + batch.probe + bias

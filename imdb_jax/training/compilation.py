@@ -10,8 +10,6 @@ import jax
 # Full float32 products everywhere. By default a GPU or TPU rounds their inputs to 10 or 7 bits.
 MATMUL_PRECISION = "highest"
 
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-
 _finding = threading.Lock()
 
 
@@ -21,8 +19,7 @@ class _Compiled:
             with jax.default_matmul_precision(MATMUL_PRECISION):
                 return function(program, *arguments)
 
-        options = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
-        self._jitted = jax.jit(precise, donate_argnums=(0,) * donate, compiler_options=options)
+        self._jitted = jax.jit(precise, donate_argnums=(0,) * donate)
         self._first_call, self._ready = threading.Lock(), False
 
     def __call__(self, *arguments: Any) -> Any:

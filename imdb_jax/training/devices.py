@@ -52,12 +52,12 @@ class Placement:
 
     def put_rows(self, rows: SparseRows, batches: np.ndarray) -> SparseBatch:
         # XLA cannot index an empty array, and texts may hold no known term at all.
-        columns, values = (
-            a if len(a) else np.zeros(1, a.dtype) for a in (rows.columns, rows.values)
-        )
-        arrays = self.replicate((rows.starts, columns, values, batches))
+        columns = rows.columns if len(rows.columns) else np.zeros(1, np.int32)
+        values = None if (rows.values == 1).all() else rows.values
+        starts, columns, values, listed = self.replicate((rows.starts, columns, values, batches))
         method = self.method(rows.width, batches.shape[1])
-        return SparseBatch(*arrays, rows.width, method, capacity(rows, batches))
+        room = capacity(rows, batches) if self.accelerated else 0
+        return SparseBatch(starts, columns, values, listed, rows.width, method, room)
 
     def _sharding(self, *axes: str) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), ("trial",)), PartitionSpec(*axes))

@@ -8,9 +8,7 @@ import jax
 import numpy as np
 
 from imdb_jax.config.schema import Config
-from imdb_jax.errors import UserError
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.inference.classifier import Network as Scorer
 from imdb_jax.models import network, objectives
 from imdb_jax.randomness import EpochPlan, batches_of
 from imdb_jax.tensor_file import Arrays
@@ -128,21 +126,3 @@ def _name(path: tuple) -> str:
 
 def _on_device(place: devices.Placement, rows: SparseRows, batch_size: int) -> Any:
     return place.put_rows(rows, batches_of(np.arange(len(rows)), batch_size))
-
-
-def rebuild_custom(config: Config, features: int, weights: Arrays) -> Scorer:
-    """Runs a researcher's module with stored weights."""
-    structure, params, extras = network.build(config, features)
-    shapes = {name: array.shape for name, array in (params | extras).items()}
-    if shapes != {name: array.shape for name, array in weights.items()}:
-        raise UserError(f"{config.model.factory} no longer builds the layers that were saved.")
-    program, place = Program(config, structure), devices.local_placement().for_trials(1)
-    stored = place.replicate([{name: weights[name] for name in tree} for tree in (params, extras)])
-
-    def logits(rows: SparseRows) -> np.ndarray:
-        if not len(rows):
-            return np.zeros(0, np.float32)
-        batches = _on_device(place, rows, config.train.batch_size)
-        return np.asarray(compilation.run(program, Program.score, *stored, batches))[: len(rows)]
-
-    return logits

@@ -99,9 +99,9 @@ class _Job:
 
         custom = None
         if config.model.factory != "mlp":
-            from imdb_jax.training.jax_engine import rebuild_custom
+            from imdb_jax.training.custom_model import rebuild
 
-            custom = rebuild_custom(config, problem.featurizer.width, best.weights)
+            custom = rebuild(config, problem.featurizer.width, best.weights)
         model = Classifier(config, problem.featurizer, best.weights, dataset.label_names, custom)
         return model, best, engine.device
 

@@ -59,8 +59,9 @@ class Program:
         """Returns the new state, training and validation logits, and the penalty."""
         train, validation = epoch.train, epoch.validation
         if epoch.input_dropout is not None:
-            mask = dropout_mask(epoch.input_key, 0, train.values, epoch.input_dropout)
-            train = dataclasses.replace(train, values=train.values * mask)
+            values = jnp.ones(len(train.columns)) if train.values is None else train.values
+            mask = dropout_mask(epoch.input_key, 0, values, epoch.input_dropout)
+            train = dataclasses.replace(train, values=values * mask)
 
         labels, real = epoch.labels[train.rows], train.rows != PADDING
         shares = epoch.importance[labels.astype(int)] * real / real.sum(axis=1, keepdims=True)
@@ -91,30 +92,30 @@ class Program:
         key: jax.Array,
     ) -> tuple[State, jax.Array]:
         """`shares` is each row's weight in the mean loss: zero for padding."""
-        dense = self._dense(state.params)
-        sparse = {name: param for name, param in state.params.items() if name not in dense}
-        probe = next((jnp.zeros((len(labels), k.shape[1])) for k in sparse.values()), None)
+        dense, first = self._dense(state.params), self.network.first_kernel
+        shape = dict(self.network.shapes).get(first)
+        probe = jnp.zeros((len(labels), shape[1])) if shape else None
         dropout = Dropout(key, config.model.dropout_rates)
 
         def objective(dense: Tree, probe: jax.Array | None) -> tuple[jax.Array, Any]:
-            probed = dataclasses.replace(batch, probe=probe)
-            logits, extras = self.network.apply(dense | sparse, state.extras, probed, dropout)
+            params, probed = state.params | dense, dataclasses.replace(batch, probe=probe)
+            logits, extras = self.network.apply(params, state.extras, probed, dropout)
             loss = (objectives.row_losses(config, logits, labels) * shares).sum()
-            # `sparse` is a constant here: its penalty takes effect at the end of the epoch.
-            return loss + objectives.penalty(config, dense | sparse), (logits, extras)
+            return loss + objectives.penalty(config, params), (logits, extras)
 
         differentiate = jax.grad(objective, argnums=(0, 1), has_aux=True)
         (gradients, d_probe), (logits, extras) = differentiate(dense, probe)
-        updates, optimizer = optimizers.build(config).update(gradients, state.optimizer, dense)
+        rate, params = config.optimizer.learning_rate, dict(state.params)
+        if config.optimizer.sparse:  # its penalty and decay take effect at the end of the epoch
+            params[first] = batch.add_transposed_times(params[first], -rate * d_probe)
+        elif first:  # adding the batch's gradient onto the penalty's saves a pass over the kernel
+            summed = batch.add_transposed_times(gradients[first].reshape(shape), d_probe)
+            gradients[first] = summed.reshape(dense[first].shape)
 
-        rate = config.optimizer.learning_rate
+        updates, optimizer = optimizers.build(config).update(gradients, state.optimizer, dense)
         kept = 1 - rate * config.optimizer.weight_decay
         decayed = dense | {name: dense[name] * kept for name in penalties.kernels(dense)}
-        params = optax.apply_updates(decayed, updates)
-        params |= {
-            name: batch.add_transposed_times(k, -rate * d_probe) for name, k in sparse.items()
-        }
-        return State(params, extras, optimizer), logits
+        return State(params | optax.apply_updates(decayed, updates), extras, optimizer), logits
 
     def score(self, params: Tree, extras: Tree, batches: SparseBatch) -> jax.Array:
         def logits(rows: jax.Array) -> jax.Array:
@@ -128,5 +129,5 @@ class Program:
 
     def _dense(self, params: Tree) -> Tree:
         """The parameters that the optimizer sees: all, unless the first kernel's step is sparse."""
-        skipped = self.network.sparse_kernels if self.config.optimizer.sparse else ()
-        return {name: param for name, param in params.items() if name not in skipped}
+        skipped = self.network.first_kernel if self.config.optimizer.sparse else None
+        return {name: param for name, param in params.items() if name != skipped}

@@ -19,12 +19,16 @@ def get_config() -> ConfigDict:
     config.features.weighting = "tfidf"
     config.features.sublinear = True
     config.features.normalize = True
-    config.model.hidden = (16,)
+    config.features.ngram_weight = 0.5
+    config.model.hidden = ()
     config.model.input_dropout = 0.5
-    config.optimizer.name = "adam"
-    config.optimizer.learning_rate = 3e-3
+    config.optimizer.name = "sgd"
+    config.optimizer.sparse = True
+    config.optimizer.learning_rate = 2.0
     config.train.class_weight = "balanced"
-    config.train.batch_size = 64
-    config.train.epochs = 100
-    config.train.early_stop = 5
+    config.train.batch_size = 16
+    config.train.epochs = 200
+    config.train.early_stop = 15
+    config.train.plateau = 8
+    config.train.plateau_factor = 0.3
     return config

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from imdb_jax.inference.evaluation import compare, evaluate
     from imdb_jax.inference.explanation import explain, strongest_terms
     from imdb_jax.inference.prediction import predict
+    from imdb_jax.inference.streaming import predict_file
 
 __all__ = [
     "UserError",
@@ -30,6 +31,7 @@ __all__ = [
     "load_config",
     "load_model",
     "predict",
+    "predict_file",
     "strongest_terms",
     "sweep",
     "train",
@@ -42,6 +44,7 @@ _HOMES = {
     "inference.evaluation": ("compare", "evaluate"),
     "inference.explanation": ("explain", "strongest_terms"),
     "inference.prediction": ("predict",),
+    "inference.streaming": ("predict_file",),
 }
 
 

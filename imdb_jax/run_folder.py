@@ -26,6 +26,7 @@ TENSORBOARD = "tensorboard"
 CHECKPOINTS = "checkpoints"
 START = "start"  # the run that this one continues, if it had to be trained first
 SWEEP = "sweep.json"  # marks a sweep's folder
+BEST = "best"  # a sweep's winner, as an ordinary run
 SUMMARY = "summary.json"  # of a finished sweep
 
 HISTORY_COLUMNS = (

@@ -1,6 +1,10 @@
 """Settings for the whole process, which suit a command but which a library must not make."""
 
+import atexit
+import gc
+import io
 import os
+import sys
 
 from imdb_jax import files
 
@@ -13,3 +17,8 @@ def configure() -> None:
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+    # Imports make a million objects that all stay alive, and collecting them is wasted time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

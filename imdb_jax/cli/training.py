@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from imdb_jax.run_folder import Run
 
 CONFIG_HELP = "a shipped config's name, or a .py or .json file; change it with --config.FIELD=VALUE"
+_LOPSIDED = 0.7  # the larger class's share
 
 
 def add_verbs(verbs: Any) -> None:
@@ -77,7 +78,17 @@ def describe(run: "Run") -> str:
                 f"{split.capitalize()}{when}: loss {scores['loss']:.4f}, accuracy "
                 f"{scores['accuracy']:.2%} (majority class {scores['majority_accuracy']:.2%})"
             )
+            if scores["majority_accuracy"] > _LOPSIDED:
+                lines.append(_beyond_accuracy(scores))
     return "\n".join([*lines, f"Run folder: {run.folder}"])
+
+
+def _beyond_accuracy(scores: dict[str, Any]) -> str:
+    names = {"precision": "precision", "recall": "recall", "roc_auc": "ROC AUC"}
+    figures = (
+        f"{word} {scores[key]:.2f}" for key, word in names.items() if scores[key] is not None
+    )
+    return f"  With classes this uneven, accuracy says little: {', '.join(figures)}"
 
 
 def _sweep(arguments: argparse.Namespace) -> None:

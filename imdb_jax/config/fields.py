@@ -11,7 +11,7 @@ from imdb_jax.errors import UserError, suggestion
 
 
 def _declared() -> dict[str, dataclasses.Field]:
-    declared = {}
+    declared: dict[str, dataclasses.Field] = {}
     for field in dataclasses.fields(Config):
         if dataclasses.is_dataclass(field.default):
             declared |= {f"{field.name}.{f.name}": f for f in dataclasses.fields(field.default)}
@@ -26,7 +26,7 @@ FIELDS = _declared()
 def flatten(nested: Config | Mapping[str, Any]) -> dict[str, Any]:
     """Every value under its dotted name."""
     sections = as_dict(nested) if isinstance(nested, Config) else nested
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in sections.items():
         if isinstance(value, Mapping):
             flat |= {f"{name}.{inner}": item for inner, item in value.items()}

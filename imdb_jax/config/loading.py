@@ -4,7 +4,7 @@ import re
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from ml_collections import ConfigDict
 
@@ -14,7 +14,7 @@ from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError, suggestion
 
-ConfigLike = str | Path | ConfigDict | Config | Mapping[str, Any]
+ConfigLike: TypeAlias = str | Path | ConfigDict | Config | Mapping[str, Any]
 
 IN_MEMORY = "<texts given in Python>"  # stands in data.source
 

@@ -78,6 +78,9 @@ class FeatureConfig:
         "binary", "Value of a term in a text.", one_of("binary", "count", "tfidf", "naive_bayes")
     )
     sublinear: bool = field(False, "Count a term that occurs n times as `1 + log(n)`.")
+    ngram_weight: float = field(
+        1.0, "A term's value is multiplied by this for each token after its first.", POSITIVE
+    )
     normalize: bool = field(False, "Scale each text's values to unit Euclidean length.")
     length: bool = field(False, "Add the text's length in bytes, standardized on training rows.")
 

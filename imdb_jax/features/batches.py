@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from imdb_jax import machine
 
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_CHARACTERS = 4_000_000
 _MOST_THREADS = 4  # beyond this, the work left in Python is the limit
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def text_batches(texts: Sequence[str]) -> list[Sequence[str]]:

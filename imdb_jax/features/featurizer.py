@@ -24,7 +24,7 @@ LENGTH = "<length>"
 class Featurizer:
     config: FeatureConfig
     vocabulary: Vocabulary
-    scales: np.ndarray  # float32 [terms]: idf or log-count ratio; empty if the weighting has none
+    scales: np.ndarray  # float32 [terms]: idf, log-count ratio or n-gram weight; empty if all are 1
     length_moments: np.ndarray  # float64: mean and deviation of the byte length, or empty
 
     @property
@@ -87,7 +87,7 @@ def fit(
     if config.length:
         lengths = _byte_lengths(texts)
         moments = [lengths.mean(), lengths.std() or 1.0]
-    scales = weighting.fit(counts, labels, config)
+    scales = weighting.fit(counts, labels, vocabulary.sizes, config)
     featurizer = Featurizer(config, vocabulary, scales, np.array(moments, np.float64))
     parts = in_parallel(lambda pair: featurizer.weigh(*pair), zip(counts, batches, strict=True))
     return featurizer, stack(parts)

@@ -34,7 +34,7 @@ class SparseRows:
         lengths = self.starts[rows + 1] - self.starts[rows]
         entries = ranges(self.starts[rows], lengths)
         return SparseRows(
-            starts_of(lengths), self.columns[entries], self.values[entries], self.width
+            starts_of(lengths), self.columns.take(entries), self.values.take(entries), self.width
         )
 
     def dense(self) -> np.ndarray:
@@ -71,8 +71,8 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 def ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Joins `range(first, first + length)` for each pair."""
-    shifts = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
-    return shifts + np.arange(len(shifts))
+    shifts = np.repeat(firsts + lengths - np.cumsum(lengths, dtype=firsts.dtype), lengths)
+    return shifts + np.arange(len(shifts), dtype=shifts.dtype)
 
 
 def run_starts(ordered: np.ndarray) -> np.ndarray:

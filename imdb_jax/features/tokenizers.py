@@ -16,7 +16,7 @@ import pyarrow as pa
 import regex
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features.sparse import ranges
+from imdb_jax.features.sparse import ranges, starts_of
 
 WORD_END = "▁"  # what `characters` puts after each word
 
@@ -39,7 +39,10 @@ _BLANK = bytes(range(33)) + b"\x7f"
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Text `t` is `words[i] for i in ids[starts[t] : starts[t + 1]]`. `words` may repeat."""
+    """Text `t` is `words[i] for i in ids[starts[t] : starts[t + 1]]`.
+
+    `words` may repeat, and may hold some that no text uses.
+    """
 
     words: list[str]
     ids: np.ndarray  # int32 [tokens]
@@ -64,6 +67,7 @@ class _Recipe:
     deleted: bytes = b""
     isolated: bytes = b""
     split: Callable[[str], list[str]] | None = None  # cuts a piece further
+    splits_plain: bool = False  # also a piece of ASCII letters and digits, as most are
 
 
 def _fold_unicode(text: str) -> str:
@@ -73,21 +77,17 @@ def _fold_unicode(text: str) -> str:
     return unicodedata.normalize("NFKC", text.casefold().replace("i\u0307", "i"))
 
 
-def _words_by(pattern: regex.Pattern) -> Callable[[str], list[str]]:
-    return lambda piece: [piece] if piece.isalnum() and piece.isascii() else pattern.findall(piece)
-
-
 def _characters(piece: str) -> list[str]:
     return [*_CHARACTER.findall(piece), WORD_END]
 
 
 _RECIPES = {
-    "unicode": _Recipe(_fold_unicode, _BLANK + _SEPARATING, split=_words_by(_WORD)),
-    "characters": _Recipe(_fold_unicode, split=_characters),
+    "unicode": _Recipe(_fold_unicode, _BLANK + _SEPARATING, split=_WORD.findall),
+    "characters": _Recipe(_fold_unicode, split=_characters, splits_plain=True),
     "keras": _Recipe(str.lower, b"\t\n" + _SEPARATING),
     "text_vectorization": _Recipe(blanked=string.whitespace.encode(), deleted=_PUNCTUATION),
 }
-_WITH_PUNCTUATION = _Recipe(_fold_unicode, isolated=_SEPARATING, split=_words_by(_WORD_OR_MARK))
+_WITH_PUNCTUATION = _Recipe(_fold_unicode, isolated=_SEPARATING, split=_WORD_OR_MARK.findall)
 
 
 def strip_html(text: str) -> str:
@@ -104,7 +104,7 @@ def tokenize(texts: Sequence[str], config: FeatureConfig) -> Tokens:
     if config.strip_html:
         texts = [strip_html(text) for text in texts]
     pieces = _number_pieces(_blank_separators(texts, recipe))
-    return _split_pieces(pieces, recipe.split) if recipe.split else pieces
+    return _split_pieces(pieces, recipe.split, recipe.splits_plain) if recipe.split else pieces
 
 
 def _blank_separators(texts: Sequence[str], recipe: _Recipe) -> list[bytes]:
@@ -137,10 +137,17 @@ def _number_pieces(texts: list[bytes]) -> Tokens:
     return Tokens(list(filter(None, distinct)), ids, np.searchsorted(offsets[:-1], text_offsets))
 
 
-def _split_pieces(pieces: Tokens, split: Callable[[str], list[str]]) -> Tokens:
-    parts = list(map(split, pieces.words))
-    sizes = np.fromiter(map(len, parts), np.int64, len(parts))
-    token_sizes = sizes[pieces.ids]
-    ids = ranges((np.cumsum(sizes) - sizes)[pieces.ids], token_sizes).astype(np.int32)
-    starts = np.concatenate([[0], np.cumsum(token_sizes)])[pieces.starts]
-    return Tokens(list(itertools.chain.from_iterable(parts)), ids, starts)
+def _split_pieces(pieces: Tokens, split: Callable[[str], list[str]], plain_too: bool) -> Tokens:
+    """The parts join the end of `words`, and each token becomes a range of them."""
+    words = pieces.words
+    cut = [i for i, w in enumerate(words) if plain_too or not (w.isalnum() and w.isascii())]
+    parts = [split(words[i]) for i in cut]
+    firsts, sizes = np.arange(len(words), dtype=np.int32), np.ones(len(words), np.int32)
+    sizes[cut] = list(map(len, parts))
+    firsts[cut] = len(words) + starts_of(sizes[cut])[:-1]
+    token_sizes = sizes.take(pieces.ids)
+    return Tokens(
+        words + list(itertools.chain.from_iterable(parts)),
+        ranges(firsts.take(pieces.ids), token_sizes),
+        starts_of(token_sizes)[pieces.starts],
+    )

@@ -28,6 +28,13 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.reserved) + len(self.terms)
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of tokens in each column's term."""
+        return np.pad(
+            (self.terms != ABSENT).sum(axis=1), (len(self.reserved), 0), constant_values=1
+        )
+
     def name(self, column: int) -> str:
         if column < len(self.reserved):
             return self.reserved[column]

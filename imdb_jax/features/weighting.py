@@ -9,16 +9,24 @@ from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features.sparse import SparseRows
 
 
-def fit(batches: Sequence[SparseRows], labels: np.ndarray, config: FeatureConfig) -> np.ndarray:
-    """A scale for each column, or none."""
-    if config.weighting in ("binary", "count"):
+def has_scales(config: FeatureConfig) -> bool:
+    return config.weighting in ("tfidf", "naive_bayes") or config.ngram_weight != 1
+
+
+def fit(
+    batches: Sequence[SparseRows], labels: np.ndarray, sizes: np.ndarray, config: FeatureConfig
+) -> np.ndarray:
+    """A scale for each column, or none if all would be 1."""
+    if not has_scales(config):
         return np.zeros(0, np.float32)
-    documents = _documents_by_class(batches, labels)
+    scales = config.ngram_weight ** (sizes - 1)
     if config.weighting == "tfidf":  # scikit-learn's smoothed idf
-        scales = np.log((1 + len(labels)) / (1 + documents.sum(axis=0))) + 1
-    else:  # the log-count ratio of Wang and Manning (2012)
-        negative, positive = (documents + 1) / (documents + 1).sum(axis=1, keepdims=True)
-        scales = np.log(positive / negative)
+        documents = _documents_by_class(batches, labels).sum(axis=0)
+        scales *= np.log((1 + len(labels)) / (1 + documents)) + 1
+    elif config.weighting == "naive_bayes":  # the log-count ratio of Wang and Manning (2012)
+        smoothed = _documents_by_class(batches, labels) + 1
+        negative, positive = smoothed / smoothed.sum(axis=1, keepdims=True)
+        scales *= np.log(positive / negative)
     return scales.astype(np.float32)
 
 

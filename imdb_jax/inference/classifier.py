@@ -17,7 +17,7 @@ from imdb_jax.inference import consistency
 from imdb_jax.tensor_file import Arrays
 
 FORMAT = tensor_file.Format("model", 1)
-BEST = "best"  # the winning run, inside a sweep's folder
+
 
 Network = Callable[[SparseRows], np.ndarray]
 Rebuild = Callable[[Config, int, Arrays], Network]  # config, number of features, weights
@@ -78,8 +78,8 @@ class Classifier:
 
 def run_of(folder: Path) -> Path:
     """A run's folder itself, or a sweep's best run."""
-    if (folder / BEST).is_dir() and not (folder / run_folder.MODEL).exists():
-        return folder / BEST
+    if (folder / run_folder.BEST).is_dir() and not (folder / run_folder.MODEL).exists():
+        return folder / run_folder.BEST
     if (folder / run_folder.SUMMARY).is_file():
         raise UserError(f"The sweep in {folder} has no best run. Did every setting diverge?")
     return folder

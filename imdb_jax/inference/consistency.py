@@ -14,6 +14,7 @@ from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.vocabulary import ABSENT
+from imdb_jax.features.weighting import has_scales
 from imdb_jax.tensor_file import Arrays
 
 
@@ -38,7 +39,7 @@ def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     terms, words = featurizer.vocabulary.terms, featurizer.vocabulary.words
     if not len(terms) or terms.max() >= len(words) or terms.min() < ABSENT or terms[:, 0].min() < 0:
         raise ValueError("Its terms do not match its words.")
-    scaled = config.weighting not in ("binary", "count")
+    scaled = has_scales(config)
     _expect(arrays, "scales", np.float32, (len(featurizer.vocabulary) * scaled,))
     if config.length and featurizer.length_moments[1] <= 0:
         raise ValueError("Its deviation of text lengths is not above 0.")

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 from numba import carray, cfunc, njit, types
-from numba.extending import intrinsic
+
+from imdb_jax.models.lanes import intrinsic
 
 _MAJOR, _MINOR = 0, 3
 _METADATA_REQUEST = 1
@@ -32,7 +33,7 @@ SUCCESS = 0  # a handler takes a call frame, and returns an error or null
 
 # A handler may neither raise nor allocate, since it runs without Numba's runtime.
 handler = cfunc(types.intp(types.intp), error_model="numpy")
-helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, error_model="numpy")
+helper = njit(forceinline=True, error_model="numpy")
 
 
 @intrinsic

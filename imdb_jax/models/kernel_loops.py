@@ -45,7 +45,9 @@ def _span(x: tuple, index: int) -> tuple[Any, Any]:
 def _fetch_ahead(x: tuple, index: int, weighted: bool) -> None:
     """Rows come shuffled, so the processor cannot guess the next ones."""
     first, last = _span(x, index + 2)
-    for position in range(int(first), min(int(last), int(first) + _MOST_PREFETCHED), _ENTRIES_PER_CACHE_LINE):
+    for position in range(
+        int(first), min(int(last), int(first) + _MOST_PREFETCHED), _ENTRIES_PER_CACHE_LINE
+    ):
         prefetch(x[1], position)
         if weighted:
             prefetch(x[2], position)
@@ -57,19 +59,27 @@ def gather(size: int, weighted: bool) -> Any:
         if ffi.answer_metadata_request(frame):
             return ffi.SUCCESS
         _, columns, values, _ = x = _csr(frame)
-        table, product = ffi.vector(ffi.argument(frame, 4), np.float32), ffi.matrix(ffi.result(frame))
+        table, product = (
+            ffi.vector(ffi.argument(frame, 4), np.float32),
+            ffi.matrix(ffi.result(frame)),
+        )
         width = product.shape[1]
         height = len(table) // width
         for row in range(len(product)):
             _fetch_ahead(x, row, weighted)
             first, last = _span(x, row)
             for block in range(0, width, size):
-                offset, total = min(block, width - size), zeros(size)
+                # Two sums take turns, so that an addition need not wait for the one before.
+                offset, total, other = min(block, width - size), zeros(size), zeros(size)
                 for entry in range(first, last):
+                    weights = zeros(size)
                     if columns[entry] < height:
                         weights = load(table, columns[entry] * width + offset, size)
-                        total = add_scaled(total, values[entry] if weighted else _ONE, weights)
-                store(product, row * width + offset, total)
+                    total, other = (
+                        other,
+                        add_scaled(total, values[entry] if weighted else _ONE, weights),
+                    )
+                store(product, row * width + offset, add_scaled(total, _ONE, other))
         return ffi.SUCCESS
 
     return handler
@@ -81,7 +91,10 @@ def scatter(size: int, weighted: bool) -> Any:
         if ffi.answer_metadata_request(frame):
             return ffi.SUCCESS
         _, columns, values, _ = x = _csr(frame)
-        per_row, table = ffi.matrix(ffi.argument(frame, 4)), ffi.vector(ffi.result(frame), np.float32)
+        per_row, table = (
+            ffi.matrix(ffi.argument(frame, 4)),
+            ffi.vector(ffi.result(frame), np.float32),
+        )
         width = per_row.shape[1]
         height = len(table) // width
         for row in range(len(per_row)):
@@ -92,7 +105,10 @@ def scatter(size: int, weighted: bool) -> Any:
                 addend = clear_first(load(per_row, row * width + offset, size), block - offset)
                 for entry in range(first, last):
                     if columns[entry] < height:
-                        at, value = columns[entry] * width + offset, values[entry] if weighted else _ONE
+                        at, value = (
+                            columns[entry] * width + offset,
+                            values[entry] if weighted else _ONE,
+                        )
                         store(table, at, add_scaled(load(table, at, size), value, addend))
         return ffi.SUCCESS
 

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 Typed = tuple[Any, Callable]  # an intrinsic's signature, and the function that emits its code
+
+# Untyped, because callers leave out the first argument, which Numba supplies.
+intrinsic: Any = extending.intrinsic
 
 _INT32 = ir.IntType(32)
 

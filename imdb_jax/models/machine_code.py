@@ -25,7 +25,10 @@ def address_of(loop: str, size: int, weighted: bool) -> int:
     """Of the XLA handler that `kernel_loops.<loop>(size, weighted)` defines."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    processor = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
+    processor = {
+        "cpu": llvm.get_host_cpu_name(),
+        "features": llvm.get_host_cpu_features().flatten(),
+    }
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(**processor, opt=3, jit=True)
 
@@ -59,7 +62,9 @@ def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:
             function.linkage = "internal"
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
-    outside = [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]
+    outside = [
+        f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")
+    ]
     if outside:
         raise RuntimeError(f"The {loop} loop must stand alone, but calls {', '.join(outside)}.")
     return machine.emit_object(module)

@@ -38,7 +38,8 @@ class MLP(nnx.Module):
         *hidden, self.output = itertools.starmap(layer, enumerate(shapes))
         self.hidden = nnx.List(hidden)
 
-    def __call__(self, x: SparseBatch, dropout: Dropout) -> jax.Array:
+    def __call__(self, batch: SparseBatch, dropout: Dropout) -> jax.Array:
+        x: SparseBatch | jax.Array = batch
         for index, layer in enumerate(self.hidden):
             x = dropout(jax.nn.relu(layer(x)), index)
         return self.output(x)

@@ -58,7 +58,7 @@ def build(config: Config, features: int) -> tuple[Network, Tree, Tree]:
     module = factory(config, features, nnx.Rngs(config.seed))
     if not isinstance(module, nnx.Module):
         raise UserError(f"{config.model.factory} must return a flax.nnx.Module.")
-    layers = dict(nnx.iter_modules(module))
+    layers: dict[tuple, nnx.Module] = dict(nnx.iter_modules(module))
     sparse = [
         (*path, "kernel") for path, layer in layers.items() if isinstance(layer, SparseLinear)
     ]
@@ -72,7 +72,8 @@ def build(config: Config, features: int) -> tuple[Network, Tree, Tree]:
     module.eval()
     scoring = nnx.graphdef(module)
     module.train()
-    training, params, extras = nnx.split(module, nnx.Param, ...)
+    training = nnx.graphdef(module)
+    params, extras = nnx.state(module, nnx.Param), nnx.state(module, nnx.Not(nnx.Param))
     variables = dict(nnx.to_flat_state(nnx.state(module)))
     network = Network(
         training,

@@ -41,14 +41,17 @@ class SparseBatch:
         return self.dense() @ table if self.method == "matmul" else _times(self, table)
 
     def add_transposed_times(self, table: jax.Array, per_row: jax.Array) -> jax.Array:
-        """`table + self.T @ per_row`"""
+        """`table + self.T @ per_row`. The table may be flat, and keeps its shape."""
+        matrix = table.reshape(self.width, per_row.shape[1])
         if self.method == "kernel":
-            return cpu_kernel.add_transposed_times(table, self._arrays, per_row)
-        if self.method == "matmul":
-            return table + self.dense().T @ per_row
-        row, column, value = self._entries()
-        addends = value[:, None] * per_row.at[row].get(mode="fill", fill_value=0)
-        return table.at[column].add(addends, mode="drop")
+            matrix = cpu_kernel.add_transposed_times(matrix, self._arrays, per_row)
+        elif self.method == "matmul":
+            matrix += self.dense().T @ per_row
+        else:
+            row, column, value = self._entries()
+            addends = value[:, None] * per_row.at[row].get(mode="fill", fill_value=0)
+            matrix = matrix.at[column].add(addends, mode="drop")
+        return matrix.reshape(table.shape)
 
     @property
     def _arrays(self) -> tuple:

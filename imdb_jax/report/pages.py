@@ -11,7 +11,7 @@ from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.config.values import spell
 from imdb_jax.errors import UserError
-from imdb_jax.inference.classifier import BEST, run_of
+from imdb_jax.inference.classifier import run_of
 from imdb_jax.report import drawing, prediction_figures, sweep_figures, training_figures
 from imdb_jax.report.rendering import render
 
@@ -66,7 +66,7 @@ def write_sweep_page(folder: Path, output: Path | None = None, figures: str = "s
             ranking=sweep_figures.by_rank(summary["settings"]),
             config=[field for field in base if field["name"] not in summary["fields"]],
             charts=charts,
-            links_to_winner=not output and (folder / BEST / run_folder.REPORT).is_file(),
+            links_to_winner=not output and (folder / run_folder.BEST / run_folder.REPORT).is_file(),
         )
         return _save(page, output or folder / run_folder.REPORT, charts, figures)
 
@@ -128,7 +128,7 @@ def _described(config: Config) -> list[dict[str, Any]]:
 def _names(folders: Sequence[Path]) -> list[str]:
     """The folders' own names, or if two are alike, their paths from where they part."""
     paths = [folder.resolve() for folder in folders]
-    own = [f"{path.parent.name}/{BEST}" if path.name == BEST else path.name for path in paths]
+    own = [f"{p.parent.name}/{p.name}" if p.name == run_folder.BEST else p.name for p in paths]
     if len(set(own)) == len(set(paths)):
         return own
     shared = len(os.path.commonprefix([path.parent.parts for path in paths]))  # noqa: RUF071

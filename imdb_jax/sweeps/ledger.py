@@ -1,6 +1,6 @@
 """A sweep's folder: a file for each finished trial, which any number of processes may add to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +41,13 @@ class Ledger:
         self._records: dict[Config, Record] = {}
         self._seen: set[str] = set()
 
-    def claim(self, base: Config, varied: Sequence[str], inputs: Mapping[str, Any]) -> None:
+    def claim(self, base: Config, varied: Sequence[str], inputs: dict[str, Any]) -> None:
         """Refuses a folder whose trials came from another config, other data or other code."""
         marker = self.folder / run_folder.SWEEP
         with workdir.locked(self.folder, ".writing", wait=True):
             if not marker.exists():
                 taken = (RESULTS, TRIALS, run_folder.SUMMARY, run_folder.REPORT, run_folder.CONFIG)
-                workdir.refuse_taken(self.folder, (*taken, "best", "figures"), "sweep")
+                workdir.refuse_taken(self.folder, (*taken, run_folder.BEST, "figures"), "sweep")
                 stored = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base)}
             else:
                 stored = files.read_json(marker)
@@ -64,7 +64,8 @@ class Ledger:
             ]
             if changes:
                 raise UserError(
-                    f"{self.folder} holds another sweep ({'; '.join(changes)}). Use another workdir."
+                    f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
+                    "Use another --workdir."
                 )
             files.write_json(marker, stored | {"inputs": known | inputs})
 

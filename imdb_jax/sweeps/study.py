@@ -120,6 +120,7 @@ class Study:
                     # Both read every trial, so a large sweep does them less often.
                     next_write = started + 50 * (time.monotonic() - started)
                 progress.advance(status=leader)
+        self._write_results()
         return len(missing)
 
     def _keep(self, record: Record, config: Config) -> None:
@@ -173,7 +174,7 @@ class Study:
 
     def _save(self, winner: Setting) -> dict:
         """Trials keep no weights, so the winner's first seed trains again, as an ordinary run."""
-        config, folder = winner.config, self.folder / "best"
+        config, folder = winner.config, self.folder / run_folder.BEST
         dataset = self.load(config.data)
         workdir.set_aside_other_run(folder, config, provenance.inputs(config, dataset))
         best = run.train(config, dataset, folder, quiet=True)

@@ -1,5 +1,7 @@
 """Scores rows with a researcher's own module and stored weights."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
@@ -29,13 +31,17 @@ def rebuild(config: Config, features: int, weights: Arrays) -> Network:
         for first in range(0, len(rows), size):
             listed = np.arange(first, min(first + size, len(rows)))
             batch = _padded(rows.take(listed), size)
-            found[listed] = np.asarray(compilation.run(structure, _score, *stored, batch))[: len(listed)]
+            found[listed] = np.asarray(compilation.run(structure, _score, *stored, batch))[
+                : len(listed)
+            ]
         return found
 
     return logits
 
 
-def _score(structure: network.Network, params: Arrays, extras: Arrays, batch: SparseBatch) -> jax.Array:
+def _score(
+    structure: network.Network, params: Arrays, extras: Arrays, batch: SparseBatch
+) -> jax.Array:
     return structure.apply(params, extras, batch, Dropout())[0]
 
 
@@ -43,5 +49,8 @@ def _padded(rows: SparseRows, size: int) -> SparseBatch:
     """One of very few shapes, so that new texts seldom need a new compilation."""
     room = max(_FEWEST_ENTRIES, 1 << len(rows.columns).bit_length())
     starts = np.pad(rows.starts, (0, size - len(rows)), "edge")
-    entries = (np.pad(array, (0, room - len(array))) for array in (rows.columns, rows.values))
-    return SparseBatch(starts, *entries, np.arange(size, dtype=np.int32), rows.width, "gather", room)
+    columns, values = (
+        np.pad(array, (0, room - len(array))) for array in (rows.columns, rows.values)
+    )
+    arrays: tuple[Any, Any, Any, Any] = starts, columns, values, np.arange(size, dtype=np.int32)
+    return SparseBatch(*arrays, rows.width, "gather", room)

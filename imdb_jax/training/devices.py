@@ -56,8 +56,9 @@ class Placement:
         values = None if (rows.values == 1).all() else rows.values
         starts, columns, values, listed = self.replicate((rows.starts, columns, values, batches))
         method = self.method(rows.width, batches.shape[1])
-        room = capacity(rows, batches) if self.accelerated else 0
-        return SparseBatch(starts, columns, values, listed, rows.width, method, room)
+        return SparseBatch(
+            starts, columns, values, listed, rows.width, method, capacity(rows, batches)
+        )
 
     def _sharding(self, *axes: str) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), ("trial",)), PartitionSpec(*axes))
@@ -74,6 +75,7 @@ def capacity(rows: SparseRows, batches: np.ndarray) -> int:
     """Room for the fullest batch. Nearly always the same for one data set, to compile once."""
     lengths, size = np.append(rows.lengths, 0), batches.shape[1]  # padding indexes the 0
     room = int(size * lengths.mean() + 6 * size**0.5 * lengths.std()) + 1
-    while room < lengths[batches].sum(axis=1).max():
+    fullest = lengths.take(batches).sum(axis=1).max()
+    while room < fullest:
         room *= 2
     return room

@@ -1,6 +1,7 @@
 """Trains a cohort with JAX: one compiled call per epoch, over data that stays on the device."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,24 +42,21 @@ class JaxEngine:
         self._state = compilation.run(self.program, _initial_state, self._traced, rates, start)
 
         size = min(config.train.batch_size, len(train.rows))
-        self._epoch = Epoch(
-            train=_on_device(place, train.rows, size),
-            labels=place.replicate(train.labels),
-            importance=place.replicate(problem.importance(config)),
-            validation=_on_device(place, validation.rows, size) if validation else None,
-            step_keys=None,
-            input_key=None,
-            input_dropout=np.float32(config.model.input_dropout) or None,
-        )
+        self._train = _on_device(place, train.rows, size)
+        self._validation = _on_device(place, validation.rows, size) if validation else None
+        self._labels, self._importance = place.replicate((train.labels, problem.importance(config)))
 
     def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
         """What `cohort_epoch` takes after the program."""
-        train = dataclasses.replace(self._epoch.train, rows=plan.batches)
-        if self._placement.accelerated:
-            room = devices.capacity(self._problem.train.rows, plan.batches)
-            train = dataclasses.replace(train, capacity=room)
-        epoch = self._epoch._replace(
-            train=train, step_keys=plan.step_keys, input_key=plan.input_key
+        room = devices.capacity(self._problem.train.rows, plan.batches)
+        epoch = Epoch(
+            dataclasses.replace(self._train, rows=plan.batches, capacity=room),
+            self._labels,
+            self._importance,
+            self._validation,
+            plan.step_keys,
+            plan.input_key,
+            np.float32(self._config.model.input_dropout) or None,
         )
         return self._state, self._traced, rates[self._slots], epoch
 
@@ -97,11 +95,11 @@ class JaxEngine:
 
 
 def cohort_epoch(program: Program, state: Any, traced: Any, rates: Any, epoch: Epoch) -> Any:
-    return _for_each_trial(lambda *own: program.epoch(*own, epoch), state, traced, rates)
+    return _for_each_trial(functools.partial(program.epoch, epoch), state, traced, rates)
 
 
 def _initial_state(program: Program, traced: Any, rates: Any, start: tuple) -> Any:
-    return _for_each_trial(lambda *own: program.initial_state(*start, *own), traced, rates)
+    return _for_each_trial(functools.partial(program.initial_state, *start), traced, rates)
 
 
 def _for_each_trial(function: Callable, *stacked: Any) -> Any:

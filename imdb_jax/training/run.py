@@ -50,7 +50,8 @@ class _Job:
 
     def run(self) -> None:
         config, dataset, trial = self.config, self.dataset, Trial(self.config)
-        model, best, device = self._fit(trial)
+        validated, best, device = self._fit(trial)
+        model = validated
         run_folder.write_history(self.folder, trial.history)
         if config.train.refit:
             self.say(f"Refitting on training and validation rows for {trial.best_epoch} epochs.")
@@ -64,7 +65,9 @@ class _Job:
             shown = dataset.test
             logits = model.row_logits(transform_cached(model.featurizer, shown))
             test = metrics.summarize(logits, shown.labels)
-        details = diagnostics.collect(model, shown, logits, "test" if test else "validation")
+        # A refitted model has seen the validation rows, so its mistakes there would mislead.
+        scored, split = (model, "test") if test else (validated, "validation")
+        details = diagnostics.collect(scored, shown, logits, split)
         files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
         events = self.folder / run_folder.TENSORBOARD
         tensorboard.write_events(events, trial.history, fields.flatten(config))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
+from jax.typing import ArrayLike
 
 from imdb_jax.baseline import penalties
 from imdb_jax.config import fields
@@ -32,9 +33,9 @@ class Epoch(NamedTuple):
     labels: jax.Array  # [training rows]
     importance: jax.Array  # [2]: the weight of each class
     validation: SparseBatch | None
-    step_keys: jax.Array  # [steps]
-    input_key: jax.Array
-    input_dropout: jax.Array | None
+    step_keys: ArrayLike  # [steps]
+    input_key: ArrayLike
+    input_dropout: ArrayLike | None
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,15 @@ class Program:
     network: Network
 
     def initial_state(self, params: Tree, extras: Tree, traced: Tree, rate: jax.Array) -> State:
-        dense = self._dense(params)
-        if not custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}:
-            # The built-in ones ignore shapes, and on a CPU XLA updates a vector four times as
-            # fast as a narrow matrix. The network gives each parameter its shape back.
-            dense = {name: param.ravel() for name, param in dense.items()}
+        # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place. The
+        # network gives each parameter its shape back, but a researcher's own code may need it.
+        own_code = custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}
+        params = params if own_code else {name: param.ravel() for name, param in params.items()}
         optimizer = optimizers.build(self._config(traced, rate))
-        return State(params | dense, extras, optimizer.init(dense))
+        return State(params, extras, optimizer.init(self._dense(params)))
 
     def epoch(
-        self, state: State, traced: Tree, rates: jax.Array, epoch: Epoch
+        self, epoch: Epoch, state: State, traced: Tree, rates: jax.Array
     ) -> tuple[State, tuple[jax.Array, jax.Array, jax.Array]]:
         """Returns the new state, training and validation logits, and the penalty."""
         train, validation = epoch.train, epoch.validation
@@ -109,8 +109,7 @@ class Program:
         if config.optimizer.sparse:  # its penalty and decay take effect at the end of the epoch
             params[first] = batch.add_transposed_times(params[first], -rate * d_probe)
         elif first:  # adding the batch's gradient onto the penalty's saves a pass over the kernel
-            summed = batch.add_transposed_times(gradients[first].reshape(shape), d_probe)
-            gradients[first] = summed.reshape(dense[first].shape)
+            gradients[first] = batch.add_transposed_times(gradients[first], d_probe)
 
         updates, optimizer = optimizers.build(config).update(gradients, state.optimizer, dense)
         kept = 1 - rate * config.optimizer.weight_decay

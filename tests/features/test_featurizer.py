@@ -77,6 +77,12 @@ def test_keras_ids_and_text_vectorization_slots():
     assert names == ["<unknown>", "b", "c", "a"]
 
 
+def test_longer_terms_can_count_for_less():
+    _, rows, names = fitted(["a b c"], ngrams=3, ngram_weight=0.5)
+    values = dict(zip(names, rows[0], strict=True))
+    assert (values["a"], values["a b"], values["a b c"]) == (1, 0.5, 0.25)
+
+
 def test_length_is_standardized_on_training_rows():
     featurizer, rows, names = fitted(["a", "é a"], length=True)
     assert names[-1] == "<length>"

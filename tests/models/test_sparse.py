@@ -1,3 +1,7 @@
+import ctypes
+import platform
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.models import cpu_kernel
+from imdb_jax.models import cpu_kernel, machine_code
 from imdb_jax.models.sparse import SparseBatch
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
@@ -73,6 +77,31 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
     product, gradient = product_and_gradient(batch, table, cotangent)
     np.testing.assert_array_equal(product, dense @ table)
     np.testing.assert_array_equal(gradient, dense.T @ cotangent)
+
+
+def test_rows_of_ones_need_no_values():
+    (starts, columns, _, rows), dense = example()
+    table, cotangent = np.ones((20, 17), np.float32), np.ones((len(rows), 17), np.float32)
+    for method in ("kernel", "matmul", "gather"):
+        batch = SparseBatch(starts, columns, None, rows, 20, method, 80)
+        product, gradient = product_and_gradient(batch, table, cotangent)
+        np.testing.assert_array_equal(product, (dense != 0) @ table)
+        np.testing.assert_array_equal(gradient, (dense != 0).T @ cotangent)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
+def test_the_kernel_on_a_processor_without_wide_vectors(monkeypatch):
+    baseline = SimpleNamespace(flatten=lambda: "")
+    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_name", lambda: "x86-64")
+    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_features", lambda: baseline)
+
+    def register(loop, size, weighted):
+        handler = ctypes.c_void_p(machine_code.address_of(loop, size, weighted))
+        jax.ffi.register_ffi_target(f"plain_{loop}", jax.ffi.pycapsule(handler), platform="cpu")
+        return f"plain_{loop}"
+
+    monkeypatch.setattr(cpu_kernel, "_register", register)
+    check("kernel", 301)
 
 
 def test_buffers_of_the_wrong_type_or_size_never_reach_the_kernel():

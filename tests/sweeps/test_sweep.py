@@ -51,12 +51,12 @@ def test_trials_equal_single_runs_and_only_the_winner_is_tested(tmp_path, small)
     ]
     last = {name: rows[-1][name] for name in (*VARY, "seed")}
     alone = imdb_jax.train("baseline", tmp_path / "alone", overrides=small | last, quiet=True)
-    assert float(rows[-1]["val_loss"]) == alone.metrics["validation"]["loss"]
+    assert float(rows[-1]["val_loss"]) == min(row["val_loss"] for row in alone.history)
 
     means = [sum(losses(tmp_path / "s")[i : i + 2]) for i in range(0, 8, 2)]
     winner, best = means.index(min(means)), read_run(tmp_path / "s" / "best")
     assert summary["settings"][winner]["rank"] == 1
-    assert best.metrics["validation"]["loss"] == losses(tmp_path / "s")[2 * winner]
+    assert min(row["val_loss"] for row in best.history) == losses(tmp_path / "s")[2 * winner]
     assert summary["winner"]["test"] == best.metrics["test"] is not None
 
 

@@ -78,6 +78,20 @@ def test_a_stacked_trial_is_the_same_as_alone(xla_path, shared):
         assert_same_history(alone[index], stacked[index])
 
 
+def test_a_sparse_step_makes_no_pass_over_the_kernel():
+    config = small_config(SPARSE | SHRINKING | {"model.hidden": (23,)})
+    problem = problem_for(config)
+    engine, plan = JaxEngine([config], problem), plan_epoch(0, 0, len(problem.train.rows), 64)
+    epoch = jax.jit(cohort_epoch, static_argnums=0, donate_argnums=1)
+    compiled = epoch.lower(
+        engine.program, *engine.arguments(plan, np.ones((1, 5), np.float32))
+    ).compile()
+    (step,) = (body for body in compiled.as_text().split("\n\n") if "imdb_jax_scatter" in body)
+    width = problem.train.rows.width
+    makers = re.findall(rf"= f32\[(?:{width},23|{width * 23})\]\S* ([\w-]+)\(", step)
+    assert set(makers) - {"get-tuple-element", "bitcast"} == {"custom-call"}
+
+
 def test_traced_fields_compile_nothing():
     train_cohort([small_config()])
     before = compilation._find.cache_info().misses

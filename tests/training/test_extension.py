@@ -45,6 +45,7 @@ def test_a_module_of_stock_layers_trains_resumes_and_reloads(tmp_path, small):
     )
     loss = metrics.cross_entropy(model.logits(held_out.texts), held_out.labels)
     assert loss == pytest.approx(run.metrics["validation"]["loss"], abs=1e-5)
+    assert run.metrics["validation"]["accuracy"] > 0.65
     assert np.any(model.weights["norm.mean"] != 0)
 
     rest, whole = (

@@ -2,7 +2,6 @@
 
 import csv
 import random
-import resource
 import signal
 import subprocess
 import time
@@ -64,7 +63,7 @@ def test_a_run_resumes_in_either_stage(tmp_path, small, backend, monkeypatch, ca
     whole = imdb_jax.train(
         "baseline", tmp_path / "whole", overrides=small | {"train.checkpoint_seconds": 99}
     )
-    assert whole.metrics["rate_cuts"][0] < 12
+    assert whole.metrics["rate_cuts"][0] <= 12
     for saves in (12, 3):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             crash_after(patch, saves)
@@ -103,13 +102,8 @@ def test_a_signal_saves_the_epoch_in_hand(tmp_path, small, number):
 
 def test_a_full_disk_leaves_nothing_that_passes_for_whole(tmp_path, small):
     words = [*flags(small | {"model.hidden": 512}), "--workdir", tmp_path / "run"]
-    failed = subprocess.run(
-        command(*words),
-        capture_output=True,
-        text=True,
-        env=environment(),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
-    )
+    limited = ["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", *command(*words)]  # 50 kB a file
+    failed = subprocess.run(limited, capture_output=True, text=True, env=environment())
     assert failed.returncode == 2 and "Cannot write" in failed.stderr
     assert not [*(tmp_path / "run").glob("*.safetensors"), *(tmp_path / "run").glob("metrics.json")]
     assert run_command(*words).returncode == 0

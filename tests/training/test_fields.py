@@ -47,6 +47,7 @@ CHANGES = {
     "features.vocabulary_file": ("{}/words.txt", {}),
     "features.weighting": ("count", {}),
     "features.sublinear": (True, {"features.weighting": "count"}),
+    "features.ngram_weight": (0.5, {"features.ngrams": 2}),
     "features.normalize": (True, {}),
     "features.length": (True, {}),
     "model.factory": (f"{PLUGINS}:Stock", {}),

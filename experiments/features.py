@@ -1,0 +1,24 @@
+"""What does each ingredient of `best` contribute?"""
+
+import imdb_jax
+
+# The empty grid is `best` itself. Each other setting takes one thing away.
+GRID = [
+    {},
+    {"features.ngrams": [1, 2]},
+    {"features.punctuation": [False]},
+    {"features.strip_html": [False]},
+    {"features.min_documents": [5]},
+    {"features.weighting": ["tfidf", "count"]},
+    {"features.sublinear": [False]},
+    {"features.ngram_weight": [1]},
+    {
+        "features.normalize": [False],
+        "optimizer.learning_rate": [0.02],
+    },  # larger rows, smaller steps
+    {"model.input_dropout": [0]},
+    {"model.hidden": [()], "optimizer.learning_rate": [4]},
+    {"optimizer.schedule": ["constant"]},
+]
+
+run = imdb_jax.experiment("best", GRID, {}, about=__doc__, seeds=3)

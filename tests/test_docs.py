@@ -1,0 +1,112 @@
+"""Runs what the docs show, with a small stand-in for the IMDB corpus."""
+
+import doctest
+import importlib
+import io
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import imdb_jax
+from imdb_jax.data import source
+from imdb_jax.data.examples import Examples
+from imdb_jax.main import main
+from tests.reviews import ROOT, environment, reviews, write_reviews
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+QUICK = ("README.md", "extending.md")
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    def split(seed):
+        texts, labels = reviews(seed=seed)
+        return lambda: Examples(texts, np.array(labels, np.uint8))
+
+    splits, names = {"train": split(0), "test": split(1)}, ("negative", "positive")
+    monkeypatch.setattr(
+        source, "_open_imdb", lambda _: source.Source(splits, names, in_tfds_order=True)
+    )
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "configs", "configs")
+    for seed, name in enumerate(("reviews", "labelled", "train", "dev", "test")):
+        write_reviews(tmp_path / f"{name}.csv", seed=seed)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(p, id=p.name, marks=() if p.name in QUICK else pytest.mark.slow)
+        for p in PAGES
+        if blocks(p)
+    ],
+)
+def test_the_commands_and_code_run(page, project, monkeypatch):
+    for name in ("baseline", "dropout"):
+        if page.name != "README.md" and f"runs/{name}" in page.read_text():
+            imdb_jax.train(name, f"runs/{name}")
+    for language, block in blocks(page):
+        if saved_as := re.match(r"# (\w+\.py)\n", block):
+            (project / saved_as[1]).write_text(block)
+        elif language == "python":
+            exec(block, {})
+        else:
+            for line in block.replace("\\\n", "").splitlines():
+                words = shlex.split(
+                    line.replace("python -m imdb_jax.main", "imdb-jax"), comments=True
+                )
+                monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"piped text\n")))
+                assert main(words[words.index("imdb-jax") + 1 :]) == 0, line
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert generator["PAGE"].read_text() == generator["updated_page"]()
+
+
+@pytest.mark.parametrize("module", ["config.loading", "features.tokenizers"])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"imdb_jax.{module}"))
+    assert attempted and not failed
+
+
+@pytest.mark.slow
+def test_the_slurm_script_as_a_job_array(tmp_path, reviews_csv):
+    (tmp_path / "srun").write_text(f'#!/bin/sh\nshift\nexec "{sys.executable}" "$@"\n')
+    (tmp_path / "srun").chmod(0o755)
+    flags = [f"--config.data.source={reviews_csv}", "--config.backend=numpy", "--seeds=1"]
+    job = {
+        "EXPERIMENT": "depth",
+        "WORKDIR": str(tmp_path / "out"),
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+    }
+    array = {"SLURM_ARRAY_TASK_MIN": "1", "SLURM_ARRAY_TASK_COUNT": "2"}
+    line = ["bash", ROOT / "experiments" / "sweep.slurm", *flags]
+    tasks = [
+        subprocess.Popen(line, env=environment(**job, **array, SLURM_ARRAY_TASK_ID=n)) for n in "12"
+    ]
+    assert [task.wait() for task in tasks] == [0, 0]
+    assert len((tmp_path / "out" / "results.csv").read_text().splitlines()) == 7
+    assert (tmp_path / "out" / "report.html").exists()

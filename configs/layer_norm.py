@@ -2,7 +2,7 @@
 
     python -m imdb_jax.main --config layer_norm
 
-Expect a validation loss near 0.28 within three epochs.
+Expect a validation loss near 0.30 within three epochs.
 """
 
 import itertools
@@ -11,7 +11,7 @@ import jax
 from flax import nnx
 from ml_collections import ConfigDict
 
-from imdb_jax import load_config
+from imdb_jax import UserError, load_config
 from imdb_jax.config.schema import Config
 from imdb_jax.models.mlp import Dropout
 from imdb_jax.models.sparse import SparseBatch, SparseLinear
@@ -20,6 +20,8 @@ from imdb_jax.models.sparse import SparseBatch, SparseLinear
 class NormalizedMLP(nnx.Module):
     def __init__(self, config: Config, features: int, rngs: nnx.Rngs) -> None:
         widths = config.model.hidden
+        if not widths:
+            raise UserError("layer_norm needs at least one width in model.hidden.")
         first = SparseLinear(features, widths[0], rngs=rngs)
         rest = [nnx.Linear(*shape, rngs=rngs) for shape in itertools.pairwise(widths)]
         self.hidden = nnx.List([first, *rest])

@@ -1,13 +1,13 @@
 """The functions behind both the command line and `import imdb_jax`."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from imdb_jax import terminal
 from imdb_jax.config import fields
-from imdb_jax.config.schema import Config, DataConfig
+from imdb_jax.config.schema import IN_MEMORY, Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
@@ -46,7 +46,9 @@ def train(
         terminal.say(note)
     if workdir is None:
         workdir = default_folder(_name(config), resolved, provenance.inputs(resolved, dataset))
-    return run.train(resolved, dataset, Path(workdir), overwrite=overwrite, quiet=quiet)
+    return run.train(
+        resolved, dataset, Path(workdir).expanduser(), overwrite=overwrite, quiet=quiet
+    )
 
 
 def sweep(
@@ -71,11 +73,17 @@ def sweep(
     """
     from imdb_jax.sweeps.study import Study
 
+    grids = [vary] if isinstance(vary, Mapping) else list(vary)
+    if both := [name for grid in grids for name in grid if name in (overrides or {})]:
+        raise UserError(f"{both[0]} is both set and varied. Leave one out.")
+    # A sweep reads its data more than once.
+    texts = list(texts) if isinstance(texts, Iterator) else texts
+    labels = list(labels) if isinstance(labels, Iterator) else labels
     study = Study(
         _resolve(config, overrides, texts, labels),
-        [vary] if isinstance(vary, Mapping) else list(vary),
+        grids,
         seeds,
-        Path(workdir),
+        Path(workdir).expanduser(),
         load=lambda data: _load(data, texts, labels, quiet),
         title=f"Sweep of {_name(config)}",
         question=question,
@@ -116,10 +124,12 @@ def _rebuild_custom(*arguments: Any) -> Any:
 
 
 def _resolve(config: "ConfigLike", overrides: Any, texts: Any, labels: Any) -> Config:
-    from imdb_jax.config.loading import IN_MEMORY, resolve
+    from imdb_jax.config.loading import resolve
 
     if (texts is None) != (labels is None):
         raise UserError("Give both texts and labels, or neither.")
+    if texts is not None and "data.source" in fields.flatten(overrides or {}):
+        raise UserError("Give texts or data.source, not both.")
     resolved = resolve(config, overrides)
     return resolved if texts is None else fields.substitute(resolved, {"data.source": IN_MEMORY})
 

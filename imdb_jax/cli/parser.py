@@ -1,6 +1,7 @@
 """Splits a command line into a verb, its flags and config overrides."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -13,6 +14,8 @@ _OVERRIDE = "--config."
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if field := re.search(r"unrecognized arguments: --(\w+\.\w+|seed\b|backend)", message):
+            message += f". Write {_OVERRIDE}{field[1]}"
         raise UserError(f"{message}. See `{self.prog} --help`.")
 
 

@@ -1,6 +1,7 @@
 """Refuses combinations in which a field would be ignored or a result would mislead."""
 
 from imdb_jax.config.schema import Config
+from imdb_jax.config.values import is_split
 from imdb_jax.errors import UserError
 
 MOST_LAYERS = 100
@@ -45,13 +46,9 @@ def refuse_conflicts(config: Config) -> None:
         raise UserError("features.sublinear needs a features.weighting other than binary.")
     if features.vocabulary_file and features.min_documents > 1:
         raise UserError("features.min_documents cannot apply to a features.vocabulary_file.")
-    if train.refit and "test" in _split_names(config.data.validation):
+    if train.refit and is_split(config.data.validation) and "test" in config.data.validation:
         raise UserError("train.refit would train on the test split, which is data.validation here.")
     if train.refit and train.continue_from:
         raise UserError(
             "train.refit starts from scratch, so it cannot go with train.continue_from."
         )
-
-
-def _split_names(spec: str) -> list[str]:
-    return [part.partition("[")[0].strip() for part in spec.split("+")]

@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import importlib
+import inspect
+import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -23,10 +25,20 @@ def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Call
 
 
 def source(reference: str) -> str:
-    """The text of the file that defines a factory, to notice edits."""
-    find(reference)
-    path = getattr(_module(reference), "__file__", None)  # a notebook has none
-    return Path(path).read_text(errors="replace") if path and Path(path).is_file() else ""
+    """Text that changes when the factory is edited: that of its file, where it has one."""
+    factory, path = find(reference), getattr(_module(reference), "__file__", None)
+    if path and Path(path).is_file():
+        return Path(path).read_text(encoding="utf-8", errors="replace")
+    try:
+        return inspect.getsource(factory)  # a notebook's cell
+    except (OSError, TypeError):
+        return f"{os.getpid()} {id(factory)}"
+
+
+def find_in_source(reference: str, text: str) -> Callable[..., Any]:
+    """Like `find`, with `text` in place of the file."""
+    where, _, name = reference.rpartition(":")
+    return getattr(_run(Path(where), text.encode()), name)
 
 
 def _module(reference: str) -> ModuleType:

@@ -49,7 +49,7 @@ def from_dict(nested: Mapping[str, Any]) -> Config:
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:
     """Returns a checked copy. A value may be text, as typed on the command line."""
-    converted = {name: checked(config, name, value) for name, value in changes.items()}
+    converted = {name: checked(config, name, value) for name, value in flatten(changes).items()}
     changed = substitute(config, converted)
     refuse_conflicts(changed)
     return changed

@@ -11,14 +11,11 @@ from ml_collections import ConfigDict
 from imdb_jax import files
 from imdb_jax.config import factories, fields
 from imdb_jax.config.conflicts import custom_factories
-from imdb_jax.config.schema import Config
+from imdb_jax.config.schema import IN_MEMORY, Config
+from imdb_jax.config.values import is_split
 from imdb_jax.errors import UserError, suggestion
 
 ConfigLike: TypeAlias = str | Path | ConfigDict | Config | Mapping[str, Any]
-
-IN_MEMORY = "<texts given in Python>"  # stands in data.source
-
-_SPLIT = re.compile(r"(train|test)\s*($|\[|\+)")
 
 
 def load_config(
@@ -57,6 +54,8 @@ def find_file(name: str, folder: str) -> Path:
         return known[name]
     if path.is_file():
         return path
+    if (path / "config.json").is_file():
+        return path / "config.json"
     hint = suggestion(path.stem, known) or f" The shipped ones are {', '.join(known)}."
     raise UserError(f"{name} is neither a file nor one of the shipped {folder}.{hint}")
 
@@ -106,8 +105,8 @@ def _anchor_data(config: Config) -> Config:
     data, start = config.data, config.train.continue_from
     paths = {
         "data.source": data.source not in ("imdb", IN_MEMORY) and data.source,
-        "data.validation": not _SPLIT.match(data.validation) and data.validation,
-        "data.test": not _SPLIT.match(data.test) and data.test,
+        "data.validation": not is_split(data.validation) and data.validation,
+        "data.test": not is_split(data.test) and data.test,
         "features.vocabulary_file": config.features.vocabulary_file,
         "train.continue_from": start and start not in shipped("configs") and start,
     }

@@ -5,6 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from imdb_jax.errors import UserError
+
+IN_MEMORY = "<texts given in Python>"  # stands in data.source
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -167,4 +171,6 @@ class Config:
 
     def option(self, name: str) -> Any:
         """The value of `config.options.<name>`."""
+        if name not in dict(self.options):
+            raise UserError(f"The config does not set config.options.{name}.")
         return dict(self.options)[name]

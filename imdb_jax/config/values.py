@@ -33,18 +33,26 @@ def convert(value: Any, annotation: Any) -> Any:
 def convert_option(value: Any, like: Any) -> Any:
     """Options have no declared type, so text is read as JSON unless the default is text."""
     if isinstance(value, str) and not isinstance(like, str):
-        with contextlib.suppress(ValueError):
+        try:
             value = json.loads(value.lower().replace("(", "[").replace(")", "]"))
+        except ValueError:
+            raise ValueError(f"a value like {spell(like)}") from None
     if isinstance(value, list | tuple):
         return tuple(convert_option(element, "") for element in value)
+    value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, bool | int | float | str):
         raise ValueError("a number, a boolean, text or a tuple of those")
     return value
 
 
+def is_split(text: str) -> bool:
+    """Whether `text` is meant as a split or slice, well formed or not, and not as a path."""
+    return re.match(r"\s*(train|test)\s*($|[\[+])", text) is not None
+
+
 def split_list(text: str) -> list[str]:
     """Splits `a,(b,c)` into `a` and `(b,c)`."""
-    return [part.strip() for part in _COMMA_OUTSIDE_BRACKETS.split(text)]
+    return list(filter(None, map(str.strip, _COMMA_OUTSIDE_BRACKETS.split(text))))
 
 
 def spell(value: Any) -> str:
@@ -58,7 +66,7 @@ def _elements(text: str) -> list[str]:
     text = text.strip()
     if text[:1] + text[-1:] in ("()", "[]"):
         text = text[1:-1]
-    return [part.strip("'\"") for part in split_list(text) if part]
+    return [part.strip("'\"") for part in split_list(text)]
 
 
 def _scalar(value: Any, kind: type) -> Any:

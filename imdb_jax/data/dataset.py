@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import specs
+from imdb_jax.config.values import is_split
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.labelled import from_lists, read_labelled
 from imdb_jax.data.partition import partition, read_part
@@ -58,7 +58,7 @@ def examples_from_texts(
 
 
 def _refuse_without_file(config: DataConfig, fields: Sequence[str], source: str) -> None:
-    if any(part and not specs.looks_like_spec(part) for part in (config.validation, config.test)):
+    if any(part and not is_split(part) for part in (config.validation, config.test)):
         return
     for name in fields:
         if getattr(config, name):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
+from imdb_jax.config.values import is_split
 from imdb_jax.data import specs, splits
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.labelled import read_labelled
@@ -77,7 +78,7 @@ def partition(source: Source, config: DataConfig) -> Dataset:
 def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
     """The rows that a field names, or None if the source lacks their split."""
     value = getattr(config, field)
-    if field != "train_split" and not specs.looks_like_spec(value):
+    if field != "train_split" and not is_split(value):
         return _read_file(source, config, field)
     slices = specs.parse(value, field)
     if not source.has(slices):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imdb_jax.config.schema import DataConfig
+from imdb_jax.config.schema import IN_MEMORY, DataConfig
 from imdb_jax.data import folders, imdb, packaged
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.labelled import read_labelled
@@ -48,6 +48,8 @@ class Source:
 def open_source(config: DataConfig, *, quiet: bool) -> Source:
     if config.source == "imdb":
         return _open_imdb(quiet)
+    if config.source == IN_MEMORY:
+        raise UserError("This run's texts were given in Python. Give them, or a file, again.")
     if not config.source:
         raise UserError("data.source is empty. Give imdb, or the path of a file or folder.")
     path = Path(config.source).expanduser()

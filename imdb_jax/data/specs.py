@@ -20,11 +20,6 @@ class Slice:
         return _row(self.start or "0", rows), _row(self.stop or "100%", rows)
 
 
-def looks_like_spec(text: str) -> bool:
-    """Whether `text` is meant as a spec, well formed or not, rather than as a path."""
-    return re.match(r"\s*(train|test)\s*($|[\[+])", text) is not None
-
-
 def parse(spec: str, field: str) -> list[Slice]:
     slices = []
     for part in spec.replace(" ", "").split("+"):

@@ -20,7 +20,7 @@ FORMAT = tensor_file.Format("model", 1)
 
 
 Network = Callable[[SparseRows], np.ndarray]
-Rebuild = Callable[[Config, int, Arrays], Network]  # config, number of features, weights
+Rebuild = Callable[[Config, int, Arrays, str], Network]  # config, features, weights, source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +30,7 @@ class Classifier:
     weights: Arrays
     label_names: tuple[str, str]  # negative, positive
     custom_network: Network | None = None  # a researcher's Flax module; None is the built-in MLP
+    source: str = ""  # of that module's file, so that editing or moving the file changes nothing
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         return self.row_logits(self.featurizer.transform(texts))
@@ -42,7 +43,11 @@ class Classifier:
     def save(self, path: Path) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)
         arrays |= tensor_file.prefixed("features", self.featurizer.to_arrays())
-        header = {"config": fields.as_dict(self.config), "label_names": self.label_names}
+        header = {
+            "config": fields.as_dict(self.config),
+            "label_names": self.label_names,
+            "source": self.source,
+        }
         tensor_file.save(path, FORMAT, arrays, header)
 
     @classmethod
@@ -65,8 +70,9 @@ class Classifier:
                 f"{path} needs the code of {config.model.factory}. If you trust it, pass "
                 "--trust-code (in Python, trust_code=True)."
             )
-        custom = rebuild(config, featurizer.width, weights)
-        return cls(config, featurizer, weights, label_names, custom)
+        source = str(header.get("source", ""))
+        custom = rebuild(config, featurizer.width, weights, source)
+        return cls(config, featurizer, weights, label_names, custom, source)
 
     def __repr__(self) -> str:
         parameters = sum(array.size for array in self.weights.values())
@@ -82,4 +88,6 @@ def run_of(folder: Path) -> Path:
         return folder / run_folder.BEST
     if (folder / run_folder.SUMMARY).is_file():
         raise UserError(f"The sweep in {folder} has no best run. Did every setting diverge?")
+    if (folder / run_folder.SWEEP).is_file():
+        raise UserError(f"The sweep in {folder} is unfinished. Run its command again.")
     return folder

@@ -52,9 +52,15 @@ class Network:
         return logits.reshape(rows), _arrays(nnx.state(module, nnx.Not(nnx.Param)))
 
 
-def build(config: Config, features: int) -> tuple[Network, Tree, Tree]:
-    """Returns the network, its initial parameters, and its other variables."""
-    factory = factories.find(config.model.factory, {"mlp": MLP})
+def build(config: Config, features: int, source: str = "") -> tuple[Network, Tree, Tree]:
+    """Returns the network, its initial parameters, and its other variables.
+
+    `source` stands in for the file that `model.factory` names.
+    """
+    name = config.model.factory
+    factory = (
+        factories.find_in_source(name, source) if source else factories.find(name, {"mlp": MLP})
+    )
     module = factory(config, features, nnx.Rngs(config.seed))
     if not isinstance(module, nnx.Module):
         raise UserError(f"{config.model.factory} must return a flax.nnx.Module.")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import optax
 
 from imdb_jax.baseline.optimizers import ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, EPSILON, RMSPROP_DECAY
-from imdb_jax.config import factories
+from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 
@@ -40,3 +41,20 @@ def build(config: Config) -> optax.GradientTransformation:
     if not isinstance(optimizer, optax.GradientTransformation):
         raise UserError(f"{config.optimizer.name} must return an Optax GradientTransformation.")
     return optimizer
+
+
+def require_live_rate(config: Config, params: dict[str, Any]) -> None:
+    """Schedules, plateau cuts and sweeps all act through the config's rate at each step."""
+
+    @jax.jit
+    def updates_with_nan_rate(params: dict[str, Any]) -> Any:
+        poisoned = fields.substitute(config, {"optimizer.learning_rate": jnp.float32(jnp.nan)})
+        return build(poisoned).update(params, build(config).init(params), params)[0]
+
+    if not any(
+        jnp.isnan(update).any() for update in jax.tree.leaves(updates_with_nan_rate(params))
+    ):
+        raise UserError(
+            f"{config.optimizer.name} ignores config.optimizer.learning_rate. Pass that straight "
+            "to Optax, without inject_hyperparams."
+        )

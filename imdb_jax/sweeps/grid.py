@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from imdb_jax.errors import UserError
 Grid = Mapping[str, Sequence[Any]]
 
 MOST_TRIALS = 100_000
+RANGE = re.compile(r"([-+\d.eE]+?)\.\.([-+\d.eE]+)")  # for a search
 
 _CANNOT_VARY = {
     "seed": "use --seeds",
@@ -67,8 +70,8 @@ def check(grids: Sequence[Grid]) -> None:
 
 
 def require_room(settings: int, seeds: int) -> None:
-    if seeds < 1:
-        raise UserError(f"A sweep needs at least one seed, not {seeds}.")
+    if not isinstance(seeds, numbers.Integral) or seeds < 1:
+        raise UserError(f"seeds is a count, and a sweep needs at least one seed, not {seeds}.")
     if (trials := settings * seeds) > MOST_TRIALS:
         raise UserError(
             f"{settings:,} settings with {seeds:,} seeds make {trials:,} trials, or "
@@ -88,7 +91,17 @@ def expand(base: Config, grids: Sequence[Grid], seeds: int) -> list[Setting]:
 
 
 def setting(base: Config, changes: Mapping[str, Any]) -> Setting:
-    config = resolve(base, changes)
+    for name, value in changes.items():
+        if RANGE.fullmatch(str(value)):
+            raise UserError(f"{name}={value} is a range, which needs --trials or --minutes.")
+        fields.checked(base, name, value)
+    try:
+        config = resolve(base, changes)
+    except UserError as conflict:
+        named = " ".join(f"{name}={values.spell(value)}" for name, value in changes.items())
+        raise UserError(
+            f"With {named}: {conflict}\nA JSON list of grids can leave it out."
+        ) from None
     if config.train.continue_from:
         raise UserError("A sweep trains from scratch, so it cannot use train.continue_from.")
     flat = fields.flatten(config)

@@ -45,11 +45,11 @@ class Ledger:
         """Refuses a folder whose trials came from another config, other data or other code."""
         marker = self.folder / run_folder.SWEEP
         with workdir.locked(self.folder, ".writing", wait=True):
+            stored = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base)}
             if not marker.exists():
                 taken = (RESULTS, TRIALS, run_folder.SUMMARY, run_folder.REPORT, run_folder.CONFIG)
                 workdir.refuse_taken(self.folder, (*taken, run_folder.BEST, "figures"), "sweep")
-                stored = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base)}
-            else:
+            elif (self.folder / TRIALS).exists():  # a sweep that never began binds no other
                 stored = files.read_json(marker)
             run_folder.SWEEP_FORMAT.check(stored, marker)
             known = stored.get("inputs", {})
@@ -68,6 +68,9 @@ class Ledger:
                     "Use another --workdir."
                 )
             files.write_json(marker, stored | {"inputs": known | inputs})
+
+    def __len__(self) -> int:
+        return len(self._records)
 
     def get(self, config: Config) -> Record | None:
         return self._records.get(provenance.result_settings(config))

@@ -41,6 +41,8 @@ def reproduce(
 ) -> str:
     if shard != (0, 1):
         raise UserError("This experiment is short and runs in one process. Leave out --shard.")
+    if {"seed", "data.split_seed"} & set(overrides or ()):
+        raise UserError("This experiment sets seed and data.split_seed itself. Use --seeds.")
     names = list(dict.fromkeys(claim.config for claim in claims))
     grid.require_room(len(names), seeds)
     runs = _train_all(list(itertools.product(names, range(seeds))), folder, overrides or {})

@@ -16,6 +16,9 @@ class SweepResult:
     folder: Path
     summary: dict[str, Any] | None  # as in summary.json; None while other shards have work left
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def __repr__(self) -> str:
         if self.summary is None:
             return f"This shard is done. The last one to finish ranks the trials in {self.folder}."

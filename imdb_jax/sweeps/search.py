@@ -13,8 +13,6 @@ from imdb_jax.sweeps import grid
 # The same on every machine, so that a rerun gets the same proposals and finds them finished.
 BATCH = 8
 
-_RANGE = re.compile(r"([-+\d.eE]+?)\.\.([-+\d.eE]+)")
-
 
 class Search:
     """A field's values are a list to choose from, or one range such as `1e-4..1e-1`."""
@@ -27,6 +25,7 @@ class Search:
         if len(grids) != 1:
             raise UserError("A search takes one grid, not a list of them.")
         self._base, self._space, self._optuna = base, grids[0], optuna
+        self.refusal: UserError | None = None  # of the latest impossible proposal
         self._distributions = {name: self._distribution(name) for name in self._space}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(
@@ -39,10 +38,14 @@ class Search:
         for _ in range(BATCH):
             ticket = self._study.ask(self._distributions)
             changes = {name: self._value(name, drawn) for name, drawn in ticket.params.items()}
-            yield ticket, grid.setting(self._base, changes)
+            try:
+                yield ticket, grid.setting(self._base, changes)
+            except UserError as conflict:  # each value is valid, but not this combination
+                self.refusal = conflict
+                self.tell(ticket, None)
 
     def tell(self, ticket: Any, loss: float | None) -> None:
-        """None is a setting that diverged."""
+        """None is a setting that diverged or cannot be trained."""
         self._study.tell(ticket, math.inf if loss is None else loss)
 
     def _distribution(self, name: str) -> Any:
@@ -60,7 +63,7 @@ class Search:
 
     def _range(self, name: str) -> re.Match | None:
         listed = self._space[name]
-        return _RANGE.fullmatch(str(listed[0])) if len(listed) == 1 else None
+        return grid.RANGE.fullmatch(str(listed[0])) if len(listed) == 1 else None
 
     def _value(self, name: str, drawn: Any) -> Any:
         if not self._range(name):

@@ -123,6 +123,11 @@ def _verdict(ranked: Sequence[Entry], settings: int) -> str:
         sentences.append(f"It cannot be told apart from {'; '.join(tied[:_MOST_NAMED])}{more}.")
     elif others:
         sentences.append("Every other setting is worse by more than the noise between seeds.")
+    twins = collections.defaultdict(list)
+    for entry in ranked:
+        twins[tuple(entry["curves"]["val_loss"])].append(entry["label"])
+    if same := next((labels for labels in twins.values() if len(labels) > 1), None):
+        sentences.append(f"{same[0]} and {same[1]} trained identically: the change had no effect.")
     if diverged := settings - len(ranked):
         sentences.append(
             f"Not ranked, because a trial diverged: {diverged} of {settings} settings."

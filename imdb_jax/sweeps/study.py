@@ -46,7 +46,8 @@ class Study:
         self.load = functools.lru_cache(maxsize=1)(load)
         self.ledger = Ledger(folder)
         self.trials: dict[Setting, list[Config]] = {}
-        self._inputs: dict[DataConfig, dict[str, str]] = {}
+        self._rows: dict[DataConfig, tuple[str, str]] = {}  # training and validation fingerprints
+        self._said: set[str] = set()
 
     def run_grid(self, shard: tuple[int, int]) -> SweepResult:
         index, count = shard
@@ -77,6 +78,8 @@ class Study:
                     search.tell(ticket, self._mean_loss(setting))
                 if trained and time.monotonic() > deadline:
                     break
+            if search.refusal and not self.trials:
+                raise search.refusal
             return self._finish()
 
     def _plan(self, settings: Sequence[Setting]) -> list[Config]:
@@ -85,42 +88,43 @@ class Study:
         for setting in settings:
             limits.require_memory(setting.config)
         for setting in settings:
-            inputs |= provenance.named_files(setting.config) | self._row_inputs(setting.config)
+            inputs |= provenance.named_files(setting.config) | self._row_inputs(setting.config.data)
             self.trials[setting] = setting.trials(self.seeds)
         self.ledger.claim(self.base, self.varied, inputs)
         self.ledger.refresh()
         return [trial for setting in settings for trial in self.trials[setting]]
 
-    def _row_inputs(self, config: Config) -> dict[str, str]:
+    def _row_inputs(self, data: DataConfig) -> dict[str, str]:
         """Trials never see the test split, so preparing it later leaves them valid."""
-        if config.data not in self._inputs:
-            dataset = self.load(config.data)
-            for note in () if self.quiet or self._inputs else dataset.notes:
-                terminal.say(note)
-            changed = fields.differences(Config(), Config(data=config.data))
-            name = f"rows of ({', '.join(changed)})" if changed else "rows"
-            self._inputs[config.data] = {
-                name: dataset.train.fingerprint + dataset.validation.fingerprint
-            }
-        return self._inputs[config.data]
+        if data not in self._rows:
+            dataset = self.load(data)
+            for note in dataset.notes:
+                self._say_once(note)
+            self._rows[data] = dataset.train.fingerprint, dataset.validation.fingerprint
+        changed = ", ".join(fields.differences(Config(), Config(data=data)))
+        return {f"rows of ({changed})" if changed else "rows": " ".join(self._rows[data])}
+
+    def _say_once(self, note: str) -> None:
+        if not self.quiet and note not in self._said:
+            self._said.add(note)
+            terminal.say(note)
 
     def _train(self, trials: Sequence[Config]) -> int:
         """Returns how many were missing."""
         missing = [trial for trial in trials if not self.ledger.get(trial)]
         done, leader, next_write = len(trials) - len(missing), "", 0.0
-        if done and not self.quiet:
-            terminal.say(f"{done} of {len(trials)} trials are finished already.")
+        if done:
+            self._say_once(f"{done} of {len(trials)} trials are finished already.")
         progress = terminal.Progress(len(trials), "trial", done=done, quiet=self.quiet, every=5)
         with progress, contextlib.closing(run_trials(missing, self.load)) as finishing:
-            for trial in finishing:
+            for count, trial in enumerate(finishing, start=1):
                 self._keep(record_of(trial), trial.config)
-                if (started := time.monotonic()) >= next_write:
+                if (started := time.monotonic()) >= next_write or count == len(missing):
                     self._write_results()
                     leader = self._leader()
                     # Both read every trial, so a large sweep does them less often.
                     next_write = started + 50 * (time.monotonic() - started)
                 progress.advance(status=leader)
-        self._write_results()
         return len(missing)
 
     def _keep(self, record: Record, config: Config) -> None:
@@ -156,6 +160,12 @@ class Study:
         if any(len(own) < self.seeds for own in records):
             return SweepResult(self.folder, None)
         analysis = statistics.analyse(list(self.trials), records, self.varied)
+        if len({validation for _, validation in self._rows.values()}) > 1:
+            analysis["verdict"] += (
+                " These settings have different validation rows, which alone moves the loss."
+            )
+        if others := len(self.ledger) - len(records) * self.seeds:
+            self._say_once(f"{others} earlier trials are not in this sweep. They stay in trials/.")
         ranks = [entry["rank"] for entry in analysis["settings"]]
         with workdir.locked(self.folder, ".finishing", wait=True):
             summary = {

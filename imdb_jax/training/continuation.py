@@ -22,13 +22,15 @@ def save(folder: Path, engine: Engine, trial: Trial, problem: Problem, epochs_be
 
 def restore(folder: Path, engine: Engine, trial: Trial, problem: Problem) -> int:
     """Returns the number of epochs that the run in `folder` has behind it."""
-    if run_folder.read_run(folder).metrics["status"] == "diverged":
+    run = run_folder.read_run(folder)
+    if run.metrics["status"] == "diverged":
         raise UserError(f"Cannot continue {folder}: it diverged.")
     state, header = tensor_file.load(folder / run_folder.STATE, FORMAT)
     # Other rows could put what it has trained on into this run's validation split.
     if header["problem"] != problem.fingerprint:
         raise UserError(f"Cannot continue {folder}: it had other training rows or features.")
-    if _shapes(state) != _shapes(engine.state()):
+    same_rule = run.config.optimizer.name == trial.config.optimizer.name
+    if not same_rule or _shapes(state) != _shapes(engine.state()):
         raise UserError(f"Cannot continue {folder}: it has another model, optimizer or backend.")
     engine.restore(state)
     trial.rate_scale = header["rate_scale"]

@@ -18,8 +18,8 @@ from imdb_jax.training import compilation
 _FEWEST_ENTRIES = 2**17
 
 
-def rebuild(config: Config, features: int, weights: Arrays) -> Network:
-    structure, params, extras = network.build(config, features)
+def rebuild(config: Config, features: int, weights: Arrays, source: str) -> Network:
+    structure, params, extras = network.build(config, features, source)
     shapes = {name: array.shape for name, array in (params | extras).items()}
     if shapes != {name: array.shape for name, array in weights.items()}:
         raise UserError(f"{config.model.factory} no longer builds the layers that were saved.")

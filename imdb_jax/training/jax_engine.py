@@ -8,9 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from imdb_jax.config import factories
+from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.models import network, objectives
+from imdb_jax.models import network, optimizers
 from imdb_jax.randomness import EpochPlan, batches_of
 from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import cohorts, compilation, devices
@@ -35,7 +37,10 @@ class JaxEngine:
 
         train, validation = problem.train, problem.validation
         structure, params, extras = network.build(config, train.rows.width)
-        self.program = Program(cohorts.static_part(config), structure)
+        if ":" in config.optimizer.name:
+            optimizers.require_live_rate(config, params)
+        own_code = tuple(map(factories.find, custom_factories(config).values()))
+        self.program = Program(cohorts.static_part(config), structure, own_code)
         self._traced = self._stack([cohorts.traced_values(config) for config in configs])
         rates = self._stack([config.optimizer.learning_rate for config in configs])
         start = place.replicate((params, extras))  # a cohort shares its seed
@@ -72,7 +77,7 @@ class JaxEngine:
         )
 
     def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return np.asarray(_row_losses(self._config, logits, labels))
+        return np.asarray(compilation.run(self.program, Program.row_losses, logits, labels))
 
     def vectorize(self, schedule: Callable) -> Callable:
         return jax.vmap(schedule) if ":" in self._config.optimizer.schedule else schedule
@@ -108,9 +113,6 @@ def _for_each_trial(function: Callable, *stacked: Any) -> Any:
     # Batched products of one are slower than plain ones on a CPU.
     result = function(*jax.tree.map(lambda array: array[0], stacked))
     return jax.tree.map(lambda array: jax.numpy.asarray(array)[None], result)
-
-
-_row_losses = jax.jit(objectives.row_losses, static_argnums=0)
 
 
 def _first_trial(stacked: jax.Array) -> np.ndarray:

@@ -1,18 +1,21 @@
 """A whole run, from labelled texts to a finished folder."""
 
+import dataclasses
 import time
 from pathlib import Path
 from typing import Any
 
 from imdb_jax import files, metrics, run_folder, terminal
-from imdb_jax.config import fields, loading
+from imdb_jax.config import factories, fields, loading
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.features.cache import transform_cached
+from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.report import diagnostics, pages, tensorboard
 from imdb_jax.run_folder import Run
+from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import continuation, limits, provenance, summary, workdir
 from imdb_jax.training.fitting import Best, fit
 from imdb_jax.training.loop import make_engine
@@ -47,6 +50,8 @@ class _Job:
         self.config, self.dataset, self.folder, self.quiet = config, dataset, folder, quiet
         self.say = terminal.silent if quiet else terminal.say
         self.started = time.monotonic()
+        factory = config.model.factory
+        self.source = factories.source(factory) if factories.is_file(factory) else ""
 
     def run(self) -> None:
         config, dataset, trial = self.config, self.dataset, Trial(self.config)
@@ -100,19 +105,24 @@ class _Job:
         if refitting == config.train.refit:  # the last stage
             continuation.save(self.folder, engine, trial, problem, before)
 
-        custom = None
-        if config.model.factory != "mlp":
-            from imdb_jax.training.custom_model import rebuild
+        return self._classifier(problem.featurizer, best.weights), best, engine.device
 
-            custom = rebuild(config, problem.featurizer.width, best.weights)
-        model = Classifier(config, problem.featurizer, best.weights, dataset.label_names, custom)
-        return model, best, engine.device
+    def _classifier(self, featurizer: Featurizer, weights: Arrays) -> Classifier:
+        model = Classifier(self.config, featurizer, weights, self.dataset.label_names)
+        if self.config.model.factory == "mlp":
+            return model
+        from imdb_jax.training.custom_model import rebuild
+
+        network = rebuild(self.config, featurizer.width, weights, self.source)
+        return dataclasses.replace(model, custom_network=network, source=self.source)
 
     def _run_to_continue(self) -> Path | None:
         """Trains it first if the config names a shipped config and not a folder."""
         start = self.config.train.continue_from
         if start not in loading.shipped("configs"):
             return Path(start) if start else None
+        if run_folder.is_finished(Path(start)):
+            raise UserError(f"{start} is a shipped config and a run. For the run, write ./{start}.")
         same = {
             name: getattr(self.config, name) for name in ("seed", "backend", "data", "features")
         }

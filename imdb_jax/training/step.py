@@ -1,6 +1,7 @@
 """One trial's step and epoch, as pure JAX functions."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,12 +45,13 @@ class Program:
 
     config: Config
     network: Network
+    own_code: tuple[Callable, ...]  # so that an edited factory makes a new program
 
     def initial_state(self, params: Tree, extras: Tree, traced: Tree, rate: jax.Array) -> State:
         # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place. The
         # network gives each parameter its shape back, but a researcher's own code may need it.
-        own_code = custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}
-        params = params if own_code else {name: param.ravel() for name, param in params.items()}
+        shaped = custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}
+        params = params if shaped else {name: param.ravel() for name, param in params.items()}
         optimizer = optimizers.build(self._config(traced, rate))
         return State(params, extras, optimizer.init(self._dense(params)))
 
@@ -122,6 +124,9 @@ class Program:
             return self.network.apply(params, extras, batch, Dropout())[0]
 
         return jax.lax.map(logits, batches.rows).ravel()
+
+    def row_losses(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
+        return objectives.row_losses(self.config, logits, labels)
 
     def _config(self, traced: Tree, rate: jax.Array) -> Config:
         return fields.substitute(self.config, {**traced, "optimizer.learning_rate": rate})

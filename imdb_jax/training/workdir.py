@@ -20,6 +20,7 @@ _OWN = (
     *(run_folder.STATE, run_folder.HISTORY, run_folder.DIAGNOSTICS, run_folder.REPORT),
     *(run_folder.TENSORBOARD, run_folder.CONFIG, run_folder.INPUTS),
 )
+_REPLACED = ".replaced"  # an overwritten run waits here until the new one is finished
 
 
 def default_folder(name: str, config: Config, inputs: dict) -> Path:
@@ -47,23 +48,53 @@ def locked(folder: Path, name: str = ".lock", *, wait: bool = False) -> Iterator
 @contextlib.contextmanager
 def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Iterator[None]:
     """Within the block, the folder is new or holds this very run, and is ours alone."""
+    start = Path(config.train.continue_from)
+    if start.is_absolute() and start.resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"To continue {start}, use another --workdir.")
     with locked(folder):
-        if not (folder / run_folder.INPUTS).exists():
-            refuse_taken(folder, (*_OWN, run_folder.SWEEP), "run")
-        elif overwrite:
-            for name in _OWN:
-                remove(folder / name)
-        elif changes := _changes(folder, config, inputs):
-            raise UserError(
-                f"{folder} holds another run ({'; '.join(changes)}).\n"
-                "Use another --workdir, or --overwrite to replace it."
-            )
-        for leftover in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
-            leftover.unlink()
-        if not run_folder.is_finished(folder):
-            files.write_json(folder / run_folder.INPUTS, run_folder.FORMAT.stamp() | inputs)
-            files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
-        yield
+        _make_room(folder, config, inputs, overwrite)
+        try:
+            if not run_folder.is_finished(folder):
+                files.write_json(folder / run_folder.INPUTS, run_folder.FORMAT.stamp() | inputs)
+                files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
+            yield
+        except UserError:
+            if not (run_folder.is_finished(folder) or (folder / run_folder.CHECKPOINTS).exists()):
+                _clear(folder)  # so that the corrected command is not refused as another run
+                _move(reversed(_OWN), folder / _REPLACED, folder)
+                remove(folder / _REPLACED)
+            raise
+        remove(folder / _REPLACED)
+
+
+def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> None:
+    if not (folder / run_folder.INPUTS).exists():
+        refuse_taken(folder, (*_OWN, run_folder.SWEEP), "run")
+    changes = _changes(folder, config, inputs)
+    if changes and not overwrite:
+        raise UserError(
+            f"{folder} holds another run ({'; '.join(changes)}).\n"
+            "Use another --workdir, or --overwrite to replace it."
+        )
+    if overwrite and run_folder.is_finished(folder):
+        remove(folder / _REPLACED)
+        _move(_OWN, folder, folder / _REPLACED)
+    elif changes:
+        _clear(folder)
+    for leftover in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
+        leftover.unlink()
+
+
+def _clear(folder: Path) -> None:
+    for name in _OWN:
+        remove(folder / name)
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        if (source / name).exists():
+            target.mkdir(exist_ok=True)
+            (source / name).rename(target / name)
 
 
 def remove(path: Path) -> None:

@@ -96,5 +96,5 @@ def test_custom_code_runs_only_on_request(path):
     make_model({"model.factory": "mine.py:Net"}).save(path)
     with pytest.raises(UserError, match="--trust-code"):
         Classifier.load(path)
-    model = Classifier.load(path, lambda config, width, weights: lambda rows: np.ones(len(rows)))
+    model = Classifier.load(path, lambda *stored: lambda rows: np.ones(len(rows)))
     assert model.logits(["a"]).tolist() == [1]

@@ -17,6 +17,7 @@ VARY = {"model.dropout": [0, 0.5], "model.hidden": [(4,), (8, 8)]}
 
 
 def sweep(folder, overrides, vary=VARY, **options):
+    overrides = {name: value for name, value in overrides.items() if name not in vary}
     return imdb_jax.sweep(
         "baseline", vary, folder, overrides=overrides, **{"seeds": 2, "quiet": True} | options
     )
@@ -95,6 +96,27 @@ def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
     )
 
 
+def test_the_verdict_says_when_a_comparison_is_hollow(tmp_path, small):
+    assert "trained identically" in str(
+        sweep(tmp_path / "a", small, {"train.plateau_factor": [0.1, 0.5]})
+    )
+    assert "different validation rows" in str(
+        sweep(tmp_path / "b", small, {"data.split_seed": [0, 1]})
+    )
+
+
+def test_a_sweep_that_never_began_blocks_no_other(tmp_path, small):
+    with pytest.raises(UserError, match="reserved ids"):
+        sweep(tmp_path, small | {"features.vocab_size": 2})
+    assert sweep(tmp_path, small, seeds=1).summary
+
+
+def test_a_search_skips_impossible_combinations(tmp_path, small):
+    space = {"model.hidden": [(), (4,)], "model.dropout": ["0.1..0.5"]}
+    settings = sweep(tmp_path, small, space, seeds=1, trials=5).summary["settings"]
+    assert [entry["values"]["model.hidden"] for entry in settings] == ["(4)"] * 5
+
+
 def test_shards_add_up_to_the_whole(tmp_path, small):
     sweep(tmp_path / "whole", small)
     assert sweep(tmp_path / "parts", small, shard=(1, 2)).summary is None
@@ -129,6 +151,8 @@ def test_a_search_ends_when_time_or_settings_run_out(tmp_path, small):
         ({"seed": [1, 2]}, "use --seeds"),
         ({"model.dropout": [0.5, 1]}, "below 1"),
         ({"model.dropout": []}, "one or more"),
+        ({"model.dropout": ["0..0.5"]}, "needs --trials"),
+        ({"optimizer.momentum": [0, 0.9]}, "With optimizer.momentum=0.9"),
         ({"model.droput": [0]}, "Did you mean"),
         (
             {name: range(100) for name in ("penalty.l1", "penalty.l2", "data.split_seed")},

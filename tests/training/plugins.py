@@ -26,6 +26,10 @@ def own_rmsprop(config):
     return optax.rmsprop(config.optimizer.learning_rate, eps=1e-7)
 
 
+def frozen_rate(config):
+    return optax.inject_hyperparams(optax.adam)(learning_rate=config.optimizer.learning_rate)
+
+
 def own_cross_entropy(config):
     return lambda logits, labels: jnp.logaddexp(0, logits) - labels * logits
 

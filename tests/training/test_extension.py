@@ -57,8 +57,18 @@ def test_a_module_of_stock_layers_trains_resumes_and_reloads(tmp_path, small):
     (tmp_path / "mine.py").write_text(PLUGINS.read_text().replace("8", "9"))
     with pytest.raises(UserError, match=r"mine\.py:Stock: changed"):
         train("run", {})
-    with pytest.raises(UserError, match="no longer builds"):
-        imdb_jax.load_model(run, trust_code=True)
+    (tmp_path / "mine.py").unlink()
+    reloaded = imdb_jax.load_model(run, trust_code=True)
+    np.testing.assert_array_equal(reloaded.logits(held_out.texts), model.logits(held_out.texts))
+
+
+def test_an_edited_factory_takes_effect_in_the_same_process(tmp_path):
+    penalties = []
+    for constant in (1.0, 2.0):
+        (tmp_path / "own.py").write_text(f"def own(config): return lambda params: {constant}")
+        _, [trial] = train_cohort([small_config({"penalty.factory": f"{tmp_path}/own.py:own"})])
+        penalties.append(trial.history[0]["penalty"])
+    assert penalties == [1, 2]
 
 
 @pytest.mark.parametrize("name", ["layer_norm", "one_cycle"])
@@ -76,6 +86,7 @@ def test_the_shipped_examples_learn(tmp_path, small, name):
         ({"train.loss": f"{PLUGINS}:mean_loss"}, "one loss per row"),
         ({"optimizer.name": f"{PLUGINS}:margin"}, "must return an Optax"),
         ({"optimizer.name": f"{PLUGINS}:own_rmsprp"}, "Did you mean own_rmsprop"),
+        ({"optimizer.name": f"{PLUGINS}:frozen_rate"}, "ignores config.optimizer.learning_rate"),
         ({"optimizer.name": "absent.py:rule"}, "Cannot read"),
         ({"optimizer.name": "no.such.module:rule"}, "Cannot import"),
     ],

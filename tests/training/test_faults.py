@@ -89,7 +89,7 @@ def test_a_damaged_checkpoint_is_not_trusted(tmp_path, small, backend, monkeypat
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_the_epoch_in_hand(tmp_path, small, number):
-    words = [*flags(small | {"train.epochs": 100_000}), "--workdir", tmp_path]
+    words = [*flags(small | {"train.epochs": 100_000}), "--workdir", tmp_path, "--overwrite"]
     with start(*words) as process:
         assert wait_for(process, "epoch 3/")
         process.send_signal(number)

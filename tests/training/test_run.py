@@ -62,7 +62,12 @@ def test_continuing_equals_training_longer(tmp_path, small, backend):
     whole, first = train(tmp_path / "w", small | {"train.epochs": 6}), train(tmp_path / "f", small)
     rest = train(tmp_path / "r", small | {"train.continue_from": first.folder})
     assert [r["val_loss"] for r in rest.history] == [r["val_loss"] for r in whole.history[3:]]
-    for change in ({"data.split_seed": 1}, {"model.hidden": (4,)}, {"optimizer.name": "rmsprop"}):
+    for change in (
+        {"data.split_seed": 1},
+        {"backend": "numpy" if backend == "jax" else "jax"},
+        {"model.hidden": (4,)},
+        {"optimizer.name": "rmsprop"},
+    ):
         with pytest.raises(UserError, match="Cannot continue"):
             train(
                 tmp_path / "x",
@@ -119,6 +124,18 @@ def test_a_finished_run_is_kept_and_another_refused(tmp_path, small):
     assert before == {path: path.stat().st_mtime_ns for path in folder.glob("[!.]*")}
     assert train(folder, small | {"train.epochs": 1}, overwrite=True).metrics["epochs"] == 1
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_failed_start_harms_nothing_and_blocks_nothing(tmp_path, small):
+    doomed = small | {"optimizer.learning_rate": 1e30}
+    with pytest.raises(UserError, match="first epoch"):
+        train(tmp_path, doomed)
+    run = train(tmp_path, small)
+    with pytest.raises(UserError, match="first epoch"):
+        train(tmp_path, doomed, overwrite=True)
+    with pytest.raises(UserError, match="another --workdir"):
+        train(tmp_path, small | {"train.continue_from": tmp_path}, overwrite=True)
+    assert train(tmp_path, small) == run
 
 
 def test_foreign_busy_and_unwritable_folders_are_refused(tmp_path, small):

@@ -13,5 +13,4 @@ from imdb_jax import load_config
 def get_config() -> ConfigDict:
     config = load_config("bigram")
     config.features.ngrams = 3
-    config.train.refit = True
     return config

@@ -19,14 +19,14 @@ def get_config() -> ConfigDict:
     config.features.vocab_size = 2_000_000
     config.features.weighting = "naive_bayes"
     config.features.sublinear = True
-    config.features.ngram_weight = 0.7
     config.features.normalize = True
     config.model.hidden = (16,)
-    config.model.input_dropout = 0.8
+    config.model.input_dropout = 0.6
     config.optimizer.name = "sgd"
     config.optimizer.sparse = True
-    config.optimizer.learning_rate = 0.4
+    config.optimizer.learning_rate = 0.6
     config.optimizer.schedule = "linear"
     config.train.batch_size = 32
-    config.train.epochs = 20
+    config.train.epochs = 10
+    config.train.refit = True
     return config

@@ -2,7 +2,7 @@
 
 import imdb_jax
 
-# The empty grid is `best` itself. Each other setting takes one thing away.
+# The empty grid is `best` itself. Each other setting changes one thing.
 GRID = [
     {},
     {"features.ngrams": [1, 2]},
@@ -11,10 +11,10 @@ GRID = [
     {"features.min_documents": [5]},
     {"features.weighting": ["tfidf", "count"]},
     {"features.sublinear": [False]},
-    {"features.ngram_weight": [1]},
+    {"features.ngram_weight": [0.7]},
     {
         "features.normalize": [False],
-        "optimizer.learning_rate": [0.02],
+        "optimizer.learning_rate": [0.03],
     },  # larger rows, smaller steps
     {"model.input_dropout": [0]},
     {"model.hidden": [()], "optimizer.learning_rate": [4]},

@@ -38,7 +38,7 @@ def train_epochs(
     shared, rows = trials[0].config, len(problem.train.rows)
     steps = -(-rows // shared.train.batch_size)
     schedules = [
-        engine.vectorize(schedule(t.config, t.config.train.epochs * steps)) for t in trials
+        engine.vectorize(schedule(t.config, t.most_epochs * steps)) for t in trials
     ]
 
     while any(trial.running for trial in trials):

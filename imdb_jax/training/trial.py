@@ -29,7 +29,7 @@ class Trial:
 
     def __init__(self, config: Config, rate_scale: float = 1.0) -> None:
         self.config, self.rate_scale = config, rate_scale
-        self.most_epochs = config.train.epochs
+        self.most_epochs = config.train.epochs  # the schedule spans these
         self.history: History = []
         self.best_epoch = 0  # none yet: epochs count from 1
         self.rate_cuts: list[int] = []
@@ -76,7 +76,7 @@ class Trial:
 
 
 class Refit(Trial):
-    """Repeats a trial's rates up to its best epoch, with no validation to consult."""
+    """Trains for a trial's best number of epochs, with its rate cuts and no validation."""
 
     def __init__(self, original: Trial) -> None:
         super().__init__(original.config)

@@ -8,6 +8,7 @@ import pytest
 
 import imdb_jax
 from imdb_jax import UserError, metrics
+from imdb_jax.config.fields import override
 from imdb_jax.config.loading import shipped
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.training import workdir
@@ -76,9 +77,10 @@ def test_continuing_equals_training_longer(tmp_path, small, backend):
             )
 
 
-def test_refitting_equals_training_on_all_rows_to_the_best_epoch(tmp_path, small):
+def test_refitting_equals_training_on_all_rows_for_the_best_epochs(tmp_path, small):
     files = [write_reviews(tmp_path / f"{seed}.csv", seed=seed) for seed in (1, 2)]
-    small |= {"data.source": files[0], "data.validation": files[1], "train.epochs": 12}
+    small |= {"data.source": files[0], "data.validation": files[1], "train.epochs": 40}
+    small |= {"optimizer.schedule": "linear"}
     refit = train(tmp_path / "refit", small | {"train.refit": True})
     plain = train(tmp_path / "plain", small)
     assert timeless(refit.history) == timeless(plain.history)
@@ -86,10 +88,10 @@ def test_refitting_equals_training_on_all_rows_to_the_best_epoch(tmp_path, small
 
     data = load_dataset(plain.config.data)
     problem = featurize(plain.config.features, data.train + data.validation, data.validation)
-    engine = make_engine([plain.config], problem)
-    epochs = train_epochs(engine, [Trial(plain.config)], problem)
-    for _ in range(plain.metrics["best_epoch"]):
-        next(epochs)
+    assert plain.metrics["best_epoch"] < 40
+    config = override(plain.config, {"train.epochs": plain.metrics["best_epoch"]})
+    engine = make_engine([config], problem)
+    list(train_epochs(engine, [Trial(config)], problem))
     for name, array in engine.weights().items():
         np.testing.assert_array_equal(weights(refit)[name], array)
 

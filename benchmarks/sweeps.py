@@ -5,11 +5,12 @@ import collections
 import csv
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import epochs, measuring
-from benchmarks.measuring import Row, call, ours, spread
+from benchmarks.measuring import Row, call, ours
 
 _PUBLISHED_FIELDS = {
     "batch_size": "train.batch_size",
@@ -24,23 +25,19 @@ def grid(options: argparse.Namespace) -> Iterator[Row]:
     with measuring.scratch() as folder:
         sweep = ours("experiment", "grid", "--seeds", 1, "--workdir", folder / "grid")
         trials = _read(folder / "grid" / "results.csv")
+        shutil.copytree(folder / "grid", options.output / "grid", dirs_exist_ok=True)
         counts: collections.Counter = collections.Counter()
         for trial in trials:
             counts[trial["train.batch_size"], trial["model.hidden"]] += int(trial["epochs"])
         row = {"seconds": sweep.seconds, "peak MB": sweep.peak_mb, "epochs": counts.total()}
         yield {"job": "experiment grid --seeds 1", **row}
-        for name in ("keras_tensorflow", "keras_sparse"):
-            function, _, variables = epochs.CONTENDERS[name]
-            seconds = 0.0
-            for (batch, hidden), count in counts.items():
-                shape = {"train.batch_size": batch, "model.hidden": hidden}
-                timed = call("epochs:time_epochs", function, shape, 0.0, **variables).result
-                seconds += count * timed["epoch ms"]["median"] / 1e3
-            yield {
-                "job": f"{name}, estimated",
-                "seconds": seconds,
-                "x ours": seconds / sweep.seconds,
-            }
+        function, _, variables = epochs.CONTENDERS["keras_tensorflow"]  # the fastest Keras
+        seconds = 0.0
+        for (batch, hidden), count in counts.items():
+            shape = {"train.batch_size": batch, "model.hidden": hidden}
+            timed = call("epochs:time_epochs", function, shape, 0.0, **variables).result
+            seconds += count * timed["epoch ms"]["median"] / 1e3
+        yield {"job": "Keras, estimated", "seconds": seconds, "x ours": seconds / sweep.seconds}
     if options.published:
         yield {
             "job": "against the published losses",
@@ -65,25 +62,20 @@ def _spearman(trials: list[dict[str, str]], published: Path) -> float:
 
 
 def cores(_: argparse.Namespace) -> Iterator[Row]:
-    """Whole commands, with start-up, the winner's run and the report."""
-    allowed, medians = sorted(os.sched_getaffinity(0)), []
+    """Throughput is from the difference of two sweeps, which leaves out start-up and the report."""
+    allowed, rates = sorted(os.sched_getaffinity(0)), []
     words = ("sweep", "--vary", "model.dropout=0,.2,.4,.6", "--vary", "penalty.l2=0,.001,.01")
     with measuring.scratch() as folder:
-        ours(*words, "--seeds", 1, "--workdir", folder / "warm-up")
         for count in (1, 2):
             os.sched_setaffinity(0, allowed[:count])
-            workdirs = (folder / f"{count}-{repeat}" for repeat in range(2))
-            seconds = spread(
-                [ours(*words, "--seeds", 12, "--workdir", w).seconds for w in workdirs]
+            _, short, long = (
+                ours(*words, "--seeds", seeds, "--workdir", folder / f"{count}-{run}").seconds
+                for run, seeds in enumerate((1, 1, 12))  # the first fills the caches
             )
             os.sched_setaffinity(0, allowed)
-            medians.append(seconds["median"])
-            yield {
-                "job": "144 trials",
-                "cores": count,
-                "seconds": seconds,
-                "x": medians[0] / medians[-1],
-            }
+            rates.append(132 / (long - short))
+            row = {"cores": count, "144 trials, s": long, "trials per s": rates[-1]}
+            yield row | {"x": rates[-1] / rates[0]}
 
 
 def _read(path: Path) -> list[dict[str, str]]:

@@ -2,7 +2,7 @@
 
     python -m imdb_jax.main --config best
 
-Expect 92.3% on the test split.
+Expect 92.2% on the test split.
 """
 
 from ml_collections import ConfigDict

@@ -20,5 +20,7 @@ def configure() -> None:
     # Imports make a million objects that all stay alive, and collecting them is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # A thread that has finished an epoch should not wait 5 ms for its turn to start the next.
+    sys.setswitchinterval(2e-4)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

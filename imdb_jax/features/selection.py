@@ -125,12 +125,15 @@ def _ngrams(corpus: Tokens, size: int, config: FeatureConfig) -> tuple[np.ndarra
     """The n-grams of one size that occur in enough texts, and their counts."""
     positions, keys = ngram_keys(corpus.ids, corpus.starts, size)
     order = np.argsort(keys)
-    firsts, positions = run_starts(keys[order]), positions[order]
+    counts = np.diff(run_starts(keys.take(order)), append=len(keys))
+    # Most n-grams occur once, and dropping those first halves the work below.
+    frequent = counts >= config.min_documents
+    positions, counts = positions.take(order[np.repeat(frequent, counts)]), counts[frequent]
+    firsts = np.cumsum(counts) - counts
     del keys, order
-    counts = np.diff(firsts, append=len(positions))
     if config.min_documents > 1:
-        ngram_of_position = np.repeat(np.arange(len(firsts), dtype=np.int32), counts)
-        documents = np.bincount(_once_per_text(ngram_of_position, corpus.text_of_token[positions]))
+        ngrams = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        documents = np.bincount(_once_per_text(ngrams, corpus.text_of_token.take(positions)))
         common = documents >= config.min_documents
         firsts, counts = firsts[common], counts[common]
     terms = np.full((len(firsts), config.ngrams), ABSENT, np.int32)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 
 from imdb_jax.config.schema import FeatureConfig
@@ -129,7 +130,8 @@ def _number_pieces(texts: list[bytes]) -> Tokens:
     offsets = np.append(np.flatnonzero(blank[:-1] > blank[1:]) + 1, len(joined))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
     numbered = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-    numbered = numbered.dictionary_encode()
+    # Arrow's usual pool would keep tens of megabytes for each thread.
+    numbered = pc.dictionary_encode(numbered, memory_pool=pa.system_memory_pool())
     # Arrow's own conversions to Python and NumPy would import pandas.
     ids = np.frombuffer(numbered.indices.buffers()[1], np.int32, len(numbered))
     distinct = numbered.dictionary.buffers()[2].to_pybytes().decode().split(" ")

@@ -42,7 +42,8 @@ def run_trials(
             with building:
                 problem = problem_for(cohort[0].data, cohort[0].features)
             running = trials = [Trial(config) for config in cohort]
-            for _ in train_epochs(make_engine(cohort, problem), trials, problem):
+            engine = make_engine(cohort, problem, alone=min(workers, len(plan)) == 1)
+            for _ in train_epochs(engine, trials, problem):
                 for trial in running:
                     if not trial.running:
                         events.put(trial)

@@ -10,16 +10,19 @@ import jax
 # Full float32 products everywhere. By default a GPU or TPU rounds their inputs to 10 or 7 bits.
 MATMUL_PRECISION = "highest"
 
+_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+
 _finding = threading.Lock()
 
 
 class _Compiled:
-    def __init__(self, program: Hashable, function: Callable, donate: bool) -> None:
+    def __init__(self, program: Hashable, function: Callable, donate: bool, one_core: bool) -> None:
         def precise(*arguments: Any) -> Any:
             with jax.default_matmul_precision(MATMUL_PRECISION):
                 return function(program, *arguments)
 
-        self._jitted = jax.jit(precise, donate_argnums=(0,) * donate)
+        options = _ONE_THREAD if one_core else None
+        self._jitted = jax.jit(precise, donate_argnums=(0,) * donate, compiler_options=options)
         self._first_call, self._ready = threading.Lock(), False
 
     def __call__(self, *arguments: Any) -> Any:
@@ -31,13 +34,23 @@ class _Compiled:
 
 
 @functools.lru_cache(maxsize=128)
-def _find(program: Hashable, function: Callable, donate: bool, shapes: Hashable) -> _Compiled:
-    return _Compiled(program, function, donate)
+def _find(shapes: Hashable, *recipe: Any) -> _Compiled:
+    return _Compiled(*recipe)
 
 
-def run(program: Hashable, function: Callable, *arguments: Any, donate: bool = False) -> Any:
-    """`function(program, *arguments)`, jitted. `donate` lets it reuse the first one's memory."""
+def run(
+    program: Hashable,
+    function: Callable,
+    *arguments: Any,
+    donate: bool = False,
+    one_core: bool = False,
+) -> Any:
+    """`function(program, *arguments)`, jitted.
+
+    `donate` lets it reuse the first argument's memory. `one_core` keeps XLA from splitting loops
+    among CPU threads.
+    """
     shapes = tuple(leaf.shape for leaf in jax.tree.leaves(arguments))
     with _finding:
-        compiled = _find(program, function, donate, shapes)
+        compiled = _find(shapes, program, function, donate, one_core)
     return compiled(*arguments)

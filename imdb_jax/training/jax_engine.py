@@ -20,15 +20,13 @@ from imdb_jax.training.engine import EpochOutput
 from imdb_jax.training.problem import Problem
 from imdb_jax.training.step import Epoch, Program
 
+_WORTH_THREADS = 2**18  # parameters; fewer stay in one core's cache
+
 
 class JaxEngine:
-    def __init__(
-        self,
-        configs: Sequence[Config],
-        problem: Problem,
-        placement: devices.Placement | None = None,
-    ) -> None:
-        self._placement = place = (placement or devices.local_placement()).for_trials(len(configs))
+    def __init__(self, configs: Sequence[Config], problem: Problem, *, alone: bool = True) -> None:
+        """`alone` says that no other trial needs the other cores."""
+        self._placement = place = devices.local_placement().for_trials(len(configs))
         self._config = config = configs[0]
         self._problem, self._trials, self.device = problem, len(configs), place.name
         # Every device takes the same number of trials, so the last may be repeated.
@@ -41,6 +39,8 @@ class JaxEngine:
             optimizers.require_live_rate(config, params)
         own_code = tuple(map(factories.find, custom_factories(config).values()))
         self.program = Program(cohorts.static_part(config), structure, own_code)
+        large = sum(param.size for param in params.values()) > _WORTH_THREADS
+        self._one_core = not (place.accelerated or (alone and large))
         self._traced = self._stack([cohorts.traced_values(config) for config in configs])
         rates = self._stack([config.optimizer.learning_rate for config in configs])
         start = place.replicate((params, extras))  # a cohort shares its seed
@@ -67,7 +67,9 @@ class JaxEngine:
 
     def run_epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
         arguments = self.arguments(plan, rates)
-        self._state, outputs = compilation.run(self.program, cohort_epoch, *arguments, donate=True)
+        self._state, outputs = compilation.run(
+            self.program, cohort_epoch, *arguments, donate=True, one_core=self._one_core
+        )
         train, validation, penalty = (np.asarray(output)[: self._trials] for output in outputs)
         held_out = self._problem.validation
         return EpochOutput(

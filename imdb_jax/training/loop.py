@@ -15,7 +15,7 @@ from imdb_jax.training.problem import Problem
 from imdb_jax.training.trial import Trial, schedule
 
 
-def make_engine(configs: Sequence[Config], problem: Problem) -> Engine:
+def make_engine(configs: Sequence[Config], problem: Problem, *, alone: bool = True) -> Engine:
     if configs[0].backend == "numpy":
         from imdb_jax.training.numpy_engine import NumpyEngine
 
@@ -25,7 +25,7 @@ def make_engine(configs: Sequence[Config], problem: Problem) -> Engine:
         from imdb_jax.training.jax_engine import JaxEngine
     except ImportError as error:
         raise UserError(f"JAX does not import ({error}). Use --config.backend=numpy.") from error
-    return JaxEngine(configs, problem)
+    return JaxEngine(configs, problem, alone=alone)
 
 
 def train_epochs(
@@ -37,9 +37,7 @@ def train_epochs(
     """
     shared, rows = trials[0].config, len(problem.train.rows)
     steps = -(-rows // shared.train.batch_size)
-    schedules = [
-        engine.vectorize(schedule(t.config, t.most_epochs * steps)) for t in trials
-    ]
+    schedules = [engine.vectorize(schedule(t.config, t.most_epochs * steps)) for t in trials]
 
     while any(trial.running for trial in trials):
         started = time.perf_counter()

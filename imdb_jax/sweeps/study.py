@@ -22,6 +22,7 @@ from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.runner import run_trials
 from imdb_jax.sweeps.search import Search
 from imdb_jax.training import limits, provenance, run, workdir
+from imdb_jax.training.trial import Trial
 
 _STALE_BATCHES = 5  # a search that proposes nothing new for this long has seen its whole space
 
@@ -118,7 +119,7 @@ class Study:
         progress = terminal.Progress(len(trials), "trial", done=done, quiet=self.quiet, every=5)
         with progress, contextlib.closing(run_trials(missing, self.load)) as finishing:
             for count, trial in enumerate(finishing, start=1):
-                self._keep(record_of(trial), trial.config)
+                self._keep(trial)
                 if (started := time.monotonic()) >= next_write or count == len(missing):
                     self._write_results()
                     leader = self._leader()
@@ -127,13 +128,12 @@ class Study:
                 progress.advance(status=leader)
         return len(missing)
 
-    def _keep(self, record: Record, config: Config) -> None:
-        flat = fields.flatten(config)
-        events = self.folder / run_folder.TENSORBOARD / trial_name(config)
-        tensorboard.write_events(
-            events, record["history"], {n: flat[n] for n in (*self.varied, "seed")}
-        )
-        self.ledger.add(record)
+    def _keep(self, trial: Trial) -> None:
+        flat = fields.flatten(trial.config)
+        events = self.folder / run_folder.TENSORBOARD / trial_name(trial.config)
+        varied = {name: flat[name] for name in (*self.varied, "seed")}
+        tensorboard.write_events(events, trial.history, varied)
+        self.ledger.add(record_of(trial))
 
     def _records(self, trials: Sequence[Config]) -> list[Record]:
         return [record for record in map(self.ledger.get, trials) if record]

@@ -35,9 +35,10 @@ class JaxEngine:
 
         train, validation = problem.train, problem.validation
         structure, params, extras = network.build(config, train.rows.width)
-        if ":" in config.optimizer.name:
+        self._custom = custom_factories(config)
+        if "optimizer.name" in self._custom:
             optimizers.require_live_rate(config, params)
-        own_code = tuple(map(factories.find, custom_factories(config).values()))
+        own_code = tuple(map(factories.find, self._custom.values()))
         self.program = Program(cohorts.static_part(config), structure, own_code)
         large = sum(param.size for param in params.values()) > _WORTH_THREADS
         self._one_core = not (place.accelerated or (alone and large))
@@ -82,7 +83,7 @@ class JaxEngine:
         return np.asarray(compilation.run(self.program, Program.row_losses, logits, labels))
 
     def vectorize(self, schedule: Callable) -> Callable:
-        return jax.vmap(schedule) if ":" in self._config.optimizer.schedule else schedule
+        return jax.vmap(schedule) if "optimizer.schedule" in self._custom else schedule
 
     def weights(self) -> Arrays:
         params, extras = jax.tree.map(_first_trial, (self._state.params, self._state.extras))

@@ -65,14 +65,13 @@ class _Job:
             trial.diverged |= refit.diverged
         model.save(self.folder / run_folder.MODEL)
 
-        shown, logits, test = dataset.validation, best.validation_logits, None
         if dataset.test:
-            shown = dataset.test
-            logits = model.row_logits(transform_cached(model.featurizer, shown))
-            test = metrics.summarize(logits, shown.labels)
-        # A refitted model has seen the validation rows, so its mistakes there would mislead.
-        scored, split = (model, "test") if test else (validated, "validation")
-        details = diagnostics.collect(scored, shown, logits, split)
+            logits = model.row_logits(transform_cached(model.featurizer, dataset.test))
+            test = metrics.summarize(logits, dataset.test.labels)
+            details = diagnostics.collect(model, dataset.test, logits, "test")
+        else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
+            test, logits = None, best.validation_logits
+            details = diagnostics.collect(validated, dataset.validation, logits, "validation")
         files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
         events = self.folder / run_folder.TENSORBOARD
         tensorboard.write_events(events, trial.history, fields.flatten(config))

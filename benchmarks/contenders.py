@@ -1,7 +1,7 @@
 """The same network, weights and rows in each library. Each trains, then names its device."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,8 @@ Report = Callable[[float], bool]
 _MOST_DENSE_CELLS = 10**9
 
 
-class TooLarge(Exception):
-    """Dense rows would take many gigabytes. The library's sparse contender stands for it."""
+class Unsuited(Exception):
+    """The contender cannot run this row, or on this device. Its library's others stand for it."""
 
 
 def load(changes: dict) -> tuple[Config, Problem]:
@@ -101,18 +101,33 @@ def torch_bag(config: Config, problem: Problem, report: Report) -> str:
     return _torch(config, problem, inputs, product, report)
 
 
-def torch_dense(config: Config, problem: Problem, report: Report) -> str:
+def torch_dense(config: Config, problem: Problem, report: Report, *, graphed: bool = False) -> str:
     import torch
 
     def inputs(rows: SparseRows, device: str) -> Callable:
         x = torch.from_numpy(_dense(rows)).to(device)
         return lambda order, size: (x.index_select(0, batch) for batch in order.split(size))
 
-    return _torch(config, problem, inputs, torch.matmul, report)
+    return _torch(config, problem, inputs, torch.matmul, report, graphed=graphed)
+
+
+def torch_graph(config: Config, problem: Problem, report: Report) -> str:
+    """Dense, with the whole epoch captured as one CUDA graph: no Python between its kernels."""
+    import torch
+
+    if not torch.cuda.is_available():
+        raise Unsuited
+    return torch_dense(config, problem, report, graphed=True)
 
 
 def _torch(
-    config: Config, problem: Problem, inputs: Callable, product: Callable, report: Report
+    config: Config,
+    problem: Problem,
+    inputs: Callable,
+    product: Callable,
+    report: Report,
+    *,
+    graphed: bool = False,
 ) -> str:
     import torch
 
@@ -123,12 +138,14 @@ def _torch(
         for layer in _layers(config, problem)
     ]
     optimizer = torch.optim.RMSprop(
-        itertools.chain(*layers), 1e-3, alpha=0.9, eps=1e-7, foreach=True
+        itertools.chain(*layers), 1e-3, alpha=0.9, eps=1e-7, foreach=True, capturable=graphed
     )
-    (train, y), (held_out, held_out_y) = (
+    (train, y), (validation, held_out_y) = (
         (inputs(split.rows, device), torch.tensor(split.labels, device=device))
         for split in (problem.train, problem.validation)
     )
+    (held_out,) = validation(torch.arange(len(held_out_y), device=device), len(held_out_y))
+    order = torch.arange(len(y), device=device)
 
     def loss(batch: Any, labels: Any) -> Any:
         z = product(batch, layers[0][0]) + layers[0][1]
@@ -136,19 +153,38 @@ def _torch(
             z = torch.addmm(bias, z.relu(), kernel)
         return torch.nn.functional.binary_cross_entropy_with_logits(z[:, 0], labels)
 
-    def epoch() -> float:
-        order = torch.randperm(len(y), device=device)
+    def epoch() -> Any:
         for batch, labels in zip(train(order, size), y[order].split(size), strict=True):
             optimizer.zero_grad()
             loss(batch, labels).backward()
             optimizer.step()
         with torch.no_grad():
-            everything = torch.arange(len(held_out_y), device=device)
-            return loss(next(held_out(everything, len(everything))), held_out_y).item()
+            return loss(held_out, held_out_y)
 
-    while report(epoch()):
-        pass
-    return device
+    run = _replaying(epoch) if graphed else epoch
+    while True:
+        torch.randperm(len(y), out=order)
+        if not report(run().item()):
+            return torch.cuda.get_device_name() if device == "cuda" else device
+
+
+def _replaying(function: Callable) -> Callable:
+    """Runs `function` once as it is, which capture needs, and from then on as a CUDA graph."""
+    import torch
+
+    def results() -> Iterator[Any]:
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            first = function()
+        with torch.cuda.graph(graph, stream=stream):
+            result = function()
+        yield first
+        while True:
+            graph.replay()
+            yield result
+
+    return results().__next__
 
 
 def keras_dense(config: Config, problem: Problem, report: Report) -> str:
@@ -208,5 +244,5 @@ def _csr(rows: SparseRows) -> Any:
 
 def _dense(rows: SparseRows) -> np.ndarray:
     if len(rows) * rows.width > _MOST_DENSE_CELLS:
-        raise TooLarge
+        raise Unsuited
     return rows.dense()

@@ -30,6 +30,7 @@ CONTENDERS = {
     "scikit_learn": ("scikit_learn", "sklearn", {}),
     "torch_bag": ("torch_bag", "torch", {}),
     "torch_dense": ("torch_dense", "torch", {}),
+    "torch_graph": ("torch_graph", "torch", {}),
     "keras_tensorflow": ("keras_dense", "tensorflow", {"KERAS_BACKEND": "tensorflow"}),
     "keras_sparse": ("keras_sparse", "tensorflow", {"KERAS_BACKEND": "tensorflow"}),
     "keras_jax": ("keras_dense", "keras", {"KERAS_BACKEND": "jax"}),
@@ -71,7 +72,7 @@ def time_epochs(function: str, changes: dict, patience: float = SECONDS) -> Row 
 
     try:
         device = getattr(contenders, function)(config, problem, report)
-    except contenders.TooLarge:
+    except contenders.Unsuited:
         return None
     seconds = [end - start for start, end in itertools.pairwise(times)]
     steady = measuring.spread([1e3 * s for s in seconds[1:]])

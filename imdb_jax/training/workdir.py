@@ -61,8 +61,7 @@ def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Ite
         except UserError:
             if not (run_folder.is_finished(folder) or (folder / run_folder.CHECKPOINTS).exists()):
                 _clear(folder)  # so that the corrected command is not refused as another run
-                _move(reversed(_OWN), folder / _REPLACED, folder)
-                remove(folder / _REPLACED)
+                _put_back(folder)
             raise
         remove(folder / _REPLACED)
 
@@ -70,6 +69,8 @@ def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Ite
 def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> None:
     if not (folder / run_folder.INPUTS).exists():
         refuse_taken(folder, (*_OWN, run_folder.SWEEP), "run")
+    if not (run_folder.is_finished(folder) or _is_replacement(folder)):
+        _put_back(folder)  # whatever a killed process left aside
     changes = _changes(folder, config, inputs)
     if changes and not overwrite:
         raise UserError(
@@ -85,6 +86,20 @@ def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> N
         leftover.unlink()
 
 
+def _is_replacement(folder: Path) -> bool:
+    """Whether a whole run waits aside, and another has begun in its place.
+
+    The inputs leave last and return first, so they are aside only while all the rest is.
+    """
+    aside = folder / _REPLACED / run_folder.INPUTS
+    return aside.exists() and (folder / run_folder.CONFIG).exists()
+
+
+def _put_back(folder: Path) -> None:
+    _move(reversed(_OWN), folder / _REPLACED, folder)
+    remove(folder / _REPLACED)
+
+
 def _clear(folder: Path) -> None:
     for name in _OWN:
         remove(folder / name)
@@ -94,7 +109,7 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
     for name in names:
         if (source / name).exists():
             target.mkdir(exist_ok=True)
-            (source / name).rename(target / name)
+            (source / name).replace(target / name)
 
 
 def remove(path: Path) -> None:

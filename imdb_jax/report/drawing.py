@@ -25,8 +25,6 @@ SIZE = (4.6, 3.1)  # inches
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a user's `$x$` is text
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
     "axes.formatter.useoffset": False,
     "svg.fonttype": "none",  # the viewer's fonts cover every script
     "svg.hashsalt": "imdb_jax",
@@ -59,7 +57,9 @@ def style() -> Iterator[None]:
     """Figures must be made and saved inside this."""
     import matplotlib
 
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # a notebook's dark theme would hide the text
+        matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
         yield
 

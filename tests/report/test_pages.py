@@ -4,6 +4,7 @@ import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 
 from imdb_jax import files
@@ -120,3 +121,10 @@ def test_a_record_with_a_missing_field_is_refused(tmp_path, field):
     files.write_json(tmp_path / "metrics.json", record)
     with pytest.raises(UserError, match=field):
         pages.write_page([tmp_path])
+
+
+def test_the_users_matplotlib_style_changes_no_figure_and_is_kept(tmp_path):
+    plain = pages.write_page([write_sweep(tmp_path, {"a": ["1"]})]).read_bytes()
+    with matplotlib.rc_context({"figure.facecolor": "black", "savefig.bbox": "tight"}):
+        assert pages.write_page([tmp_path]).read_bytes() == plain
+        assert matplotlib.rcParams["figure.facecolor"] == "black"

@@ -17,6 +17,7 @@ from imdb_jax.report.rendering import render
 
 FIGURES = "figures"
 COMPARISON = Path("comparison.html")
+_SIGNATURE = b"<footer>Written by imdb_jax "  # as in page.html
 
 
 def write_page(
@@ -25,11 +26,14 @@ def write_page(
     """Writes whichever page the folders call for. `figures` is svg, png or pdf, for files too."""
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The page is HTML, so {output} must end in .html.")
+    is_default_taken = len(folders) > 1 and not output and COMPARISON.is_file()
+    if is_default_taken and _SIGNATURE not in COMPARISON.read_bytes():
+        raise UserError(f"{COMPARISON} is not an imdb_jax page. Name the new one with --output.")
     with _blaming(folders):
         if len(folders) > 1:
             return write_comparison_page(folders, output or COMPARISON, figures)
         if (folders[0] / run_folder.SUMMARY).is_file():
-            return write_sweep_page(folders[0], output, figures or "svg")
+            return write_sweep_page(folders[0], output, figures)
         return write_run_page(folders[0], output, figures)
 
 
@@ -53,7 +57,7 @@ def write_run_page(folder: Path, output: Path | None = None, figures: str | None
         return _save(page, output or folder / run_folder.REPORT, training + predictions, figures)
 
 
-def write_sweep_page(folder: Path, output: Path | None = None, figures: str = "svg") -> Path:
+def write_sweep_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
     summary = files.read_json(folder / run_folder.SUMMARY)
     run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
     base = _described(fields.from_dict(summary["base_config"]))
@@ -68,7 +72,9 @@ def write_sweep_page(folder: Path, output: Path | None = None, figures: str = "s
             charts=charts,
             links_to_winner=not output and (folder / run_folder.BEST / run_folder.REPORT).is_file(),
         )
-        return _save(page, output or folder / run_folder.REPORT, charts, figures)
+        if output:
+            return _save(page, output, charts, figures)
+        return _save(page, folder / run_folder.REPORT, charts, figures or "svg")
 
 
 def write_comparison_page(

@@ -128,3 +128,16 @@ def test_the_users_matplotlib_style_changes_no_figure_and_is_kept(tmp_path):
     with matplotlib.rc_context({"figure.facecolor": "black", "savefig.bbox": "tight"}):
         assert pages.write_page([tmp_path]).read_bytes() == plain
         assert matplotlib.rcParams["figure.facecolor"] == "black"
+
+
+def test_no_file_that_was_not_asked_for_replaces_a_users_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = [write_run(tmp_path / name) for name in "ab"]
+    assert pages.write_page(runs) == pages.write_page(runs)
+    mine = [tmp_path / "comparison.html", tmp_path / "figures" / "curves.svg"]
+    for path in mine:
+        files.write_text(path, "mine")
+    with pytest.raises(UserError, match="--output"):
+        pages.write_page(runs)
+    pages.write_page([write_sweep(tmp_path / "sweep", {"a": ["1"]})], tmp_path / "report.html")
+    assert [path.read_text() for path in mine] == ["mine", "mine"]

@@ -18,6 +18,7 @@ _FIRST_ROWS = 100
 _MISTAKES_PER_LABEL = 3
 _TERMS_PER_MISTAKE = 6
 _OPENING, _CLOSING = 1_200, 600  # characters; a review often ends with its verdict
+_WORD_CHARACTERS = 40
 _NAME_CHARACTERS = 100
 
 
@@ -73,10 +74,15 @@ def _mistake(model: Classifier, examples: Examples, row: int, probability: float
 
 
 def _excerpt(text: str) -> str:
-    """Cuts at blanks, where there are any, so that no half word is shaded as another word."""
+    """Cuts at blanks, where one is near, so that no half word is shaded as another word."""
     if len(text) <= _OPENING + _CLOSING:
         return text
-    return f"{text[:_OPENING].rsplit(' ', 1)[0]} […] {text[-_CLOSING:].split(' ', 1)[-1]}"
+    opening, closing = text[:_OPENING], text[-_CLOSING:]
+    if " " in opening[-_WORD_CHARACTERS:]:
+        opening = opening.rpartition(" ")[0]
+    if " " in closing[:_WORD_CHARACTERS]:
+        closing = closing.partition(" ")[2]
+    return f"{opening} […] {closing}"
 
 
 def _listed(terms: list[Term]) -> list[dict[str, Any]]:

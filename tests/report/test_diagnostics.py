@@ -28,3 +28,9 @@ def test_a_huge_text_is_cut_to_an_excerpt():
 
 def test_a_diverged_model_has_none():
     assert collect(make_model(), EXAMPLES, np.full(len(EXAMPLES), np.nan), "test") == {}
+
+
+def test_an_excerpt_of_a_script_without_spaces_keeps_its_length():
+    examples = Examples(["A " + "很好看" * 2_000 + " B"], np.zeros(1, np.uint8))
+    (mistake,) = collect(make_model(), examples, np.ones(1), "test")["mistakes"]
+    assert list(map(len, "".join(mistake["pieces"]).split(" […] "))) == [1_200, 600]

@@ -82,6 +82,13 @@ class Classifier:
         )
 
 
+def require_model(model: object) -> None:
+    if not isinstance(model, Classifier):
+        raise UserError(
+            f"Expected a model, not {type(model).__name__}. Open one with imdb_jax.load_model(run)."
+        )
+
+
 def run_of(folder: Path) -> Path:
     """A run's folder itself, or a sweep's best run."""
     if (folder / run_folder.BEST).is_dir() and not (folder / run_folder.MODEL).exists():

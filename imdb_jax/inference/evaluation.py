@@ -10,7 +10,7 @@ from imdb_jax import metrics, terminal
 from imdb_jax.data import dataset
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
-from imdb_jax.inference.classifier import Classifier
+from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.new_files import data_config
 
 Source = Examples | Sequence[str] | str | Path | None
@@ -85,6 +85,7 @@ def evaluate(
     For a file, `overrides` may set `data.text_column`, `data.label_column`, `data.labels` and
     `data.encoding`.
     """
+    require_model(model)
     rows = _examples(model, examples, labels, overrides or {}, say)
     return Evaluation(model.label_names, **metrics.summarize(model.logits(rows.texts), rows.labels))
 
@@ -99,6 +100,8 @@ def compare(
     say: terminal.Say = terminal.say,
 ) -> Comparison:
     """A paired test on rows given as for `evaluate`, with the first model's labels."""
+    require_model(first)
+    require_model(second)
     rows = _examples(first, examples, labels, overrides or {}, say)
     # One model's test rows could be among the other's training rows.
     if examples is None and first.config.data != second.config.data:

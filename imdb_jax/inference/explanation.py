@@ -8,7 +8,7 @@ import numpy as np
 from imdb_jax import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference import attribution, strength
-from imdb_jax.inference.classifier import Classifier
+from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.highlighting import Span, highlight
 from imdb_jax.inference.prediction import Prediction, predict
 from imdb_jax.text import printable
@@ -72,6 +72,7 @@ class StrongestTerms:
 
 def explain(model: Classifier, text: str) -> Explanation:
     """Splits the change in logit, from the empty text to this one, among the text's terms."""
+    require_model(model)
     if not isinstance(text, str):
         raise UserError(f"explain takes one string, not {type(text).__name__}.")
     columns, parts = attribution.contributions(model, text)
@@ -88,8 +89,9 @@ def explain(model: Classifier, text: str) -> Explanation:
 
 def strongest_terms(model: Classifier, n: int = TERMS_SHOWN) -> StrongestTerms:
     """The `n` terms for each label that move the logit furthest when added to an ordinary text."""
-    if n < 1:
-        raise UserError(f"The number of terms must be 1 or more, not {n}.")
+    require_model(model)
+    if not isinstance(n, int | np.integer) or n < 1:
+        raise UserError(f"The number of terms must be a whole number, 1 or more, not {n!r}.")
     columns, effects = strength.leading_effects(model, n)
     sides = effects < 0, effects > 0
     negative, positive = (largest_terms(model, columns[s], effects[s], n) for s in sides)

@@ -9,7 +9,7 @@ import numpy as np
 
 from imdb_jax import metrics
 from imdb_jax.errors import UserError
-from imdb_jax.inference.classifier import Classifier
+from imdb_jax.inference.classifier import Classifier, require_model
 
 UNCERTAIN = (0.2, 0.8)  # probabilities in this range, ends included
 
@@ -30,6 +30,7 @@ class Prediction:
 
 def predict(model: Classifier, texts: str | Iterable[str]) -> list[Prediction]:
     """One prediction for each text, in order. A bare string is one text."""
+    require_model(model)
     texts = as_texts(texts)
     if not texts:
         return []

@@ -1,13 +1,14 @@
 """Predictions for a file or a pipe of any size, a batch at a time."""
 
 import codecs
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from imdb_jax import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.inference.classifier import Classifier
+from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Row, distinct_names, write_rows
 from imdb_jax.inference.prediction import predict
 
@@ -33,6 +34,9 @@ def predict_file(
     from imdb_jax.data.reader import open_texts
     from imdb_jax.inference.new_files import data_config
 
+    require_model(model)
+    if not isinstance(source, str | os.PathLike):
+        raise UserError(f"Expected a path, not {type(source).__name__}. For texts, use predict.")
     source, output = Path(source).expanduser(), Path(output).expanduser() if output else None
     if output and source.exists() and _is_part_of(output, source):
         raise UserError(f"Writing {output} would change the input. Choose another --output.")

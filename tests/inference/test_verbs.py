@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import imdb_jax
 from imdb_jax import files
 from imdb_jax.cli import using
 from imdb_jax.errors import UserError
@@ -79,3 +80,27 @@ def test_report_prints_where_the_page_is(run, tmp_path):
 def test_mistakes_are_named(run, command, overrides, message):
     with pytest.raises(UserError, match=message):
         run(command, overrides)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: imdb_jax.predict(model, []),
+        lambda model: imdb_jax.predict_file(model, "rows.csv"),
+        lambda model: imdb_jax.evaluate(model),
+        lambda model: imdb_jax.compare(model, make_model()),
+        lambda model: imdb_jax.compare(make_model(), model, EXAMPLES),
+        lambda model: imdb_jax.explain(model, "good"),
+        lambda model: imdb_jax.strongest_terms(model),
+    ],
+)
+def test_a_run_in_place_of_its_model_is_named(call):
+    with pytest.raises(UserError, match="load_model"):
+        call("runs/baseline")
+
+
+def test_arguments_of_the_wrong_type_are_named():
+    with pytest.raises(UserError, match="use predict"):
+        imdb_jax.predict_file(make_model(), ["good"])
+    with pytest.raises(UserError, match="whole number"):
+        imdb_jax.strongest_terms(make_model(), "5")

@@ -10,7 +10,7 @@ from imdb_jax import files
 from imdb_jax.cli import using
 from imdb_jax.errors import UserError
 from tests.inference.samples import EXAMPLES, make_model
-from tests.report.folders import write_run
+from tests.report.folders import write_run, write_sweep
 
 
 @pytest.fixture
@@ -104,3 +104,11 @@ def test_arguments_of_the_wrong_type_are_named():
         imdb_jax.predict_file(make_model(), ["good"])
     with pytest.raises(UserError, match="whole number"):
         imdb_jax.strongest_terms(make_model(), "5")
+
+
+def test_an_output_may_start_with_a_tilde(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    write_sweep(tmp_path / "sweep", {"a": ["1"]})
+    run("predict --model a good --output=~/out.csv")
+    run("report ~/../sweep --output=~/out.html")
+    assert {path.name for path in tmp_path.glob("home/out.*")} == {"out.csv", "out.html"}

@@ -97,9 +97,15 @@ def _predict(arguments: argparse.Namespace) -> None:
     _refuse_overrides(arguments, "predict without an --input file")
     if not (arguments.texts or arguments.input) and (not sys.stdin or sys.stdin.isatty()):
         raise UserError("There is nothing to label. Give TEXT or --input FILE, or pipe lines in.")
+    if output and not arguments.texts and _is_standard_input(output):
+        raise UserError(f"Writing {output} would change the input. Choose another --output.")
     (model,) = _load_models(arguments)
     batches = [arguments.texts] if arguments.texts else streaming.arriving_lines(sys.stdin.buffer)
     streaming.predict_batches(model, batches, output)
+
+
+def _is_standard_input(path: Path) -> bool:
+    return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

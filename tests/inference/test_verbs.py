@@ -112,3 +112,13 @@ def test_an_output_may_start_with_a_tilde(run, tmp_path, monkeypatch):
     run("predict --model a good --output=~/out.csv")
     run("report ~/../sweep --output=~/out.html")
     assert {path.name for path in tmp_path.glob("home/out.*")} == {"out.csv", "out.html"}
+
+
+def test_a_file_on_standard_input_is_not_overwritten(run, tmp_path, monkeypatch):
+    before = (tmp_path / "rows.csv").read_bytes()
+    with (tmp_path / "rows.csv").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        with pytest.raises(UserError, match="change the input"):
+            run("predict --model a --output rows.csv")
+        run("predict --model a --output other.csv")
+    assert (tmp_path / "rows.csv").read_bytes() == before

@@ -86,7 +86,7 @@ def evaluate(
     `data.encoding`.
     """
     require_model(model)
-    rows = _examples(model, examples, labels, overrides or {}, say)
+    rows = _examples([model], examples, labels, overrides or {}, say)
     return Evaluation(model.label_names, **metrics.summarize(model.logits(rows.texts), rows.labels))
 
 
@@ -102,7 +102,7 @@ def compare(
     """A paired test on rows given as for `evaluate`, with the first model's labels."""
     require_model(first)
     require_model(second)
-    rows = _examples(first, examples, labels, overrides or {}, say)
+    rows = _examples([first, second], examples, labels, overrides or {}, say)
     # One model's test rows could be among the other's training rows.
     if examples is None and first.config.data != second.config.data:
         other_rows = dataset.load_test_split(second.config.data)
@@ -124,18 +124,21 @@ def compare(
 
 
 def _examples(
-    model: Classifier,
+    models: Sequence[Classifier],
     source: Source,
     labels: Sequence[object] | None,
     overrides: Mapping[str, Any],
     say: terminal.Say,
 ) -> Examples:
+    model = models[0]
     if isinstance(source, str | os.PathLike) and labels is None:
         path = Path(source).expanduser()
         config = data_config(path, model.config.data, overrides, labelled=True)
         examples, notes = dataset.load_labelled(path, config, model.label_names)
         for note in notes:
             say(note)
+        if path.resolve() in [Path(each.config.data.source).resolve() for each in models]:
+            say(f"Training took its rows from {path}, which flatters these scores.")
         return examples
     if overrides:
         raise UserError(f"{min(overrides)} has no effect without an --input file. Leave it out.")

@@ -75,3 +75,16 @@ def test_one_class_leaves_scores_undefined():
 def test_wrong_arguments_are_named(arguments, overrides, message):
     with pytest.raises(UserError, match=message):
         evaluate(MODEL, *arguments, overrides=overrides)
+
+
+def test_scoring_on_the_training_file_is_pointed_out(tmp_path):
+    seen, new = write_labelled(tmp_path / "train.csv"), write_labelled(tmp_path / "new.csv")
+    trained = make_model({"data.source": seen})
+    for score, models, path, warns in [
+        (evaluate, [trained], seen, True),
+        (compare, [MODEL, trained], seen, True),
+        (evaluate, [trained], new, False),
+    ]:
+        notes = []
+        score(*models, path, say=notes.append)
+        assert ("flatters" in notes[-1]) == warns

@@ -34,7 +34,7 @@ def write_page(
             return write_comparison_page(folders, output or COMPARISON, figures)
         if (folders[0] / run_folder.SUMMARY).is_file():
             return write_sweep_page(folders[0], output, figures)
-        return write_run_page(folders[0], output, figures)
+        return write_run_page(run_of(folders[0]), output, figures)
 
 
 def write_run_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
@@ -147,6 +147,8 @@ def _blaming(folders: Sequence[Path]) -> Iterator[None]:
 
     try:
         yield
-    except (KeyError, UndefinedError) as error:
+    except (LookupError, TypeError, AttributeError, UndefinedError) as error:
         where = " or ".join(map(str, folders))
-        raise UserError(f"A file in {where} lacks a field ({error}). Was it edited?") from error
+        raise UserError(
+            f"A file in {where} has a missing or wrong field ({error}). Was it edited?"
+        ) from error

@@ -141,3 +141,16 @@ def test_no_file_that_was_not_asked_for_replaces_a_users_own(tmp_path, monkeypat
         pages.write_page(runs)
     pages.write_page([write_sweep(tmp_path / "sweep", {"a": ["1"]})], tmp_path / "report.html")
     assert [path.read_text() for path in mine] == ["mine", "mine"]
+
+
+@pytest.mark.parametrize(("name", "text"), [("diagnostics.json", "[1]"), ("config.json", "[]")])
+def test_a_file_of_another_shape_is_refused(tmp_path, name, text):
+    files.write_text(write_run(tmp_path) / name, text)
+    with pytest.raises(UserError, match="edited"):
+        pages.write_page([tmp_path])
+
+
+def test_an_unfinished_sweep_is_called_one(tmp_path):
+    files.write_json(tmp_path / "sweep.json", {})
+    with pytest.raises(UserError, match=r"sweep in .* is unfinished"):
+        pages.write_page([tmp_path])

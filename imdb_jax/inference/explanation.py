@@ -35,7 +35,14 @@ class Explanation:
 
     def describe(self, count: int = TERMS_SHOWN) -> str:
         shown, others = self.terms[:count], self.terms[count:]
-        rows = [(t.name, f"{t.effect:+.3f}", self.label_names[t.effect > 0]) for t in shown]
+        rows = [
+            (
+                term.name,
+                f"{term.effect:+.3f}",
+                self.label_names[term.effect > 0] if term.effect else "",
+            )
+            for term in shown
+        ]
         if others:
             rows.append((f"({len(others):,} more)", f"{sum(t.effect for t in others):+.3f}", ""))
         rows.append(("(empty text)", f"{self.empty_logit:+.3f}", ""))

@@ -140,3 +140,8 @@ def test_wrong_arguments_are_named():
         explain(model_of("plain"), ["good"])
     with pytest.raises(UserError, match="1 or more"):
         strongest_terms(model_of("plain"), 0)
+
+
+def test_a_term_without_effect_points_towards_neither_label():
+    deaf = as_custom(make_model(), lambda rows: np.zeros(len(rows)))
+    assert repr(explain(deaf, "good")).splitlines()[3].split() == ["good", "+0.000"]

@@ -171,7 +171,7 @@ def _spelled(scores: Evaluation) -> dict[str, str]:
         "loss": decimal(scores.loss),
         "accuracy": f"{scores.accuracy:.2%}",
         "  95% interval": "{:.2%} to {:.2%}".format(*scores.accuracy_interval),
-        "  of the commoner label": f"{scores.majority_accuracy:.2%}",
+        "  always the commoner label": f"{scores.majority_accuracy:.2%}",
         f"precision of {positive}": decimal(scores.precision),
         f"recall of {positive}": decimal(scores.recall),
         f"F1 of {positive}": decimal(scores.f1),

@@ -100,17 +100,18 @@ def _records(
             taken.append(line)
             yield line
 
-    def is_whole_row(line: str) -> bool:
+    def typical(line: str) -> set[int]:
         cells = _alone(line, delimiter, width)
-        return profile is not None and grid.extent(cells) == width and profile.is_typical(cells)
+        return profile.typical(cells) if profile and grid.extent(cells) == width else set()
 
     place = 1
     while True:
         reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
             for cells in reader:
-                # Two stray quotes can pair up and make several rows look like one text.
-                if len(taken) > 1 and is_whole_row(taken[0]) and is_whole_row(taken[-1]):
+                # Two stray quotes can pair up and make several rows look like one text. The
+                # two ends of a real text are typical too, but never in the same column.
+                if len(taken) > 1 and typical(taken[0]) & typical(taken[-1]):
                     break
                 yield place, cells
                 place += len(taken)

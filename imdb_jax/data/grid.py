@@ -42,17 +42,17 @@ class Profile:
                 self._recurring[column] = recurring
 
     def is_data(self, cells: list[str]) -> bool:
-        return self._has_recurring(cells) or self._has_number(cells)
+        return bool(self.recurring(cells) or self.numbers(cells))
 
-    def is_typical(self, cells: list[str]) -> bool:
-        """Stricter than `is_data`: where there are labels, not just any number will do."""
-        return self._has_recurring(cells) if self._recurring else self._has_number(cells)
+    def typical(self, cells: list[str]) -> set[int]:
+        """The columns that read as data. Where there are labels, not just any number will do."""
+        return self.recurring(cells) if self._recurring else self.numbers(cells)
 
-    def _has_recurring(self, cells: list[str]) -> bool:
-        return any(_short(cell) in self._recurring.get(c, ()) for c, cell in enumerate(cells))
+    def recurring(self, cells: list[str]) -> set[int]:
+        return {c for c, cell in enumerate(cells) if _short(cell) in self._recurring.get(c, ())}
 
-    def _has_number(self, cells: list[str]) -> bool:
-        return any(c in self._numeric and labels.is_number(cell) for c, cell in enumerate(cells))
+    def numbers(self, cells: list[str]) -> set[int]:
+        return {c for c, cell in enumerate(cells) if c in self._numeric and labels.is_number(cell)}
 
 
 def take_sample(rows: Iterable[Row]) -> list[Row]:

@@ -335,3 +335,12 @@ def test_any_content_is_read_or_refused_with_a_message(tmp_path_factory, content
 def test_valid_utf8_is_never_read_as_anything_else(write, text):
     rows = [(text, 1), ("bad", 0)]
     assert labelled(write(as_csv(rows))) == rows
+
+
+@pytest.mark.parametrize("first", ["phone", "{}"])
+def test_a_text_of_several_lines_in_a_middle_column(write, first):
+    rows = [*ROWS, ("Good, cheap\nnice, fast", 1)]
+    table = [(first.format(n), text, label) for n, (text, label) in enumerate(rows)]
+    assert labelled(write(as_csv(table, ("item", "text", "label")))) == rows
+    table = [(first.format(n), text, n / 7) for n, (text, _) in enumerate(rows)]
+    assert texts(write(as_csv(table, ("item", "text", "weight")))) == [text for text, _ in rows]

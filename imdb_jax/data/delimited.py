@@ -15,18 +15,18 @@ from imdb_jax.data.table import SAMPLE_ROWS, Row, Table
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _NO_DELIMITER = "\0"
 _LONGEST_CELL = 1 << 28
+_MOST_LINES = 100_000  # in a row, so that an unclosed quote does not pull a whole file into memory
 
 
 def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    head = list(itertools.islice(file.lines(), 5 * SAMPLE_ROWS))
-    samples = {mark: grid.take_sample(_records(head, mark)) for mark in _DELIMITERS}
+    samples = {mark: grid.take_sample(_records(file.lines(), mark)) for mark in _DELIMITERS}
     delimiter = max(samples, key=lambda mark: _regularity(samples[mark]))
     sample = samples[delimiter]
     if _regularity(sample) > 0.5:
         layout, profile = grid.find_layout(sample, config), grid.Profile(sample)
         width = len(layout.header)
-        is_table = labelled or _is_table(file, "".join(head), delimiter, sample, layout, profile)
+        is_table = labelled or _is_table(file, delimiter, sample, layout, profile)
         if width > 1 and is_table:
             return grid.to_table(
                 file.name,
@@ -51,7 +51,6 @@ def _is_spreadsheet_export(file: TextFile) -> bool:
 
 def _is_table(
     file: TextFile,
-    opening: str,
     delimiter: str,
     sample: list[Row],
     layout: grid.Layout,
@@ -65,12 +64,14 @@ def _is_table(
         return is_full or is_export
     if not is_full or len(layout.titles) >= len(body) or is_text_name(",".join(sample[0][1])):
         return False
+    opening = itertools.islice(file.lines(), sample[-1][0] if len(sample) == SAMPLE_ROWS else None)
+    unspaced = sum(line.count(delimiter) - line.count(f"{delimiter} ") for line in opening)
     signs = [
         is_export or delimiter == "\t",
         # Every row has an id or a label of one word.
         all(profile.is_data(["" if " " in c.strip() else c for c in cells]) for cells in body),
         # In a sentence, a space follows the comma.
-        opening.count(delimiter) - opening.count(f"{delimiter} ") >= len(body),
+        unspaced >= 0.95 * len(body),
     ]
     return sum(signs) >= 2
 
@@ -99,6 +100,8 @@ def _records(
         while line := returned.popleft() if returned else next(lines, ""):
             taken.append(line)
             yield line
+            if len(taken) > _MOST_LINES:
+                return
 
     def typical(line: str) -> set[int]:
         cells = _alone(line, delimiter, width)

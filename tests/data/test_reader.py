@@ -344,3 +344,24 @@ def test_a_text_of_several_lines_in_a_middle_column(write, first):
     assert labelled(write(as_csv(table, ("item", "text", "label")))) == rows
     table = [(first.format(n), text, n / 7) for n, (text, _) in enumerate(rows)]
     assert texts(write(as_csv(table, ("item", "text", "weight")))) == [text for text, _ in rows]
+
+
+@pytest.mark.parametrize("header", [HEADER, (), ("Mail", "Urteil")])
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_texts_of_many_lines(write, header, delimiter):
+    lines = ["Dear all, hello", "some words", "more words", "regards"] * 75
+    rows = [("\n".join([*lines, f"sender {n}"]), n % 2) for n in range(30)]
+    path = write(as_csv(rows, header, delimiter=delimiter))
+    assert labelled(path) == rows
+    assert texts(path) == [text for text, _ in rows]
+
+
+def test_an_unclosed_quote_does_not_stop_the_streaming(write, monkeypatch):
+    monkeypatch.setattr("imdb_jax.data.delimited._MOST_LINES", 100)
+    path = write('id,text\n1,"never closed\n' + f"7,{'some words ' * 100}\n" * 20_000)
+    tracemalloc.start()
+    count = sum(1 for _ in open_texts(path, DataConfig()).rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert count == 20_001
+    assert peak < path.stat().st_size / 2

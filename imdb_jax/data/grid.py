@@ -136,7 +136,14 @@ def _named_header(rows: list[Row], profile: Profile, config: DataConfig) -> Row 
             sum(map(is_text_name, cells)),
         )
 
-    best = max((row for row in rows if not profile.is_data(row[1])), key=score, default=None)
+    def could_be(row: Row) -> bool:
+        recurring = profile.recurring(row[1])
+        # A label column may be named after one of its values, as in `text,spam`.
+        others = (cell.strip() for c, cell in enumerate(row[1]) if c not in recurring)
+        is_named = row is rows[0] and any(is_text_name(n) or n.casefold() in given for n in others)
+        return not profile.numbers(row[1]) and (is_named or not recurring)
+
+    best = max(filter(could_be, rows), key=score, default=None)
     if best is None:
         return None
     asked, usual, text = score(best)

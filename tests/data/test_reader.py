@@ -365,3 +365,10 @@ def test_an_unclosed_quote_does_not_stop_the_streaming(write, monkeypatch):
     tracemalloc.stop()
     assert count == 20_001
     assert peak < path.stat().st_size / 2
+
+
+def test_a_label_column_named_after_a_label(write):
+    rows = [(text, ["ham", "spam"][label]) for text, label in ROWS]
+    assert labelled(write(as_csv(rows, ("text", "spam")))) == ROWS
+    assert labelled(write(as_csv(rows, ("mail", "spam"))), text_column="mail") == ROWS
+    assert labelled(write(as_csv([("comment", *row) for row in rows], ()))) == ROWS

@@ -100,6 +100,7 @@ def to_table(
     notes: list[str],
 ) -> Table:
     header, width = layout.header, len(layout.header)
+    blank = [""] * width
     if layout.titles:
         notes.append(f"Skipped as a title above the table: {unit} {listed(layout.titles, 5)}.")
 
@@ -117,7 +118,7 @@ def to_table(
                     )
                 cells = (cells + [""] * width)[:width]
             # In a single column a blank row is an empty text. Joined files repeat their header.
-            if width == 1 or (any(map(str.strip, cells)) and cells != header):
+            if width == 1 or list(map(str.strip, cells)) not in (blank, header):
                 yield place, cells
 
     return Table(name, form if any(header) else f"{form}, no header", header, rows, unit, notes)

@@ -372,3 +372,8 @@ def test_a_label_column_named_after_a_label(write):
     assert labelled(write(as_csv(rows, ("text", "spam")))) == ROWS
     assert labelled(write(as_csv(rows, ("mail", "spam"))), text_column="mail") == ROWS
     assert labelled(write(as_csv([("comment", *row) for row in rows], ()))) == ROWS
+
+
+def test_a_repeated_header_may_have_spaces(write):
+    header = ("text ", "label ")
+    assert labelled(write(as_csv(ROWS[:3], header) + as_csv(ROWS[3:], header))) == ROWS

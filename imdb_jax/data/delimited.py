@@ -27,7 +27,8 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
         layout, profile = grid.find_layout(sample, config), grid.Profile(sample)
         width = len(layout.header)
         is_table = labelled or _is_table(file, delimiter, sample, layout, profile)
-        if width > 1 and is_table:
+        is_padded = all(grid.extent(cells) == 1 for _, cells in sample)
+        if is_table and (width > 1 or is_padded):
             return grid.to_table(
                 file.name,
                 f"{_DELIMITERS[delimiter]}-separated, {file.encoding}",

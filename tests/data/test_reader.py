@@ -377,3 +377,11 @@ def test_a_label_column_named_after_a_label(write):
 def test_a_repeated_header_may_have_spaces(write):
     header = ("text ", "label ")
     assert labelled(write(as_csv(ROWS[:3], header) + as_csv(ROWS[3:], header))) == ROWS
+
+
+@pytest.mark.parametrize("header", [("review", "", ""), ()])
+@pytest.mark.parametrize("delimiter", [",", ";"])
+def test_a_single_column_with_empty_ones_beside_it(write, header, delimiter):
+    expected = ["good, yes", "", 'a "bad" one']
+    rows = [(text, "", "") for text in expected]
+    assert texts(write(as_csv(rows, header, delimiter=delimiter))) == expected

@@ -60,21 +60,19 @@ def _is_table(
     """Tells columns from plain sentences that happen to have commas."""
     is_export = _is_spreadsheet_export(file)
     body = [cells for place, cells in sample if place >= layout.start]
-    is_full = sum(len(cells) >= len(layout.header) for cells in body) >= 0.95 * len(body)
-    if any(map(is_text_name, layout.header)):
-        return is_full or is_export
-    if not is_full or len(layout.titles) >= len(body) or is_text_name(",".join(sample[0][1])):
-        return False
+    most = 0.95 * len(body)
+    is_full = sum(len(cells) >= len(layout.header) for cells in body) >= most
+    # Rows have an id or a label of one word.
+    keyed = sum(profile.is_data(["" if " " in c.strip() else c for c in cells]) for cells in body)
+    # In a sentence, a space follows the comma.
     opening = itertools.islice(file.lines(), sample[-1][0] if len(sample) == SAMPLE_ROWS else None)
     unspaced = sum(line.count(delimiter) - line.count(f"{delimiter} ") for line in opening)
-    signs = [
-        is_export or delimiter == "\t",
-        # Every row has an id or a label of one word.
-        all(profile.is_data(["" if " " in c.strip() else c for c in cells]) for cells in body),
-        # In a sentence, a space follows the comma.
-        unspaced >= 0.95 * len(body),
-    ]
-    return sum(signs) >= 2
+    signs = (keyed >= most) + (unspaced >= most)
+    if any(map(is_text_name, layout.header)):
+        return is_full or (is_export and signs > 0)
+    if not is_full or len(layout.titles) >= len(body) or is_text_name(",".join(sample[0][1])):
+        return False
+    return signs + (is_export or delimiter == "\t") >= 2
 
 
 def _one_column(file: TextFile, config: DataConfig) -> Table:

@@ -385,3 +385,13 @@ def test_a_single_column_with_empty_ones_beside_it(write, header, delimiter):
     expected = ["good, yes", "", 'a "bad" one']
     rows = [(text, "", "") for text in expected]
     assert texts(write(as_csv(rows, header, delimiter=delimiter))) == expected
+
+
+def test_a_column_name_between_commas_makes_no_header(write):
+    lines = ["Nice one", "Great story, content, and acting", "Bad, so sad", "Fine, I guess"]
+    assert texts(write("\n".join(lines))) == lines
+
+
+def test_one_odd_row_leaves_a_table_a_table(write):
+    rows = [*((f"film number {n}", n % 2) for n in range(30)), ("not rated",)]
+    assert texts(write(as_csv(rows, (), delimiter=";"), "a.txt")) == [row[0] for row in rows]

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from imdb_jax.data.columns import is_text_name
 from imdb_jax.data.decoding import TextFile
 from imdb_jax.data.table import Row, Table, cell_text
-from imdb_jax.data.wording import quoted
+from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
 
 Record = tuple[int, Any]  # its place, and its value
@@ -38,22 +39,29 @@ def read_json_lines(file: TextFile) -> Table:
 
 def read_json(file: TextFile) -> Table:
     """Reads a list of records, an object that wraps one, or an object of columns."""
-    document = _parse("".join(file.lines()), file, 1)
-    items = document if isinstance(document, list) else _items(document, file)
+    items = _items(_parse("".join(file.lines()), file, 1), file)
     return _to_table(file, "JSON", "item", lambda: enumerate(items, 1))
 
 
-def _items(document: dict[str, Any], file: TextFile) -> list[Any]:
+def _items(document: Any, file: TextFile) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
     values = list(document.values())
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-    lists = [value for value in values if isinstance(value, list)]
-    wrapped = [items for items in lists if items and isinstance(items[0], dict)]
+    lists = {name: value for name, value in document.items() if isinstance(value, list)}
+    if lists.keys() >= {"columns", "data"}:
+        names, rows = lists["columns"], lists["data"]
+        if all(isinstance(name, str) for name in names):
+            return [dict(zip(names, r, strict=False)) if isinstance(r, list) else r for r in rows]
+        return rows
+    wrapped = [items for items in lists.values() if items and isinstance(items[0], dict)]
     if len(wrapped) == 1:
         return wrapped[0]
-    if not wrapped and len(lists) == len(values) and len({*map(len, lists)}) == 1:
-        return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
-    if values and all(isinstance(value, dict) for value in values):
+    if not wrapped and (len(lists) == len(values) or any(map(is_text_name, lists))):
+        if len({*map(len, lists.values())}) > 1:
+            sizes = listed(f"{quoted(name)} ({len(cells):,})" for name, cells in lists.items())
+            raise UserError(f"The columns of {file.name} differ in length: {sizes}.")
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if all(isinstance(value, dict) for value in values):
         if all(key.isdecimal() for key in values[0]):  # pandas' default: columns, by row number
             return [{name: cells.get(key) for name, cells in document.items()} for key in values[0]]
         return values

@@ -395,3 +395,23 @@ def test_a_column_name_between_commas_makes_no_header(write):
 def test_one_odd_row_leaves_a_table_a_table(write):
     rows = [*((f"film number {n}", n % 2) for n in range(30)), ("not rated",)]
     assert texts(write(as_csv(rows, (), delimiter=";"), "a.txt")) == [row[0] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"version": 1, **{name: [record[name] for record in RECORDS] for name in HEADER}},
+        {"columns": HEADER, "data": ROWS},
+        {"columns": HEADER, "data": RECORDS},
+        {"columns": [{"title": name} for name in HEADER], "data": ROWS},
+    ],
+)
+def test_json_shapes(write, document):
+    assert labelled(write(json.dumps(document), "a.json")) == ROWS
+
+
+def test_json_columns_give_a_row_for_each_text_or_an_error(write):
+    assert texts(write('"good film"\n', "a.jsonl")) == ["good film"]
+    assert texts(write('{"count": 2, "reviews": ["good", "bad"]}', "a.json")) == ["good", "bad"]
+    with pytest.raises(UserError, match=r"differ in length: 'text' \(2\), 'label' \(1\)"):
+        texts(write('{"text": ["good", "bad"], "label": [1]}', "a.json"))

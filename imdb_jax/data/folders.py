@@ -10,8 +10,10 @@ from imdb_jax.data.wording import counted, listed, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.text import printable
 
-_SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(
-    ("validation", "valid", "val", "dev"), "validation"
+_SPLITS = (
+    dict.fromkeys(("train", "training"), "train")
+    | dict.fromkeys(("test", "testing"), "test")
+    | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 )
 _UNLABELLED = "unsup"  # aclImdb's reviews without a rating
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}

@@ -136,3 +136,12 @@ def test_editing_a_file_changes_the_fingerprint(write):
     before = load_dataset(DataConfig(source=str(write(as_csv(make(10))))))
     after = load_dataset(DataConfig(source=str(write(as_csv(make(10)).replace("t 3", "t x")))))
     assert before.fingerprints != after.fingerprints
+
+
+def test_training_and_testing_folders_are_not_classes(write, tmp_path):
+    for part in ("Training", "Testing"):
+        for text, label in make(10, prefix=part):
+            write(text, f"{part}/{['neg', 'pos'][label]}/{text}.txt")
+    data = load_dataset(DataConfig(source=str(tmp_path)))
+    assert data.label_names == ("neg", "pos")
+    assert sorted(pairs(data.test)) == make(10, prefix="Testing")

@@ -61,6 +61,13 @@ def open_text(path: Path, encoding: str) -> TextFile:
     return TextFile(path, codecs.lookup(encoding or _detect(path)).name)
 
 
+def note_guess(file: TextFile, named: str, notes: list[str]) -> None:
+    """Says, once, that an encoding was chosen which other code pages can pass for."""
+    note = f"If {file.encoding} is wrong, use --config.data.encoding=NAME."
+    if not named and not file.encoding.startswith("utf") and note not in notes:
+        notes.append(note)
+
+
 def not_text(path: Path) -> UserError:
     return UserError(
         f"{printable(str(path))} is a binary file, or text in an unusual encoding. {_REMEDY}"

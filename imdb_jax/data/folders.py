@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from imdb_jax.data.decoding import open_text
+from imdb_jax.data.decoding import note_guess, open_text
 from imdb_jax.data.table import Row, Table
 from imdb_jax.data.wording import counted, listed, quoted
 from imdb_jax.errors import UserError
@@ -48,8 +48,9 @@ def read_folder(path: Path, encoding: str, *, labelled: bool) -> Table:
 
     def rows() -> Iterator[Row]:
         for place, (file, label) in enumerate(texts, 1):
-            text = "".join(open_text(file, encoding).lines()).rstrip("\n")
-            cells = [file.relative_to(path).as_posix(), text]
+            text = open_text(file, encoding)
+            note_guess(text, encoding, notes)
+            cells = [file.relative_to(path).as_posix(), "".join(text.lines()).rstrip("\n")]
             yield place, [*cells, label] if classes else cells
 
     header = ["file", "text", "label"] if classes else ["file", "text"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import columns, delimited, folders, records
-from imdb_jax.data.decoding import TextFile, not_text, open_bytes, open_text
+from imdb_jax.data.decoding import TextFile, not_text, note_guess, open_bytes, open_text
 from imdb_jax.data.table import Table
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.text import printable
@@ -69,8 +69,7 @@ def _open_format(path: Path, config: DataConfig, labelled: bool) -> Table:
         return read_workbook(path, config)
     text = open_text(path, config.encoding)
     table = _open_text_format(text, config, labelled)
-    if not config.encoding and not text.encoding.startswith("utf"):
-        table.notes.append(f"If {text.encoding} is wrong, use --config.data.encoding=NAME.")
+    note_guess(text, config.encoding, table.notes)
     return table
 
 

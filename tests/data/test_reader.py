@@ -415,3 +415,11 @@ def test_json_columns_give_a_row_for_each_text_or_an_error(write):
     assert texts(write('{"count": 2, "reviews": ["good", "bad"]}', "a.json")) == ["good", "bad"]
     with pytest.raises(UserError, match=r"differ in length: 'text' \(2\), 'label' \(1\)"):
         texts(write('{"text": ["good", "bad"], "label": [1]}', "a.json"))
+
+
+def test_the_choice_of_windows_1252_is_told_once(write, tmp_path):
+    for number, (text, label) in enumerate(ROWS):
+        write(text.encode("cp1252"), f"folder/{label}/{number}.txt")
+    for path in (tmp_path / "folder", write(CLEAN.encode("cp1252"))):
+        assert notes(path).count("If cp1252 is wrong") == 1
+        assert "is wrong" not in notes(path, encoding="cp1252")

@@ -92,12 +92,13 @@ def for_training(values: Values, chosen: Sequence[str], declared: Sequence[str])
 def for_model(values: Values, chosen: Sequence[str], names: tuple[str, str]) -> Labelling:
     """Maps values onto the classes of a model, or of training data, called `names`."""
     found = values.counts.keys()
-    if chosen:
-        classes = _classes(chosen)
-        if not (found <= classes.keys() or _has_both(classes, values)):
-            raise UserError(f"{values}, which data.labels does not fit. Use {_FLAG}.")
-        return Labelling(names, classes, _reading(chosen, names))
     classes = _classes(names)
+    if chosen:
+        given = _classes(chosen)
+        if found <= given.keys() or _has_both(given, values):
+            return Labelling(names, given, _reading(chosen, names))
+        if given != classes:  # or else it only named the training file's classes
+            raise UserError(f"{values}, which data.labels does not fit. Use {_FLAG}.")
     # A model of 1+2 against 4+5 was trained without the 3s, and is scored without them.
     if found <= classes.keys() or (len(classes) > 2 and _has_both(classes, values)):
         return Labelling(names, classes)

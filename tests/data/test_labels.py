@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.dataset import dataset_from_texts, examples_from_texts, load_labelled
+from imdb_jax.data.dataset import (
+    dataset_from_texts,
+    examples_from_texts,
+    load_dataset,
+    load_labelled,
+)
 from imdb_jax.errors import UserError
 
 SENTIMENT = ("negative", "positive")
@@ -113,3 +118,12 @@ def test_a_file_keeps_its_order_and_the_mapping_is_told(write):
 def test_faulty_lists_are_refused(texts, labels, cause):
     with pytest.raises(UserError, match=cause):
         dataset_from_texts(texts, labels, DataConfig())
+
+
+def test_other_names_map_onto_classes_that_were_picked(write):
+    rows = "".join(f"text {n},{name}\n" for n, name in enumerate([*SENTIMENT, "neutral"] * 5))
+    source = str(write("text,label\n" + rows))
+    for chosen, low, high in [(SENTIMENT, 0, 1), (("negative+1", "positive+2"), 1, 2)]:
+        test = str(write(f"text,label\ngood,{high}\nbad,{low}\n", "test.csv"))
+        rows = load_dataset(DataConfig(source=source, test=test, labels=chosen)).test
+        assert dict(zip(rows.texts, rows.labels.tolist(), strict=True)) == {"good": 1, "bad": 0}

@@ -102,18 +102,18 @@ def _records(
             if len(taken) > _MOST_LINES:
                 return
 
-    def typical(line: str) -> set[int]:
-        cells = _alone(line, delimiter, width)
-        return profile.typical(cells) if profile and grid.extent(cells) == width else set()
+    def are_whole_rows(first: str, last: str) -> bool:
+        one, other = _alone(first, delimiter, width), _alone(last, delimiter, width)
+        is_full = grid.extent(one) == grid.extent(other) == width
+        return is_full and profile is not None and profile.are_alike(one, other)
 
     place = 1
     while True:
         reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
             for cells in reader:
-                # Two stray quotes can pair up and make several rows look like one text. The
-                # two ends of a real text are typical too, but never in the same column.
-                if len(taken) > 1 and typical(taken[0]) & typical(taken[-1]):
+                # Two stray quotes can pair up and make several rows look like one text.
+                if len(taken) > 1 and are_whole_rows(taken[0], taken[-1]):
                     break
                 yield place, cells
                 place += len(taken)

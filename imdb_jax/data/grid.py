@@ -44,9 +44,14 @@ class Profile:
     def is_data(self, cells: list[str]) -> bool:
         return bool(self.recurring(cells) or self.numbers(cells))
 
-    def typical(self, cells: list[str]) -> set[int]:
-        """The columns that read as data. Where there are labels, not just any number will do."""
-        return self.recurring(cells) if self._recurring else self.numbers(cells)
+    def are_alike(self, one: list[str], other: list[str]) -> bool:
+        """Whether two rows read as data in the same column. Labels count before numbers."""
+        if not self._recurring:
+            return bool(self.numbers(one) & self.numbers(other))
+        # In a file sorted by label, the sample has not seen the later label.
+        pairs = enumerate(zip(map(_short, one), map(_short, other), strict=False))
+        same = {column for column, (a, b) in pairs if a and a == b}
+        return bool(self.recurring(one) & self.recurring(other) or same & self._recurring.keys())
 
     def recurring(self, cells: list[str]) -> set[int]:
         return {c for c, cell in enumerate(cells) if _short(cell) in self._recurring.get(c, ())}

@@ -423,3 +423,10 @@ def test_the_choice_of_windows_1252_is_told_once(write, tmp_path):
     for path in (tmp_path / "folder", write(CLEAN.encode("cp1252"))):
         assert notes(path).count("If cp1252 is wrong") == 1
         assert "is wrong" not in notes(path, encoding="cp1252")
+
+
+@pytest.mark.parametrize("names", [("0", "1"), ("ham", "spam")])
+def test_stray_quotes_in_a_file_sorted_by_label(write, names):
+    rows = [(f"plain text {n}", int(n >= 1200)) for n in range(1300)]
+    rows += [('"It opens well', 1), ("so good", 1), ('and it closes"', 1)]
+    assert labelled(write("".join(f"{text}\t{names[label]}\n" for text, label in rows))) == rows

@@ -15,14 +15,14 @@ from imdb_jax import files, tensor_file
 from imdb_jax.errors import UserError
 
 _FORMAT = tensor_file.Format("kernel", 1)
-_SOURCES = ("kernel_loops.py", "lanes.py", "ffi.py", "machine_code.py")
+_SOURCES = ("kernel_loops.py", "lanes.py", "ffi.py", "jobs.py", "machine_code.py")
 _ENTRY = "imdb_jax_handler"
 
 _loaded: list[Any] = []  # code lives as long as its engine, and XLA may call it at any time
 
 
 def address_of(loop: str, size: int, weighted: bool) -> int:
-    """Of the XLA handler that `kernel_loops.<loop>(size, weighted)` defines."""
+    """Of the XLA handler that runs `kernel_loops.<loop>(size, weighted)`."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     processor = {
@@ -51,11 +51,16 @@ def address_of(loop: str, size: int, weighted: bool) -> int:
 
 
 def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:
-    from imdb_jax.models import kernel_loops
+    from imdb_jax.models import jobs, kernel_loops
 
-    handler = getattr(kernel_loops, loop)(size, weighted)
-    module = llvm.parse_assembly(handler.inspect_llvm(), llvm.create_context())
-    module.get_function(handler.native_name).name = _ENTRY
+    context = llvm.create_context()
+    module = llvm.parse_assembly("", context)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    task = jobs.task(getattr(kernel_loops, loop)(size, weighted))
+    for name, compiled in ((_ENTRY, jobs.handler), (jobs.TASK, task)):
+        piece = llvm.parse_assembly(compiled.inspect_llvm(), context)
+        piece.get_function(compiled.native_name).name = name
+        module.link_in(piece)
     # Once all else is private, LLVM can see that the calls into Numba and Python are never made.
     for function in module.functions:
         if not function.is_declaration and function.name != _ENTRY:

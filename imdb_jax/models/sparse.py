@@ -31,6 +31,7 @@ class SparseBatch:
     # Zeros that `SparseLinear` adds to its product. With them, the step works out the kernel's
     # gradient itself, from theirs, and adds it wherever that is cheapest.
     probe: jax.Array | None = None
+    cores: int = dataclasses.field(default=1, metadata={"static": True})  # that the kernel may use
 
     def dense(self) -> jax.Array:
         """float32 [batch, width]"""
@@ -44,7 +45,8 @@ class SparseBatch:
         """`table + self.T @ per_row`. The table may be flat, and keeps its shape."""
         matrix = table.reshape(self.width, per_row.shape[1])
         if self.method == "kernel":
-            matrix = cpu_kernel.add_transposed_times(matrix, self._arrays, per_row)
+            parts = cpu_kernel.parts_for(self.capacity, per_row.shape[1], self.cores)
+            matrix = cpu_kernel.add_transposed_times(matrix, self._arrays, per_row, parts)
         elif self.method == "matmul":
             matrix += self.dense().T @ per_row
         else:
@@ -74,7 +76,8 @@ class SparseBatch:
 @jax.custom_vjp
 def _times(batch: SparseBatch, table: jax.Array) -> jax.Array:
     if batch.method == "kernel":
-        return cpu_kernel.times(batch._arrays, table)
+        parts = cpu_kernel.parts_for(batch.capacity, table.shape[1], batch.cores)
+        return cpu_kernel.times(batch._arrays, table, parts)
     row, column, value = batch._entries()
     terms = value[:, None] * table.at[column].get(mode="fill", fill_value=0)
     return jax.ops.segment_sum(terms, row, len(batch.rows), indices_are_sorted=True)

@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import platform
 from types import SimpleNamespace
 
@@ -14,6 +15,13 @@ from imdb_jax.models import cpu_kernel, machine_code
 from imdb_jax.models.sparse import SparseBatch
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
+
+
+@pytest.fixture(autouse=True, scope="module")
+def on_the_cpu():
+    """The kernel runs nowhere else."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
 
 
 def example(seed=0):
@@ -56,6 +64,34 @@ def test_every_method_on_random_rows(method, seed):
     check(method, 17, seed)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("parts", [2, 3, 16])
+def test_threads_change_no_bit_of_the_result(parts, weighted):
+    random = np.random.default_rng(parts)
+    dense = (random.random((90, 300)) < 0.2) * random.normal(size=(90, 300)).astype(np.float32)
+    dense[7] = 1  # the longest row there can be
+    csr, rows = sparse.csr_array(dense), np.append(random.permutation(90), -1).astype(np.int32)
+    x = csr.indptr, csr.indices, csr.data if weighted else None, rows
+    table, per_row = (random.normal(size=(n, 100)).astype(np.float32) for n in (300, 91))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def many_steps(parts):
+        def step(table, _):
+            product = cpu_kernel.times(x, table, parts)
+            return cpu_kernel.add_transposed_times(table, x, per_row, parts), product
+
+        return jax.lax.scan(step, table, length=200)
+
+    for shared, alone in zip(many_steps(parts), many_steps(1), strict=True):
+        np.testing.assert_array_equal(shared, alone)
+
+
+def test_only_large_products_take_threads():
+    assert cpu_kernel.parts_for(70_000, 16, cores=64) == 1
+    assert cpu_kernel.parts_for(500, 256, cores=64) == 1
+    assert cpu_kernel.parts_for(70_000, 256, cores=2) == 2
+
+
 indices = st.integers(-3, 9) | st.sampled_from([-(2**31), 2**31 - 1])
 
 
@@ -77,6 +113,10 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
     product, gradient = product_and_gradient(batch, table, cotangent)
     np.testing.assert_array_equal(product, dense @ table)
     np.testing.assert_array_equal(gradient, dense.T @ cotangent)
+    x = starts, columns, None, rows
+    np.testing.assert_array_equal(cpu_kernel.times(x, table, parts=2), dense @ table)
+    shared = cpu_kernel.add_transposed_times(np.zeros_like(table), x, cotangent, parts=2)
+    assert (shared <= dense.T @ cotangent).all()  # less, if a row is longer than the vocabulary
 
 
 def test_rows_of_ones_need_no_values():

@@ -88,7 +88,7 @@ def test_a_sparse_step_makes_no_pass_over_the_kernel():
     ).compile()
     (step,) = (body for body in compiled.as_text().split("\n\n") if "imdb_jax_scatter" in body)
     width = problem.train.rows.width
-    makers = re.findall(rf"= f32\[(?:{width},23|{width * 23})\]\S* ([\w-]+)\(", step)
+    makers = re.findall(rf"= \(?f32\[(?:{width},23|{width * 23})\].*? ([\w-]+)\(", step)
     assert set(makers) - {"get-tuple-element", "bitcast"} == {"custom-call"}
 
 

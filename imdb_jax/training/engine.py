@@ -22,8 +22,8 @@ class Engine(Protocol):
 
     device: str
 
-    def run_epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
-        """`rates` is [trials, steps]."""
+    def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
+        """Returns a function that waits for the epoch's end. `rates` is [trials, steps]."""
 
     def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """The loss that the config names."""

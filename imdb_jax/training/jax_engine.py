@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
@@ -48,8 +49,9 @@ class JaxEngine:
         self._state = compilation.run(self.program, _initial_state, self._traced, rates, start)
 
         size = min(config.train.batch_size, len(train.rows))
-        self._train = _on_device(place, train.rows, size)
-        self._validation = _on_device(place, validation.rows, size) if validation else None
+        cores = 1 if self._one_core or place.accelerated else machine.cores()
+        self._train = _on_device(place, train.rows, size, cores)
+        self._validation = _on_device(place, validation.rows, size, cores) if validation else None
         self._labels, self._importance = place.replicate((train.labels, problem.importance(config)))
 
     def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
@@ -66,11 +68,16 @@ class JaxEngine:
         )
         return self._state, self._traced, rates[self._slots], epoch
 
-    def run_epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
+    def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
         arguments = self.arguments(plan, rates)
         self._state, outputs = compilation.run(
             self.program, cohort_epoch, *arguments, donate=True, one_core=self._one_core
         )
+        for output in outputs:
+            output.copy_to_host_async()
+        return lambda: self._fetch(outputs)
+
+    def _fetch(self, outputs: tuple) -> EpochOutput:
         train, validation, penalty = (np.asarray(output)[: self._trials] for output in outputs)
         held_out = self._problem.validation
         return EpochOutput(
@@ -127,5 +134,6 @@ def _name(path: tuple) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
 
 
-def _on_device(place: devices.Placement, rows: SparseRows, batch_size: int) -> Any:
-    return place.put_rows(rows, batches_of(np.arange(len(rows)), batch_size))
+def _on_device(place: devices.Placement, rows: SparseRows, batch_size: int, cores: int) -> Any:
+    in_order = place.put_rows(rows, batches_of(np.arange(len(rows)), batch_size))
+    return dataclasses.replace(in_order, cores=cores)

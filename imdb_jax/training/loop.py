@@ -1,7 +1,8 @@
 """The training loop, for every backend and any size of cohort."""
 
+import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,25 +39,33 @@ def train_epochs(
     shared, rows = trials[0].config, len(problem.train.rows)
     steps = -(-rows // shared.train.batch_size)
     schedules = [engine.vectorize(schedule(t.config, t.most_epochs * steps)) for t in trials]
+    own_metrics = [_own_metrics(trial.config) for trial in trials]
+    done = max(len(trial.history) for trial in trials)
+    plans = (
+        plan_epoch(shared.seed, epoch, rows, shared.train.batch_size)
+        for epoch in itertools.count(epochs_before + done)
+    )
+    plan = next(plans)
 
     while any(trial.running for trial in trials):
         started = time.perf_counter()
-        done = max(len(trial.history) for trial in trials)
-        plan = plan_epoch(shared.seed, epochs_before + done, rows, shared.train.batch_size)
         rates = np.zeros((len(trials), steps), np.float32)  # a stopped trial stands still
         for index, trial in enumerate(trials):
             if trial.running:
                 rates[index] = trial.rate_scale * schedules[index](done * steps + np.arange(steps))
 
-        output = engine.run_epoch(plan, rates)
-
+        finish = engine.start_epoch(plan, rates)
         labels = problem.train.labels[plan.batches.ravel()[:rows]]
+        plan, done = next(plans), done + 1  # while the device works
+        output = finish()
+
         for index, trial in enumerate(trials):
             if trial.running:
+                held_out = output.validation_logits[index]
                 row = {
-                    "epoch": done + 1,
+                    "epoch": done,
                     **_scores(engine, trial.config, problem, output.train_logits[index], labels),
-                    **_validate(engine, trial.config, problem, output.validation_logits[index]),
+                    **_validate(engine, trial.config, problem, held_out, own_metrics[index]),
                     "penalty": float(output.penalty[index]),
                     "learning_rate": float(str(rates[index, 0])),  # 0.001, not 0.0010000000474
                     "seconds": round(time.perf_counter() - started, 5),
@@ -80,17 +89,20 @@ def _scores(
     return scores
 
 
-def _validate(engine: Engine, config: Config, problem: Problem, logits: np.ndarray) -> dict:
+def _own_metrics(config: Config) -> dict[str, Callable]:
+    return {reference: factories.find(reference)(config) for reference in config.train.metrics}
+
+
+def _validate(
+    engine: Engine, config: Config, problem: Problem, logits: np.ndarray, own: dict[str, Callable]
+) -> dict[str, float]:
     if problem.validation is None:
         return {}
     labels = problem.validation.labels
     scores = _scores(engine, config, problem, logits, labels)
-    for reference in config.train.metrics:
+    for reference, metric in own.items():
         name = reference.rpartition(":")[2]
         if name in scores:
             raise UserError(f"The history already has a val_{name}. Rename {reference}.")
-        finite = np.isfinite(logits).all()
-        scores[name] = (
-            float(factories.find(reference)(config)(logits, labels)) if finite else np.nan
-        )
+        scores[name] = float(metric(logits, labels)) if np.isfinite(logits).all() else np.nan
     return {f"val_{name}": score for name, score in scores.items()}

@@ -25,8 +25,11 @@ class NumpyEngine:
         weights = network.initial_weights(config.seed, features, config.model.hidden)
         self._learner = Learner(config, weights)
 
+    def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
+        return lambda: self._epoch(plan, rates)
+
     @np.errstate(all="ignore")  # the loop reports divergence
-    def run_epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
+    def _epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
         config, learner, validation = self._config, self._learner, self._problem.validation
         rows, labels = self._problem.train.rows, self._problem.train.labels
         importance = self._problem.importance(config)[labels.astype(int)]

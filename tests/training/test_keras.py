@@ -69,7 +69,9 @@ def test_fifty_steps_agree(changes):
     for epoch in range(10):
         plan = plan_epoch(0, epoch, len(x), 70)
         assert plan.batches.shape == (5, 70) and plan.batches[-1, -1] < 0  # a partial last batch
-        outputs = [engine.run_epoch(plan, np.full((1, 5), 1e-3, np.float32)) for engine in engines]
+        outputs = [
+            engine.start_epoch(plan, np.full((1, 5), 1e-3, np.float32))() for engine in engines
+        ]
         for batch in plan.batches:
             model.train_on_batch(x[batch[batch >= 0]], y[batch[batch >= 0]])
 

@@ -21,6 +21,7 @@ from imdb_jax.features.sparse import ranges, starts_of
 
 WORD_END = "▁"  # what `characters` puts after each word
 
+_ENDLESS_REFERENCE = regex.compile(r"&#[0-9]{640,};?")  # Python may refuse so long a number
 _TAG = regex.compile(r"</?[a-zA-Z][^<>]*>")
 _APOSTROPHE = regex.compile("[’‘ʼ´]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -92,6 +93,7 @@ _WITH_PUNCTUATION = _Recipe(_fold_unicode, isolated=_SEPARATING, split=_WORD_OR_
 
 
 def strip_html(text: str) -> str:
+    text = _ENDLESS_REFERENCE.sub(" ", text) if "&#" in text else text
     return html.unescape(_TAG.sub(" ", text) if "<" in text else text)
 
 

@@ -63,4 +63,5 @@ def test_punctuation_html_and_characters():
     text = "Fun!<br />3 < 4 &amp; it's 👍"
     expected = ["fun", "!", "3", "<", "4", "&", "it's", "👍"]
     assert tokens(text, punctuation=True, strip_html=True) == expected
+    assert tokens(f"a &#{'9' * 5000}; &#98;", strip_html=True) == ["a", "b"]
     assert tokens("Hi, é", tokenizer="characters") == ["h", "i", ",", "▁", "é", "▁"]

@@ -1,5 +1,7 @@
 """What a researcher might write."""
 
+import itertools
+
 import jax.numpy as jnp
 import optax
 from flax import nnx
@@ -54,3 +56,8 @@ def halving(config, steps):
 
 def margin(config):
     return lambda logits, labels: (logits * (2 * labels - 1)).mean()
+
+
+def calls(config):
+    counter = itertools.count()
+    return lambda logits, labels: next(counter)

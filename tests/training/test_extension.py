@@ -29,6 +29,11 @@ def test_a_schedule_sets_the_rate():
     assert [row["learning_rate"] for row in trial.history] == [0.01, 0.005, 0.0025]
 
 
+def test_a_metric_is_built_once_for_a_trial():
+    _, [trial] = train_cohort([small_config({"train.metrics": (f"{PLUGINS}:calls",)})])
+    assert [row["val_calls"] for row in trial.history] == [0, 1, 2]
+
+
 def test_a_module_of_stock_layers_trains_resumes_and_reloads(tmp_path, small):
     shutil.copy(PLUGINS, tmp_path / "mine.py")
     small |= {"backend": "jax", "model.factory": f"{tmp_path}/mine.py:Stock", "model.dropout": 0.3}

@@ -10,6 +10,7 @@ from imdb_jax.config import fields
 from imdb_jax.config.schema import IN_MEMORY, Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.run_folder import Run
 
@@ -46,9 +47,7 @@ def train(
         terminal.say(note)
     if workdir is None:
         workdir = default_folder(_name(config), resolved, provenance.inputs(resolved, dataset))
-    return run.train(
-        resolved, dataset, Path(workdir).expanduser(), overwrite=overwrite, quiet=quiet
-    )
+    return run.train(resolved, dataset, typed_path(workdir), overwrite=overwrite, quiet=quiet)
 
 
 def sweep(
@@ -83,7 +82,7 @@ def sweep(
         _resolve(config, overrides, texts, labels),
         grids,
         seeds,
-        Path(workdir).expanduser(),
+        typed_path(workdir),
         load=lambda data: _load(data, texts, labels, quiet),
         title=f"Sweep of {_name(config)}",
         question=question,

@@ -15,10 +15,15 @@ from imdb_jax.text import spreadsheet_safe
 PARTIAL_SUFFIX = ".partial"
 
 
+def typed_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded, which neither Python nor a shell does in --output=~/x."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~$book.xlsx)
+
+
 def cache_folder() -> Path:
     """Where prepared data, features and compiled code are kept."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "imdb_jax")
-    return Path(os.environ.get("IMDB_JAX_CACHE") or default).expanduser().absolute()
+    return typed_path(os.environ.get("IMDB_JAX_CACHE") or default).absolute()
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from imdb_jax import terminal
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 
 if TYPE_CHECKING:
     from imdb_jax.inference.classifier import Classifier
@@ -25,16 +26,16 @@ def add_verbs(verbs: Any) -> None:
     parser = _add_verb(verbs, _predict, "Label sentences, a file, or the lines of standard input.")
     _add_model_flags(parser, _MODEL_HELP)
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="a text to label")
-    parser.add_argument("--input", type=_path, metavar="FILE", help="a file of texts to label")
+    parser.add_argument("--input", type=typed_path, metavar="FILE", help="a file of texts to label")
     parser.add_argument(
-        "--output", type=_path, metavar="FILE", help="a .csv, .tsv or .jsonl file to write"
+        "--output", type=typed_path, metavar="FILE", help="a .csv, .tsv or .jsonl file to write"
     )
     parser.epilog = "Name the file's text column with --config.data.text_column=NAME."
 
     parser = _add_verb(verbs, _evaluate, "Score a model on labelled texts, or compare two.")
     _add_model_flags(parser, _MODEL_HELP + "; give two for a paired test")
     parser.add_argument(
-        "--input", type=_path, metavar="FILE", help="labelled texts (default: the test split)"
+        "--input", type=typed_path, metavar="FILE", help="labelled texts (default: the test split)"
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.epilog = (
@@ -52,21 +53,18 @@ def add_verbs(verbs: Any) -> None:
     )
 
     parser = _add_verb(verbs, _report, "Write the page of a run or a sweep, or compare runs.")
-    parser.add_argument("folders", nargs="+", type=_path, metavar="DIR", help="a run or a sweep")
+    parser.add_argument(
+        "folders", nargs="+", type=typed_path, metavar="DIR", help="a run or a sweep"
+    )
     parser.add_argument(
         "--output",
-        type=_path,
+        type=typed_path,
         metavar="FILE",
         help="the page (default: DIR/report.html, or comparison.html for several)",
     )
     parser.add_argument(
         "--figures", choices=("svg", "png", "pdf"), help="also write each figure as a file"
     )
-
-
-def _path(typed: str) -> Path:
-    """A shell leaves the tilde in --output=~/x alone."""
-    return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's own raises for ~$book.xlsx)
 
 
 def _add_verb(verbs: Any, run: Any, purpose: str) -> argparse.ArgumentParser:
@@ -77,7 +75,12 @@ def _add_verb(verbs: Any, run: Any, purpose: str) -> argparse.ArgumentParser:
 
 def _add_model_flags(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
-        "--model", action="append", required=True, type=_path, metavar="RUN_OR_FILE", help=meaning
+        "--model",
+        action="append",
+        required=True,
+        type=typed_path,
+        metavar="RUN_OR_FILE",
+        help=meaning,
     )
     parser.add_argument(
         "--trust-code", action="store_true", help="run the code that a custom model's file names"

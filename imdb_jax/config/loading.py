@@ -49,7 +49,7 @@ def shipped(folder: str) -> dict[str, Path]:
 
 
 def find_file(name: str, folder: str) -> Path:
-    known, path = shipped(folder), Path(name).expanduser()
+    known, path = shipped(folder), files.typed_path(name)
     if name in known:
         return known[name]
     if path.is_file():
@@ -110,5 +110,5 @@ def _anchor_data(config: Config) -> Config:
         "features.vocabulary_file": config.features.vocabulary_file,
         "train.continue_from": start and start not in shipped("configs") and start,
     }
-    absolute = {name: str(Path(p).expanduser().absolute()) for name, p in paths.items() if p}
+    absolute = {name: str(files.typed_path(p).absolute()) for name, p in paths.items() if p}
     return fields.substitute(config, absolute)

@@ -11,6 +11,7 @@ from imdb_jax.data.labelled import from_lists, read_labelled
 from imdb_jax.data.partition import partition, read_part
 from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 
 _FILE_FIELDS = ("text_column", "label_column", "encoding")
 
@@ -46,7 +47,7 @@ def load_labelled(
     path: Path, config: DataConfig, label_names: tuple[str, str]
 ) -> tuple[Examples, tuple[str, ...]]:
     """A file's rows in its own order, labelled as a model with `label_names` is, and notes."""
-    examples, _, notes = read_labelled(path.expanduser(), config, label_names)
+    examples, _, notes = read_labelled(typed_path(path), config, label_names)
     return examples, tuple(notes)
 
 

@@ -42,7 +42,7 @@ def prepare(archive: Path | None = None, *, quiet: bool = False) -> Path:
     folder, reviews = data_folder(), None
     if archive is not None:
         say(f"Checking {archive}")
-        reviews = read_reviews(archive.expanduser())
+        reviews = read_reviews(files.typed_path(archive))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):

@@ -1,7 +1,6 @@
 """Dealing a source's rows, and any further files, into training, validation and test."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from imdb_jax.data.overlap import rows_also_in
 from imdb_jax.data.source import Selection, Source
 from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 
 _HASH_ORDER = "Slices take rows in the order of their texts' hashes, not in file or TFDS order."
 _OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
@@ -93,7 +93,7 @@ def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
 
 
 def _read_file(source: Source, config: DataConfig, field: str) -> Part:
-    path = Path(getattr(config, field)).expanduser()
+    path = typed_path(getattr(config, field))
     if not path.exists():
         raise UserError(
             f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
@@ -101,7 +101,7 @@ def _read_file(source: Source, config: DataConfig, field: str) -> Part:
         )
     examples, _, notes = read_labelled(path, config, source.label_names)
     source.notes.extend(notes)
-    is_source = path.resolve() == Path(config.source).expanduser().resolve()
+    is_source = path.resolve() == typed_path(config.source).resolve()
     name = "train" if is_source else str(path.resolve())
     return Part(splits.in_hash_order(examples), {name: np.arange(len(examples))})
 

@@ -12,6 +12,7 @@ from imdb_jax.data import columns, delimited, folders, records
 from imdb_jax.data.decoding import TextFile, not_text, note_guess, open_bytes, open_text
 from imdb_jax.data.table import Table
 from imdb_jax.errors import UserError, suggestion
+from imdb_jax.files import typed_path
 from imdb_jax.text import printable
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -30,7 +31,7 @@ class TextStream:
 
 def open_texts(path: Path, config: DataConfig) -> TextStream:
     """Opens a file of texts to predict. It needs no labels."""
-    table = open_table(path.expanduser(), config, labelled=False)
+    table = open_table(typed_path(path), config, labelled=False)
     text = columns.find_text(table, config)
     names = [
         name or ("text" if column == text else f"column_{column + 1}")

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from imdb_jax.data.labelled import read_labelled
 from imdb_jax.data.specs import Slice
 from imdb_jax.data.splits import in_hash_order
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 
 Selection = dict[str, np.ndarray]  # row numbers, by split
 
@@ -24,7 +24,7 @@ class Source:
     label_names: tuple[str, str]
     notes: list[str] = field(default_factory=list)  # reading a split may add to these
     in_tfds_order: bool = False  # or else in hash order
-    without_test: str = "There is no test split: give one with --config.data.test=FILE."
+    without_test: str = "There is no test split. Training takes one from --config.data.test=FILE."
 
     def has(self, slices: Sequence[Slice]) -> bool:
         return all(part.split in self.splits for part in slices)
@@ -52,7 +52,7 @@ def open_source(config: DataConfig, *, quiet: bool) -> Source:
         raise UserError("This run's texts were given in Python. Give them, or a file, again.")
     if not config.source:
         raise UserError("data.source is empty. Give imdb, or the path of a file or folder.")
-    path = Path(config.source).expanduser()
+    path = typed_path(config.source)
     parts = folders.named_splits(path) or {"train": path}
     train, names, notes = read_labelled(parts.pop("train"), config)
     source = in_memory(train, names, notes)

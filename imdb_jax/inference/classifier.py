@@ -13,6 +13,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
+from imdb_jax.files import typed_path
 from imdb_jax.inference import consistency
 from imdb_jax.tensor_file import Arrays
 
@@ -53,7 +54,7 @@ class Classifier:
     @classmethod
     def load(cls, path: Path, rebuild: Rebuild | None = None) -> "Classifier":
         """Opens a model file, a run or a sweep. Only `rebuild` runs code that the file names."""
-        path = Path(path).expanduser()
+        path = typed_path(path)
         path = run_of(path) / run_folder.MODEL if path.is_dir() else path
         arrays, header = tensor_file.load(path, FORMAT)
         features, weights = (tensor_file.under(part, arrays) for part in ("features", "weights"))

@@ -10,6 +10,7 @@ from imdb_jax import metrics, terminal
 from imdb_jax.data import dataset
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.new_files import data_config
 
@@ -132,7 +133,7 @@ def _examples(
 ) -> Examples:
     model = models[0]
     if isinstance(source, str | os.PathLike) and labels is None:
-        path = Path(source).expanduser()
+        path = typed_path(source)
         config = data_config(path, model.config.data, overrides, labelled=True)
         examples, notes = dataset.load_labelled(path, config, model.label_names)
         for note in notes:

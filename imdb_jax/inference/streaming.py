@@ -8,6 +8,7 @@ from typing import Any
 
 from imdb_jax import terminal
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Row, distinct_names, write_rows
 from imdb_jax.inference.prediction import predict
@@ -37,7 +38,7 @@ def predict_file(
     require_model(model)
     if not isinstance(source, str | os.PathLike):
         raise UserError(f"Expected a path, not {type(source).__name__}. For texts, use predict.")
-    source, output = Path(source).expanduser(), Path(output).expanduser() if output else None
+    source, output = typed_path(source), typed_path(output) if output else None
     if output and source.exists() and _is_part_of(output, source):
         raise UserError(f"Writing {output} would change the input. Choose another --output.")
     config = data_config(source, model.config.data, overrides or {}, labelled=False)

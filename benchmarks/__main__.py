@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--cells", nargs="+", choices=epochs.CELLS, help="for epochs")
     parser.add_argument("--contenders", nargs="+", choices=epochs.CONTENDERS, help="for epochs")
+    parser.add_argument("--rounds", type=int, default=3, help="for epochs: of the closest rivals")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
     parser.add_argument("--files", nargs="+", default=[], help="for custom: labelled files")
     options = parser.parse_args()

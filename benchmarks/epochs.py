@@ -4,11 +4,11 @@ import argparse
 import importlib.util
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import measuring
-from benchmarks.measuring import Row
+from benchmarks.measuring import Measured, Row
 
 CELLS = {
     "baseline": {},
@@ -39,21 +39,53 @@ EPOCHS, MOST_EPOCHS, SECONDS = 4, 20, 2.0  # after four, go on only while it is 
 
 
 def suite(options: argparse.Namespace) -> Iterator[Row]:
+    names = options.contenders or CONTENDERS
+    installed = [name for name in names if importlib.util.find_spec(CONTENDERS[name][1])]
     for cell in options.cells or CELLS:
         measuring.call("contenders:fill_cache", CELLS[cell])
-        rows = []
-        for name in options.contenders or CONTENDERS:
-            function, library, variables = CONTENDERS[name]
-            if importlib.util.find_spec(library):
-                process = measuring.call("epochs:time_epochs", function, CELLS[cell], **variables)
-                whole = {"process s": process.seconds, "peak MB": process.peak_mb}
-                if process.result:
-                    rows.append({"cell": cell, "contender": name, **process.result, **whole})
-        peers = [row["epoch ms"]["median"] for row in rows if "imdb_jax" not in row["contender"]]
-        for row in rows:
-            yield row | (
-                {"x fastest peer": min(peers) / row["epoch ms"]["median"]} if peers else {}
+        runs = {name: [run] for name in installed if (run := _run(name, cell)).result}
+        peers = [name for name in runs if "imdb_jax" not in name]
+        # A machine's speed drifts, so the two sides of each quoted ratio take turns.
+        keras = [name for name in peers if "keras" in name and cell == "baseline"]
+        rivals = {
+            min(group, key=lambda name: epoch_ms(runs[name])) for group in (peers, keras) if group
+        }
+        for _ in range(options.rounds - 1):
+            for name in sorted(rivals | (runs.keys() & {"imdb_jax"})):
+                runs[name].append(_run(name, cell))
+        for name, own in runs.items():
+            lead = (
+                {"x fastest peer": min(epoch_ms(runs[p]) for p in peers) / epoch_ms(own)}
+                if peers
+                else {}
             )
+            yield {"cell": cell, "contender": name, **_describe(own), **lead}
+
+
+def _run(name: str, cell: str) -> Measured:
+    function, _, variables = CONTENDERS[name]
+    return measuring.call("epochs:time_epochs", function, CELLS[cell], **variables)
+
+
+def _steady(runs: Sequence[Measured]) -> dict[str, float]:
+    return measuring.spread([ms for run in runs for ms in run.result["ms"][1:]])
+
+
+def epoch_ms(runs: Sequence[Measured]) -> float:
+    return _steady(runs)["median"]
+
+
+def _describe(runs: Sequence[Measured]) -> Row:
+    first = runs[0]
+    return {
+        "device": first.result["device"],
+        "epoch ms": _steady(runs),
+        "step us": 1e3 * epoch_ms(runs) / first.result["steps"],
+        "import and compile s": max(first.result["ms"][0] - epoch_ms(runs), 0.0) / 1e3,
+        "best val_loss": first.result["best val_loss"],
+        "process s": first.seconds,
+        "peak MB": first.peak_mb,
+    }
 
 
 def time_epochs(function: str, changes: dict, patience: float = SECONDS) -> Row | None:
@@ -74,14 +106,10 @@ def time_epochs(function: str, changes: dict, patience: float = SECONDS) -> Row 
         device = getattr(contenders, function)(config, problem, report)
     except contenders.Unsuited:
         return None
-    seconds = [end - start for start, end in itertools.pairwise(times)]
-    steady = measuring.spread([1e3 * s for s in seconds[1:]])
-    steps = -(-len(problem.train.rows) // config.train.batch_size)
     return {
         "device": device,
-        "epoch ms": steady,
-        "step us": 1e3 * steady["median"] / steps,
-        "import and compile s": max(seconds[0] - steady["median"] / 1e3, 0.0),
+        "ms": [1e3 * (end - start) for start, end in itertools.pairwise(times)],
+        "steps": -(-len(problem.train.rows) // config.train.batch_size),
         "best val_loss": min(losses[:EPOCHS]),
     }
 

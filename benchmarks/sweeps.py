@@ -3,6 +3,7 @@
 import argparse
 import collections
 import csv
+import importlib.util
 import json
 import os
 import shutil
@@ -31,18 +32,20 @@ def grid(options: argparse.Namespace) -> Iterator[Row]:
             counts[trial["train.batch_size"], trial["model.hidden"]] += int(trial["epochs"])
         row = {"seconds": sweep.seconds, "peak MB": sweep.peak_mb, "epochs": counts.total()}
         yield {"job": "experiment grid --seeds 1", **row}
-        function, _, variables = epochs.CONTENDERS["keras_tensorflow"]  # the fastest Keras
-        seconds = 0.0
-        for (batch, hidden), count in counts.items():
-            shape = {"train.batch_size": batch, "model.hidden": hidden}
-            timed = call("epochs:time_epochs", function, shape, 0.0, **variables).result
-            seconds += count * timed["epoch ms"]["median"] / 1e3
-        yield {"job": "Keras, estimated", "seconds": seconds, "x ours": seconds / sweep.seconds}
+        if importlib.util.find_spec("tensorflow"):
+            seconds = sum(count * _keras_epoch(*shape) for shape, count in counts.items())
+            yield {"job": "Keras, estimated", "seconds": seconds, "x ours": seconds / sweep.seconds}
     if options.published:
         yield {
             "job": "against the published losses",
             "Spearman": _spearman(trials, options.published),
         }
+
+
+def _keras_epoch(batch: str, hidden: str) -> float:
+    function, _, variables = epochs.CONTENDERS["keras_tensorflow"]  # the fastest Keras
+    shape = {"train.batch_size": batch, "model.hidden": hidden}
+    return epochs.epoch_ms([call("epochs:time_epochs", function, shape, 0.0, **variables)]) / 1e3
 
 
 def _spearman(trials: list[dict[str, str]], published: Path) -> float:

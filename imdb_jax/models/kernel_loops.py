@@ -131,5 +131,8 @@ def scatter(size: int, weighted: bool) -> Callable:
                         at = columns[entry] * width + offset
                         value = values[entry] if weighted else _ONE
                         store(table, at, add_scaled(load(table, at, size), value, addend))
+                        if size > _ENTRIES_PER_CACHE_LINE and block + size < width:
+                            for line in range(0, size, _ENTRIES_PER_CACHE_LINE):
+                                prefetch(table, at + size + line)  # for the next block
 
     return loop

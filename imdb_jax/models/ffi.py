@@ -52,7 +52,8 @@ SUCCESS = 0  # a handler, like XLA's own functions, returns an error or null
 
 # These may neither raise nor allocate, since they run without Numba's runtime. Only compiled code
 # calls them, and leaving out the wrappers saves a third of the compilation.
-helper = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_NO_WRAPPERS: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper = njit(forceinline=True, error_model="numpy", **_NO_WRAPPERS)
 
 
 @intrinsic

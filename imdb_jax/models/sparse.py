@@ -26,8 +26,9 @@ class SparseBatch:
     rows: jax.Array  # int32 [batch]
     width: int = dataclasses.field(metadata={"static": True})
     method: Method = dataclasses.field(metadata={"static": True})
-    # No fewer than the entries of these rows, since plain XLA needs a fixed shape.
+    # Plain XLA needs fixed shapes. For `gather`, these rows have no more than `capacity` entries.
     capacity: int = dataclasses.field(metadata={"static": True})
+    longest: int = dataclasses.field(metadata={"static": True})  # no row has more entries
     # Zeros that `SparseLinear` adds to its product. With them, the step works out the kernel's
     # gradient itself, from theirs, and adds it wherever that is cheapest.
     probe: jax.Array | None = None
@@ -35,8 +36,12 @@ class SparseBatch:
 
     def dense(self) -> jax.Array:
         """float32 [batch, width]"""
-        row, column, value = self._entries()
-        return jnp.zeros((len(self.rows), self.width)).at[row, column].set(value, mode="drop")
+        firsts, lengths = self._spans()
+        slots, row = jnp.arange(self.longest)[None], jnp.arange(len(self.rows))[:, None]
+        column, value = self._at(firsts[:, None] + slots, slots < lengths[:, None])
+        matrix = jnp.zeros((len(self.rows), self.width)).at[row, column].set(value, mode="drop")
+        # Without the barrier, XLA builds a second matrix for the transpose.
+        return jax.lax.optimization_barrier(matrix)
 
     def __matmul__(self, table: jax.Array) -> jax.Array:
         return self.dense() @ table if self.method == "matmul" else _times(self, table)
@@ -60,17 +65,24 @@ class SparseBatch:
         return self.starts, self.columns, self.values, self.rows
 
     def _entries(self) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """Row, column and value in each of `capacity` slots. Spare slots point out of bounds."""
-        firsts = self.starts[self.rows]
-        lengths = jnp.where(self.rows >= 0, self.starts[self.rows + 1] - firsts, 0)
+        """Row, column and value in each of `capacity` slots."""
+        firsts, lengths = self._spans()
         ends, slots = jnp.cumsum(lengths), jnp.arange(self.capacity)
         row = jnp.cumsum(jnp.zeros_like(slots).at[ends].add(1, mode="drop"))
         position = slots + (firsts - ends + lengths).at[row].get(mode="clip")
-        position = jnp.where(slots < ends[-1], position, len(self.columns))
+        return row, *self._at(position, slots < ends[-1])
+
+    def _spans(self) -> tuple[jax.Array, jax.Array]:
+        firsts = self.starts[self.rows]
+        return firsts, jnp.where(self.rows >= 0, self.starts[self.rows + 1] - firsts, 0)
+
+    def _at(self, position: jax.Array, used: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Column and value. Where not `used`, the column is out of bounds."""
+        position = jnp.where(used, position, len(self.columns))
         column = self.columns.at[position].get(mode="fill", fill_value=self.width)
         if self.values is None:
-            return row, column, jnp.ones(self.capacity)
-        return row, column, self.values.at[position].get(mode="fill", fill_value=0)
+            return column, jnp.ones(position.shape)
+        return column, self.values.at[position].get(mode="fill", fill_value=0)
 
 
 @jax.custom_vjp

@@ -15,7 +15,7 @@ from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import compilation
 
-_FEWEST_ENTRIES = 2**17
+_FEWEST_ENTRIES, _SHORTEST_ROW = 2**17, 2**10
 
 
 def rebuild(config: Config, features: int, weights: Arrays, source: str) -> Network:
@@ -53,4 +53,5 @@ def _padded(rows: SparseRows, size: int) -> SparseBatch:
         np.pad(array, (0, room - len(array))) for array in (rows.columns, rows.values)
     )
     arrays: tuple[Any, Any, Any, Any] = starts, columns, values, np.arange(size, dtype=np.int32)
-    return SparseBatch(*arrays, rows.width, "gather", room)
+    longest = max(_SHORTEST_ROW, 1 << int(rows.lengths.max()).bit_length())
+    return SparseBatch(*arrays, rows.width, "gather", room, longest)

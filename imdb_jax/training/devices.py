@@ -56,9 +56,8 @@ class Placement:
         values = None if (rows.values == 1).all() else rows.values
         starts, columns, values, listed = self.replicate((rows.starts, columns, values, batches))
         method = self.method(rows.width, batches.shape[1])
-        return SparseBatch(
-            starts, columns, values, listed, rows.width, method, capacity(rows, batches)
-        )
+        room = capacity(rows, batches), int(rows.lengths.max(initial=1))
+        return SparseBatch(starts, columns, values, listed, rows.width, method, *room)
 
     def _sharding(self, *axes: str) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), ("trial",)), PartitionSpec(*axes))

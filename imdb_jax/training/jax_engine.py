@@ -56,9 +56,12 @@ class JaxEngine:
 
     def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
         """What `cohort_epoch` takes after the program."""
-        room = devices.capacity(self._problem.train.rows, plan.batches)
+        train = dataclasses.replace(self._train, rows=plan.batches)
+        if train.method == "gather":
+            room = devices.capacity(self._problem.train.rows, plan.batches)
+            train = dataclasses.replace(train, capacity=room)
         epoch = Epoch(
-            dataclasses.replace(self._train, rows=plan.batches, capacity=room),
+            train,
             self._labels,
             self._importance,
             self._validation,

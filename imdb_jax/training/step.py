@@ -47,6 +47,9 @@ class Program:
     network: Network
     own_code: tuple[Callable, ...]  # so that an edited factory makes a new program
 
+    def __hash__(self) -> int:
+        return hash(self.config)  # the network takes far longer, and is looked up every epoch
+
     def initial_state(self, params: Tree, extras: Tree, traced: Tree, rate: jax.Array) -> State:
         # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place. The
         # network gives each parameter its shape back, but a researcher's own code may need it.

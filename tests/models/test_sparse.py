@@ -42,7 +42,9 @@ def check(method, width, seed=0):
     arrays, dense = example(seed)
     random = np.random.default_rng(width)
     table, cotangent = (random.normal(size=(n, width)).astype(np.float32) for n in (20, len(ROWS)))
-    product, gradient = product_and_gradient(SparseBatch(*arrays, 20, method, 80), table, cotangent)
+    product, gradient = product_and_gradient(
+        SparseBatch(*arrays, 20, method, 80, 20), table, cotangent
+    )
     np.testing.assert_allclose(product, dense @ table, atol=1e-5)
     np.testing.assert_allclose(gradient, dense.T @ cotangent, atol=1e-5)
 
@@ -109,7 +111,7 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
                 if 0 <= column < 6:
                     dense[at, column] += 1
     table, cotangent = np.arange(102, dtype=np.float32).reshape(6, 17), np.ones((4, 17), np.float32)
-    batch = SparseBatch(starts, columns, np.ones(8, np.float32), rows, 6, "kernel", 0)
+    batch = SparseBatch(starts, columns, np.ones(8, np.float32), rows, 6, "kernel", 0, 0)
     product, gradient = product_and_gradient(batch, table, cotangent)
     np.testing.assert_array_equal(product, dense @ table)
     np.testing.assert_array_equal(gradient, dense.T @ cotangent)
@@ -123,7 +125,7 @@ def test_rows_of_ones_need_no_values():
     (starts, columns, _, rows), dense = example()
     table, cotangent = np.ones((20, 17), np.float32), np.ones((len(rows), 17), np.float32)
     for method in ("kernel", "matmul", "gather"):
-        batch = SparseBatch(starts, columns, None, rows, 20, method, 80)
+        batch = SparseBatch(starts, columns, None, rows, 20, method, 80, 20)
         product, gradient = product_and_gradient(batch, table, cotangent)
         np.testing.assert_array_equal(product, (dense != 0) @ table)
         np.testing.assert_array_equal(gradient, (dense != 0).T @ cotangent)

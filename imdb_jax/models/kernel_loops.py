@@ -23,6 +23,7 @@ from imdb_jax.models.lanes import add_scaled, clear_first, load, prefetch, store
 _ONE = np.float32(1)
 _ENTRIES_PER_CACHE_LINE = 16
 _MOST_PREFETCHED = 1024
+_WIDE_BLOCK, _TERMS_AHEAD = 64, np.uint64(16)
 # Parts take turns. Several neighbours go together, since a core fetches ahead of what it uses.
 _ROWS_PER_TURN, _TERMS_PER_TURN = 8, 4
 
@@ -59,6 +60,21 @@ def _fetch_ahead(x: tuple, index: int, weighted: bool) -> None:
             prefetch(x[2], position)
 
 
+@ffi.helper
+def _fetch_terms(
+    table: np.ndarray, columns: np.ndarray, entry: Any, last: Any, block: int, size: int, width: int
+) -> None:
+    """A wide table outgrows the cache. Asks for this term's next block and a later term's first."""
+    if size < _WIDE_BLOCK or size == width:
+        return
+    later = columns[min(entry + _TERMS_AHEAD, last - np.uint64(1))]
+    for line in range(0, size, _ENTRIES_PER_CACHE_LINE):
+        if block + size < width:
+            prefetch(table, columns[entry] * width + block + size + line)
+        if block == 0:
+            prefetch(table, later * width + line)
+
+
 def gather(size: int, weighted: bool) -> Callable:
     """Its vectors are x, the table and the product. Parts take turns at the rows."""
 
@@ -79,6 +95,7 @@ def gather(size: int, weighted: bool) -> Callable:
                         weights = zeros(size)
                         if columns[entry] < height:
                             weights = load(table, columns[entry] * width + offset, size)
+                            _fetch_terms(table, columns, entry, last, block, size, width)
                         value = values[entry] if weighted else _ONE
                         total, other = other, add_scaled(total, value, weights)
                     store(product, row * width + offset, add_scaled(total, _ONE, other))
@@ -131,8 +148,6 @@ def scatter(size: int, weighted: bool) -> Callable:
                         at = columns[entry] * width + offset
                         value = values[entry] if weighted else _ONE
                         store(table, at, add_scaled(load(table, at, size), value, addend))
-                        if size > _ENTRIES_PER_CACHE_LINE and block + size < width:
-                            for line in range(0, size, _ENTRIES_PER_CACHE_LINE):
-                                prefetch(table, at + size + line)  # for the next block
+                        _fetch_terms(table, columns, entry, last, block, size, width)
 
     return loop

@@ -91,8 +91,8 @@ def prefetch(_: Any, array: Any, at: Any) -> Typed:
         address = _address(context, builder, array, args[0], args[1], ir.IntType(8))
         signature = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
-        for_reading, keep_close, as_data = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(hint, [address, for_reading, keep_close, as_data])
+        for_reading, second_level, as_data = _INT32(0), _INT32(2), _INT32(1)
+        builder.call(hint, [address, for_reading, second_level, as_data])
 
     return types.void(array, types.int64), emit
 

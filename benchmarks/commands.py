@@ -1,6 +1,7 @@
 """Whole commands, from process start to exit."""
 
 import argparse
+import collections
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,13 +13,19 @@ from imdb_jax import files
 REPEATS = 3
 
 
-def training(_: argparse.Namespace) -> Iterator[Row]:
-    peer = call("scripts:keras_baseline", KERAS_BACKEND="tensorflow")
-    yield _row("Keras TextVectorization script", [peer]) | {"test accuracy": peer.result}
+def training(options: argparse.Namespace) -> Iterator[Row]:
+    """Keras and we take turns, since a machine's speed drifts."""
+    caches = {"first run ever": "*", "cold features": "features", "warm": ""}
+    peer, runs = [], collections.defaultdict(list)
     with measuring.scratch() as folder:
-        for name, cleared in (("first run ever", "*"), ("cold features", "features"), ("warm", "")):
-            runs = [_train("baseline", folder, cleared) for _ in range(REPEATS)]
-            yield _row(f"baseline, {name}", runs, peer) | _accuracy(folder)
+        for _ in range(REPEATS):
+            for name, cleared in caches.items():
+                runs[name].append(_train("baseline", folder, cleared))
+            peer.append(call("scripts:keras_baseline", KERAS_BACKEND="tensorflow"))
+        typical = sorted(peer, key=lambda run: run.seconds)[REPEATS // 2]
+        yield _row("Keras TextVectorization script", peer) | {"test accuracy": typical.result}
+        for name in caches:
+            yield _row(f"baseline, {name}", runs[name], typical) | _accuracy(folder)
 
 
 def best(_: argparse.Namespace) -> Iterator[Row]:

@@ -20,9 +20,13 @@ class Examples:
 
     def take(self, rows: np.ndarray) -> "Examples":
         taken = Examples([self.texts[row] for row in rows.tolist()], self.labels[rows])
-        if "hashes" in vars(self):  # hand them on, since hashing is most of the cost of a split
-            vars(taken)["hashes"] = self.hashes[rows]
-        return taken
+        return taken.knowing(self.hashes[rows] if "hashes" in vars(self) else None)
+
+    def knowing(self, hashes: np.ndarray | None) -> "Examples":
+        """Takes over hashes that are at hand, since hashing is most of the cost of a split."""
+        if hashes is not None:
+            vars(self)["hashes"] = hashes
+        return self
 
     @property
     def counts(self) -> tuple[int, int]:

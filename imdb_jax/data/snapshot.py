@@ -30,6 +30,7 @@ def _save(path: Path, examples: Examples) -> None:
         "text": np.frombuffer(b"".join(encoded), np.uint8),
         "offsets": np.cumsum([0, *map(len, encoded)]),
         "labels": examples.labels,
+        "hashes": examples.hashes,
     }
     tensor_file.save(path, _FORMAT, arrays, {})
 
@@ -37,4 +38,5 @@ def _save(path: Path, examples: Examples) -> None:
 def _load(path: Path) -> Examples:
     arrays, _ = tensor_file.load(path, _FORMAT)
     text, spans = arrays["text"].data, itertools.pairwise(arrays["offsets"].tolist())
-    return Examples([str(text[start:stop], "utf-8") for start, stop in spans], arrays["labels"])
+    texts = [str(text[start:stop], "utf-8") for start, stop in spans]
+    return Examples(texts, arrays["labels"]).knowing(arrays.get("hashes"))

@@ -1,6 +1,7 @@
 """Self-contained HTML pages for a run, a sweep or several runs, from their folders alone."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,12 @@ from imdb_jax.report.rendering import render
 FIGURES = "figures"
 COMPARISON = Path("comparison.html")
 _SIGNATURE = b"<footer>Written by imdb_jax "  # as in page.html
+
+
+def import_libraries() -> None:
+    """Half the time of a first page, which a caller may spend earlier."""
+    for name in ("matplotlib.figure", "matplotlib.backends.backend_svg", "jinja2"):
+        importlib.import_module(name)
 
 
 def write_page(

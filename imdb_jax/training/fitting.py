@@ -1,6 +1,8 @@
 """Trains one trial to its end: shows progress, keeps the best epoch, survives a kill."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,8 +33,12 @@ def fit(
     *,
     epochs_before: int = 0,
     quiet: bool,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Best:
-    """`folder` holds the checkpoints. If there is one, training goes on from it."""
+    """`folder` holds the checkpoints. If there is one, training goes on from it.
+
+    `meanwhile` runs beside the epochs after the first, which leave Python idle.
+    """
     checkpoints = checkpoints_in(folder, trial.config)
     best = _resume(engine, trial, checkpoints, folder)
     if trial.history and not quiet:
@@ -40,8 +46,10 @@ def fit(
     progress = terminal.Progress(trial.most_epochs, "epoch", done=len(trial.history), quiet=quiet)
     saved_at = time.monotonic()
 
-    with interruption.deferred() as signals, progress:
+    with interruption.deferred() as signals, progress, ThreadPoolExecutor(1) as spare:
         for output in train_epochs(engine, [trial], problem, epochs_before):
+            if meanwhile and len(trial.history) == 1:
+                spare.submit(meanwhile)
             if trial.best_epoch == len(trial.history):
                 best = Best(engine.weights(), output.validation_logits[0])
             progress.advance(status=_describe(trial.history[-1]))

@@ -36,7 +36,7 @@ def train(
     limits.require_memory(config, len(dataset.train))
     with workdir.claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
         if not run_folder.is_finished(folder):
-            _Job(config, dataset, folder, quiet).run()
+            _Job(config, dataset, folder, quiet, report).run()
         elif not quiet:
             terminal.say("This run is finished already. Add --overwrite to train it again.")
         workdir.remove(folder / run_folder.CHECKPOINTS)
@@ -46,9 +46,12 @@ def train(
 
 
 class _Job:
-    def __init__(self, config: Config, dataset: Dataset, folder: Path, quiet: bool) -> None:
+    def __init__(
+        self, config: Config, dataset: Dataset, folder: Path, quiet: bool, report: bool
+    ) -> None:
         self.config, self.dataset, self.folder, self.quiet = config, dataset, folder, quiet
         self.say = terminal.silent if quiet else terminal.say
+        self.meanwhile = pages.import_libraries if report else None
         self.started = time.monotonic()
         factory = config.model.factory
         self.source = factories.source(factory) if factories.is_file(factory) else ""
@@ -95,7 +98,15 @@ class _Job:
             self.say(f"{summary.layer_table(engine.weights())}\nTraining on {engine.device}.")
 
         checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
-        best = fit(engine, trial, problem, checkpoints, epochs_before=before, quiet=self.quiet)
+        best = fit(
+            engine,
+            trial,
+            problem,
+            checkpoints,
+            epochs_before=before,
+            quiet=self.quiet,
+            meanwhile=self.meanwhile,
+        )
         if not trial.best_epoch:
             raise UserError(
                 "Training diverged in its first epoch, so there is no model to keep. "

@@ -13,12 +13,12 @@ from imdb_jax import files
 REPEATS = 3
 
 
-def training(options: argparse.Namespace) -> Iterator[Row]:
+def training(_: argparse.Namespace) -> Iterator[Row]:
     """Keras and we take turns, since a machine's speed drifts."""
     caches = {"first run ever": "*", "cold features": "features", "warm": ""}
     peer, runs = [], collections.defaultdict(list)
     with measuring.scratch() as folder:
-        for _ in range(REPEATS):
+        for _round in range(REPEATS):
             for name, cleared in caches.items():
                 runs[name].append(_train("baseline", folder, cleared))
             peer.append(call("scripts:keras_baseline", KERAS_BACKEND="tensorflow"))

@@ -290,12 +290,17 @@ def test_prediction_needs_no_labels_and_keeps_empty_texts(write, name, content):
     assert texts(write(content, name)) == ["good, yes", "", "bad"]
 
 
-def test_prediction_streams(write):
-    path = write("id,text\n" + f"7,{'some words ' * 30}\n" * 60_000)
+def rows_and_peak_bytes(path):
     tracemalloc.start()
     count = sum(1 for _ in open_texts(path, DataConfig()).rows)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
+    return count, peak
+
+
+def test_prediction_streams(write):
+    path = write("id,text\n" + f"7,{'some words ' * 30}\n" * 60_000)
+    count, peak = rows_and_peak_bytes(path)
     assert count == 60_000
     assert peak < path.stat().st_size / 2
 
@@ -359,10 +364,7 @@ def test_texts_of_many_lines(write, header, delimiter):
 def test_an_unclosed_quote_does_not_stop_the_streaming(write, monkeypatch):
     monkeypatch.setattr("imdb_jax.data.delimited._MOST_LINES", 100)
     path = write('id,text\n1,"never closed\n' + f"7,{'some words ' * 100}\n" * 20_000)
-    tracemalloc.start()
-    count = sum(1 for _ in open_texts(path, DataConfig()).rows)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    count, peak = rows_and_peak_bytes(path)
     assert count == 20_001
     assert peak < path.stat().st_size / 2
 

@@ -13,8 +13,8 @@ from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.features.sparse import SparseRows
+from imdb_jax.training.arrays import TrainingData, featurize
 from imdb_jax.training.loop import make_engine, train_epochs
-from imdb_jax.training.problem import Problem, featurize
 from imdb_jax.training.trial import Trial
 
 # Called with the validation loss at the end of each epoch. It answers whether to go on.
@@ -27,7 +27,7 @@ class Unsuited(Exception):
     """The contender cannot run this row, or on this device. Its library's others stand for it."""
 
 
-def load(changes: dict) -> tuple[Config, Problem]:
+def load(changes: dict) -> tuple[Config, TrainingData]:
     config = resolve("baseline", changes)
     dataset = load_dataset(config.data)
     return config, featurize(config.features, dataset.train, dataset.validation)
@@ -37,7 +37,7 @@ def fill_cache(changes: dict) -> None:
     load(changes)
 
 
-def ours(config: Config, problem: Problem, report: Report) -> str:
+def ours(config: Config, problem: TrainingData, report: Report) -> str:
     engine, trial = make_engine([config], problem), Trial(config)
     for _ in train_epochs(engine, [trial], problem):
         if not report(trial.history[-1]["val_loss"]):
@@ -45,15 +45,15 @@ def ours(config: Config, problem: Problem, report: Report) -> str:
     return engine.device
 
 
-def ours_with_adam(config: Config, problem: Problem, report: Report) -> str:
+def ours_with_adam(config: Config, problem: TrainingData, report: Report) -> str:
     return ours(override(config, {"optimizer.name": "adam"}), problem, report)
 
 
-def ours_in_numpy(config: Config, problem: Problem, report: Report) -> str:
+def ours_in_numpy(config: Config, problem: TrainingData, report: Report) -> str:
     return ours(override(config, {"backend": "numpy"}), problem, report)
 
 
-def scikit_learn(config: Config, problem: Problem, report: Report) -> str:
+def scikit_learn(config: Config, problem: TrainingData, report: Report) -> str:
     from sklearn.neural_network import MLPClassifier
 
     x, held_out = _csr(problem.train.rows), _csr(problem.validation.rows)
@@ -76,7 +76,7 @@ def scikit_learn(config: Config, problem: Problem, report: Report) -> str:
     return "cpu"
 
 
-def torch_bag(config: Config, problem: Problem, report: Report) -> str:
+def torch_bag(config: Config, problem: TrainingData, report: Report) -> str:
     import torch
 
     def inputs(rows: SparseRows, device: str) -> Callable:
@@ -101,7 +101,9 @@ def torch_bag(config: Config, problem: Problem, report: Report) -> str:
     return _torch(config, problem, inputs, product, report)
 
 
-def torch_dense(config: Config, problem: Problem, report: Report, *, graphed: bool = False) -> str:
+def torch_dense(
+    config: Config, problem: TrainingData, report: Report, *, graphed: bool = False
+) -> str:
     import torch
 
     def inputs(rows: SparseRows, device: str) -> Callable:
@@ -111,7 +113,7 @@ def torch_dense(config: Config, problem: Problem, report: Report, *, graphed: bo
     return _torch(config, problem, inputs, torch.matmul, report, graphed=graphed)
 
 
-def torch_graph(config: Config, problem: Problem, report: Report) -> str:
+def torch_graph(config: Config, problem: TrainingData, report: Report) -> str:
     """Dense, with the whole epoch captured as one CUDA graph: no Python between its kernels."""
     import torch
 
@@ -122,7 +124,7 @@ def torch_graph(config: Config, problem: Problem, report: Report) -> str:
 
 def _torch(
     config: Config,
-    problem: Problem,
+    problem: TrainingData,
     inputs: Callable,
     product: Callable,
     report: Report,
@@ -187,15 +189,15 @@ def _replaying(function: Callable) -> Callable:
     return results().__next__
 
 
-def keras_dense(config: Config, problem: Problem, report: Report) -> str:
+def keras_dense(config: Config, problem: TrainingData, report: Report) -> str:
     return _keras(config, problem, _dense, report)
 
 
-def keras_sparse(config: Config, problem: Problem, report: Report) -> str:
+def keras_sparse(config: Config, problem: TrainingData, report: Report) -> str:
     return _keras(config, problem, _csr, report)
 
 
-def _keras(config: Config, problem: Problem, convert: Callable, report: Report) -> str:
+def _keras(config: Config, problem: TrainingData, convert: Callable, report: Report) -> str:
     import keras
 
     x, held_out = convert(problem.train.rows), convert(problem.validation.rows)
@@ -229,7 +231,7 @@ def keras_model(config: Config, features: int, *, sparse: bool = False) -> Any:
     return model
 
 
-def _layers(config: Config, problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
+def _layers(config: Config, problem: TrainingData) -> list[tuple[np.ndarray, np.ndarray]]:
     weights = network.initial_weights(config.seed, problem.train.rows.width, config.model.hidden)
     return [
         (weights[f"{name}.kernel"], weights[f"{name}.bias"]) for name in network.layers_of(weights)

@@ -14,12 +14,14 @@ from imdb_jax.errors import UserError
 from imdb_jax.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from imdb_jax.api import experiment, load_model, sweep, train
     from imdb_jax.config.loading import load_config
     from imdb_jax.inference.evaluation import compare, evaluate
     from imdb_jax.inference.explanation import explain, strongest_terms
     from imdb_jax.inference.prediction import predict
     from imdb_jax.inference.streaming import predict_file
+    from imdb_jax.models.loading import load_model
+    from imdb_jax.runs.run import train
+    from imdb_jax.sweeps.api import experiment, sweep
 
 __all__ = [
     "UserError",
@@ -39,12 +41,14 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "api": ("experiment", "load_model", "sweep", "train"),
     "config.loading": ("load_config",),
     "inference.evaluation": ("compare", "evaluate"),
     "inference.explanation": ("explain", "strongest_terms"),
     "inference.prediction": ("predict",),
     "inference.streaming": ("predict_file",),
+    "models.loading": ("load_model",),
+    "runs.run": ("train",),
+    "sweeps.api": ("experiment", "sweep"),
 }
 
 

@@ -12,10 +12,12 @@ from typing import Any
 from imdb_jax.errors import UserError
 from imdb_jax.text import spreadsheet_safe
 
+PathLike = str | os.PathLike[str]
+
 PARTIAL_SUFFIX = ".partial"
 
 
-def typed_path(path: str | os.PathLike[str]) -> Path:
+def typed_path(path: PathLike) -> Path:
     """With `~` expanded, which neither Python nor a shell does in --output=~/x."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~$book.xlsx)
 

@@ -6,13 +6,15 @@ import sys
 from collections.abc import Sequence
 
 from imdb_jax import terminal
-from imdb_jax.cli import parser, process
+from imdb_jax.cli import data, parser, process, sweep, train, using
 from imdb_jax.errors import UserError
+
+VERBS = train, sweep, data, using
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = parser.parse(sys.argv[1:] if argv is None else argv)
+        arguments = parser.parse(sys.argv[1:] if argv is None else argv, VERBS)
         process.configure()
         arguments.run(arguments)
         sys.stdout.flush()

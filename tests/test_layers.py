@@ -9,10 +9,10 @@ from tests.reviews import ROOT
 PACKAGE = ROOT / "imdb_jax"
 # From the top down. Modules of one package may import each other.
 ORDER = [
-    *("main", "cli", "__init__", "api", "sweeps", "training", "models"),
+    *("main", "cli", "__init__", "sweeps", "runs", "training", "models", "kernels"),
     *("report", "inference", "baseline", "features", "data"),
     *("run_folder", "config", "tensor_file", "files", "terminal"),
-    *("metrics", "randomness", "machine", "text", "errors", "version"),
+    *("tasks", "metrics", "randomness", "machine", "text", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
 
@@ -36,9 +36,9 @@ def imported(path):
 )
 def test_imports_only_go_down(layer):
     place = ORDER.index(layer)
-    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/*.py")]:
+    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
         for top, *rest in imported(path):
             assert top not in {"tensorflow", "pickle", "keras", "sklearn", "pandas"}, path
-            assert top not in HEAVY or place <= ORDER.index("models"), path
+            assert top not in HEAVY or place <= ORDER.index("kernels"), path
             if top == "imdb_jax":
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"

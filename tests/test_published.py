@@ -9,8 +9,8 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config.loading import resolve
-from imdb_jax.data import imdb, packaged
 from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.imdb import corpus, packaged
 from imdb_jax.features.featurizer import fit
 from imdb_jax.features.inspection import word_ids
 
@@ -22,7 +22,7 @@ def archive(tmp_path_factory):
     path = Path(os.environ.get("IMDB_JAX_TEST_ARCHIVE") or pytest.skip("no IMDB_JAX_TEST_ARCHIVE"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IMDB_JAX_CACHE", str(tmp_path_factory.mktemp("corpus")))
-        imdb.prepare(path, quiet=True)
+        corpus.prepare(path, quiet=True)
         yield path
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from imdb_jax import terminal
-from imdb_jax.cli.training import CONFIG_HELP
+from imdb_jax.cli.train import CONFIG_HELP
 from imdb_jax.errors import UserError
 
 
@@ -21,11 +21,11 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _prepare(arguments: argparse.Namespace) -> None:
-    from imdb_jax.data import imdb
+    from imdb_jax.data.imdb import corpus
 
     if arguments.overrides:
         raise UserError("prepare takes no --config fields.")
-    terminal.show(f"IMDB is prepared in {imdb.prepare(arguments.archive)}")
+    terminal.show(f"IMDB is prepared in {corpus.prepare(arguments.archive)}")
 
 
 def _inspect(arguments: argparse.Namespace) -> None:

@@ -3,9 +3,9 @@
 import argparse
 import re
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
-from imdb_jax.cli import data, training, using
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.version import VERSION
 
@@ -19,7 +19,7 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}. See `{self.prog} --help`.")
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str], groups: Sequence[ModuleType]) -> argparse.Namespace:
     parser = _Parser(
         prog="imdb-jax",
         description="Train and study sentiment classifiers. With no verb, it trains: "
@@ -27,7 +27,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"imdb_jax {VERSION}")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    for group in (training, data, using):
+    for group in groups:
         group.add_verbs(verbs)
 
     words, overrides = _take_overrides(argv)

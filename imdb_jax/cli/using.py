@@ -143,11 +143,11 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _load_models(arguments: argparse.Namespace, most: int = 1) -> "list[Classifier]":
-    from imdb_jax import api
+    from imdb_jax.models.loading import load_model
 
     if len(arguments.model) > most:
         raise UserError(f"--model was given {len(arguments.model)} times, and the limit is {most}.")
-    return [api.load_model(path, trust_code=arguments.trust_code) for path in arguments.model]
+    return [load_model(path, trust_code=arguments.trust_code) for path in arguments.model]
 
 
 def _refuse_overrides(arguments: argparse.Namespace, use: str) -> None:

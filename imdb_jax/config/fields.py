@@ -40,6 +40,18 @@ def as_dict(config: Config) -> dict[str, Any]:
     return {**dataclasses.asdict(config), "options": dict(config.options)}
 
 
+def identity(section: Any) -> dict[str, Any]:
+    """A config or one of its sections, for hashing: without added fields that are not in use."""
+    values = {}
+    for field in dataclasses.fields(section):
+        value = getattr(section, field.name)
+        if dataclasses.is_dataclass(value):
+            values[field.name] = identity(value)
+        elif "before" not in field.metadata or value != field.default:
+            values[field.name] = dict(value) if field.name == "options" else value
+    return values
+
+
 def from_dict(nested: Mapping[str, Any]) -> Config:
     """Checks every value. Missing fields take their defaults."""
     flat = flatten(nested)

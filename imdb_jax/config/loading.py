@@ -41,6 +41,11 @@ def resolve(config: ConfigLike, overrides: Mapping[str, Any] | None = None) -> C
     return _anchor_data(_anchor_factories(fields.override(config, overrides or {}), Path.cwd()))
 
 
+def name_of(config: ConfigLike) -> str:
+    """For a default folder or a title."""
+    return Path(config).stem if isinstance(config, str | Path) else "run"
+
+
 def shipped(folder: str) -> dict[str, Path]:
     """The files of `configs` or `experiments`: inside an installed package, beside a clone's."""
     package = Path(__file__).parent.parent

@@ -48,6 +48,15 @@ def field(default: Any, meaning: str, rule: Rule | None = None) -> Any:
     return dataclasses.field(default=default, metadata={"meaning": meaning, "rule": rule})
 
 
+def added(default: Any, meaning: str, rule: Rule | None = None, *, before: Any = None) -> Any:
+    """A field that format 1 lacks. At its default it changes no fingerprint or folder name.
+
+    `before` is the value that gives what format 1 did, where that is not the default.
+    """
+    metadata = {"meaning": meaning, "rule": rule, "before": default if before is None else before}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
 @dataclass(frozen=True)
 class DataConfig:
     source: str = field("imdb", "`imdb`, or the path of a labelled file or folder.")
@@ -56,6 +65,8 @@ class DataConfig:
     validation_size: float = field(0.2, "Size of the held-out part.", SIZE)
     test: str = field("test", "A split, slice or file to test on. Empty scores no test.")
     split_seed: int = field(0, "Chooses the held-out rows.", SEED)
+    fold: int = added(0, "Which part is held out, from 0. Parts do not overlap.", NON_NEGATIVE)
+    group_column: str = added("", "A column, such as the author, whose rows stay on one side.")
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
     text_column: str = field("", "Name, or number from 1, of the text column. Empty finds it.")
     label_column: str = field("", "The same for the label column.")

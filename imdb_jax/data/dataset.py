@@ -7,9 +7,9 @@ from pathlib import Path
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.config.values import is_split
 from imdb_jax.data.examples import Dataset, Examples
-from imdb_jax.data.labelled import from_lists, read_labelled
-from imdb_jax.data.partition import partition, read_part
+from imdb_jax.data.reading import from_lists, read_labelled
 from imdb_jax.data.source import in_memory, open_source
+from imdb_jax.data.splits import partition, read_part
 from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from imdb_jax.config.schema import IN_MEMORY, DataConfig
-from imdb_jax.data import folders, imdb, packaged
 from imdb_jax.data.examples import Examples
-from imdb_jax.data.labelled import read_labelled
+from imdb_jax.data.holdout import in_hash_order
+from imdb_jax.data.imdb import corpus, packaged
+from imdb_jax.data.readers import folders
+from imdb_jax.data.reading import read_labelled
 from imdb_jax.data.specs import Slice
-from imdb_jax.data.splits import in_hash_order
 from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 
@@ -75,20 +76,20 @@ def in_memory(train: Examples, label_names: tuple[str, str], notes: list[str]) -
 
 
 def _open_imdb(quiet: bool) -> Source:
-    if not imdb.is_prepared():
+    if not corpus.is_prepared():
         if copy := packaged.find():
             return Source(
                 {"train": functools.cache(lambda: in_hash_order(packaged.load(copy)))},
-                imdb.LABEL_NAMES,
+                corpus.LABEL_NAMES,
                 ["IMDB reviews from the packaged copy of the training split."],
                 without_test="The packaged copy has no test split: `imdb-jax prepare` gets it.",
             )
-        imdb.prepare(quiet=quiet)
-    load = functools.cache(imdb.load_split)
+        corpus.prepare(quiet=quiet)
+    load = functools.cache(corpus.load_split)
     return Source(
-        {split: functools.partial(load, split) for split in imdb.SPLITS},
-        imdb.LABEL_NAMES,
-        [f"IMDB reviews from TFDS imdb_reviews, prepared in {imdb.data_folder()}."],
+        {split: functools.partial(load, split) for split in corpus.SPLITS},
+        corpus.LABEL_NAMES,
+        [f"IMDB reviews from TFDS imdb_reviews, prepared in {corpus.data_folder()}."],
         in_tfds_order=True,
     )
 

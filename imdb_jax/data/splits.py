@@ -1,84 +1,125 @@
-"""Choosing rows by a hash of their text, so that their order in a file never matters."""
+"""Dealing a source's rows, and any further files, into training, validation and test."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.data.examples import Examples
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.config.values import is_split
+from imdb_jax.data import holdout, specs
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.overlap import rows_also_in
+from imdb_jax.data.reading import read_labelled
+from imdb_jax.data.source import Selection, Source
+from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
+from imdb_jax.files import typed_path
 
-_HOLD_OUT, _SUBSET = 1, 2  # salts, so that the two choices are independent
-
-
-def in_hash_order(examples: Examples) -> Examples:
-    """The canonical order, in which copies of a text are neighbours."""
-    return examples.take(np.lexsort((examples.labels, examples.hashes)))
+_HASH_ORDER = "Slices take rows in the order of their texts' hashes, not in file or TFDS order."
+_OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
 
 
-def hold_out(examples: Examples, size: float, seed: int) -> tuple[Examples, Examples]:
-    """Splits into training and validation rows, stratified, with copies of a text together."""
-    ranks, text_of_row = np.unique(_ranks(examples, seed, _HOLD_OUT), return_inverse=True)
-    copies = np.bincount(2 * text_of_row + examples.labels, minlength=2 * len(ranks))
-    copies = copies.reshape(-1, 2)  # [distinct texts, class]
-    held = _fill(copies, _quotas(examples.counts, size))
-    if not (copies[held].any(axis=0).all() and copies[~held].any(axis=0).all()):
-        negatives, positives = np.count_nonzero(copies, axis=0)
-        raise UserError(
-            f"Too few different texts ({negatives:,} negative, {positives:,} positive) to have "
-            "both classes in training and in validation. Add rows, or give a validation file "
-            "with --config.data.validation=FILE."
+@dataclass(frozen=True)
+class Part:
+    examples: Examples
+    origin: Selection  # a separate file counts as a split named by its path
+
+    def shares_rows(self, other: "Part | None") -> bool:
+        return other is not None and any(
+            np.isin(rows, other.origin.get(split, ())).any() for split, rows in self.origin.items()
         )
-    is_held = held[text_of_row]
-    return examples.take(np.flatnonzero(~is_held)), examples.take(np.flatnonzero(is_held))
 
 
-def subset(examples: Examples, size: int, seed: int) -> Examples:
-    """A stratified choice of `size` rows, which contains every smaller choice."""
-    if size < 2:
-        raise UserError("data.train_size must be at least 2, to have a row of each class.")
-    shuffled = np.lexsort((examples.labels, _ranks(examples, seed, _SUBSET)))
-    # Spread each class evenly from 0 to 1: the rows below any mark are then stratified.
-    place = np.empty(len(examples))
-    for label in (0, 1):
-        rows = shuffled[examples.labels[shuffled] == label]
-        place[rows] = np.linspace(0, 1, len(rows), endpoint=False)
-    return examples.take(np.sort(np.lexsort((examples.labels, place))[:size]))
+def partition(source: Source, config: DataConfig) -> Dataset:
+    notes = source.notes
+    pool = read_part(source, config, "train_split")
+    if pool is None:
+        raise UserError(f"data.train_split is {quoted(config.train_split)}. {source.without_test}")
+    given = read_part(source, config, "validation") if config.validation else None
+    test = read_part(source, config, "test") if config.test else None
+    _refuse_shared_rows(pool, {"validation": given, "test": test}, config)
+    _require_both_classes(pool.examples, source.label_names, config)
 
-
-def _ranks(examples: Examples, seed: int, salt: int) -> np.ndarray:
-    """Scrambles the hashes with SplitMix64, which keeps different hashes different."""
-    mixed = examples.hashes + np.uint64((salt << 32 | seed) * 0x9E3779B97F4A7C15 % 2**64)
-    mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> 31)
-
-
-def _quotas(counts: tuple[int, int], size: float) -> tuple[int, int]:
-    """How many rows of each class to hold out: in proportion, but never none or all."""
-    rows = sum(counts)
-    if size >= max(rows, 1):
-        raise UserError(
-            f"data.validation_size is {size:,.0f} rows, but there are only {rows:,}. "
-            "Give a fraction, such as --config.data.validation_size=0.2."
+    if config.test and not test and config.source == "imdb":
+        notes.append(source.without_test)
+    if given:
+        train, validation = pool.examples, given.examples
+        if config.validation_size != DataConfig.validation_size:
+            notes.append("data.validation is given, so data.validation_size holds nothing out.")
+        if ("test" in given.origin and not test) or given.shares_rows(test):
+            notes.append(_OPTIMISTIC)
+    else:
+        train, validation = holdout.hold_out(
+            pool.examples, config.validation_size, config.split_seed
         )
-    wanted = round(size * rows if size < 1 else size)
-    rare = min(counts)
-    of_rare = min(max(round(wanted * rare / rows), 1), rare - 1)
-    of_common = min(max(wanted - of_rare, 1), max(counts) - 1)
-    return (of_rare, of_common) if counts[0] == rare else (of_common, of_rare)
+        if config.validation:
+            notes.append("There is no test split to validate on, so rows are held out instead.")
+
+    if config.train_size > len(train):
+        notes.append(
+            f"data.train_size is {config.train_size:,}, but there are only "
+            f"{len(train):,} training rows: all are kept."
+        )
+    elif config.train_size:
+        train = holdout.subset(train, config.train_size, config.split_seed)
+
+    for name, part in (("validation", given), ("test", test)):
+        # The corpus's own few repeats are the same in every run; `inspect` counts them.
+        is_corpus = source.in_tfds_order and part and part.origin.keys() <= source.splits.keys()
+        if part and not is_corpus and (shared := rows_also_in(train, part.examples)):
+            notes.append(
+                f"The {name} rows include the text of {counted(shared, 'training row')}, "
+                f"which flatters the {name} figures."
+            )
+    test_examples = test.examples if test else None
+    return Dataset(train, validation, test_examples, source.label_names, tuple(notes))
 
 
-def _fill(copies: np.ndarray, quotas: tuple[int, int]) -> np.ndarray:
-    """Marks, in order, each text whose copies all fit in what is left of the quotas."""
-    held = np.zeros(len(copies), bool)
-    negatives_left, positives_left = quotas
-    for text, (negatives, positives) in enumerate(zip(*copies.T.tolist(), strict=True)):
-        if negatives <= negatives_left and positives <= positives_left:
-            held[text] = True
-            negatives_left -= negatives
-            positives_left -= positives
-            if negatives_left == positives_left == 0:
-                break
-    for label in (0, 1):
-        own, other = copies[:, label], copies[:, 1 - label]
-        if not own[held].any():  # every text has too many copies: take the one that costs least
-            held[np.lexsort((own, other, own == 0))[0]] = True
-    return held
+def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
+    """The rows that a field names, or None if the source lacks their split."""
+    value = getattr(config, field)
+    if field != "train_split" and not is_split(value):
+        return _read_file(source, config, field)
+    slices = specs.parse(value, field)
+    if not source.has(slices):
+        return None
+    if "[" in value and not source.in_tfds_order and _HASH_ORDER not in source.notes:
+        source.notes.append(_HASH_ORDER)
+    selection = source.select(slices)
+    examples = source.take(selection)
+    if not examples:
+        raise UserError(f"data.{field} is {quoted(value)}, which selects no rows.")
+    return Part(examples, selection)
+
+
+def _read_file(source: Source, config: DataConfig, field: str) -> Part:
+    path = typed_path(getattr(config, field))
+    if not path.exists():
+        raise UserError(
+            f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
+            "such as test or train[80%:]."
+        )
+    examples, _, notes = read_labelled(path, config, source.label_names)
+    source.notes.extend(notes)
+    is_source = path.resolve() == typed_path(config.source).resolve()
+    name = "train" if is_source else str(path.resolve())
+    return Part(holdout.in_hash_order(examples), {name: np.arange(len(examples))})
+
+
+def _refuse_shared_rows(pool: Part, others: dict[str, Part | None], config: DataConfig) -> None:
+    for field, part in others.items():
+        if pool.shares_rows(part):
+            raise UserError(
+                f"data.train_split ({quoted(config.train_split)}) and data.{field} "
+                f"({quoted(getattr(config, field))}) share rows. Keep them apart, as "
+                f"train[:60%] and train[60%:] are, or leave data.{field} empty."
+            )
+
+
+def _require_both_classes(train: Examples, names: tuple[str, str], config: DataConfig) -> None:
+    for name, count in zip(names, train.counts, strict=True):
+        if not count:
+            raise UserError(
+                f"data.train_split ({quoted(config.train_split)}) has no row labelled "
+                f"{quoted(name)}. Training needs both classes: take more rows."
+            )

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from imdb_jax.config.fields import identity
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features import weighting
 from imdb_jax.features.batches import in_parallel, text_batches
@@ -37,7 +38,9 @@ class Featurizer:
         settings = dataclasses.replace(
             self.config, vocab_size=0, min_documents=0, vocabulary_file=""
         )
-        digest = hashlib.sha256(repr(settings).encode())
+        # Stored training states hold this hash, so the text must stay as it is.
+        listed = ", ".join(f"{name}={value!r}" for name, value in identity(settings).items())
+        digest = hashlib.sha256(f"FeatureConfig({listed})".encode())
         for array in self.to_arrays().values():
             digest.update(array.tobytes())
         return digest.hexdigest()

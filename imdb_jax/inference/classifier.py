@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imdb_jax import run_folder, tensor_file
+from imdb_jax import run_folder, tasks, tensor_file
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
@@ -20,8 +20,10 @@ from imdb_jax.tensor_file import Arrays
 FORMAT = tensor_file.Format("model", 1)
 
 
-Network = Callable[[SparseRows], np.ndarray]
-Rebuild = Callable[[Config, int, Arrays, str], Network]  # config, features, weights, source
+Scorer = Callable[[SparseRows], np.ndarray]
+Rebuild = Callable[
+    [Config, int, int, Arrays, str], Scorer
+]  # config, inputs, outputs, weights, source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,9 +31,13 @@ class Classifier:
     config: Config
     featurizer: Featurizer
     weights: Arrays
-    label_names: tuple[str, str]  # negative, positive
-    custom_network: Network | None = None  # a researcher's Flax module; None is the built-in MLP
+    task: tasks.Task
+    custom_network: Scorer | None = None  # a researcher's Flax module; None is the built-in MLP
     source: str = ""  # of that module's file, so that editing or moving the file changes nothing
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return self.task.names
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         return self.row_logits(self.featurizer.transform(texts))
@@ -63,7 +69,7 @@ class Classifier:
             featurizer = consistency.read_featurizer(config.features, features)
             if config.model.factory == "mlp":
                 consistency.check_weights(weights, featurizer.width, config.model.hidden)
-                return cls(config, featurizer, weights, label_names)
+                return cls(config, featurizer, weights, tasks.for_classes(label_names))
         except ValueError as fault:
             raise UserError(f"{path} is not a usable model. {fault}") from fault
         if rebuild is None:
@@ -72,8 +78,8 @@ class Classifier:
                 "--trust-code (in Python, trust_code=True)."
             )
         source = str(header.get("source", ""))
-        custom = rebuild(config, featurizer.width, weights, source)
-        return cls(config, featurizer, weights, label_names, custom, source)
+        custom = rebuild(config, featurizer.width, 1, weights, source)
+        return cls(config, featurizer, weights, tasks.for_classes(label_names), custom, source)
 
     def __repr__(self) -> str:
         parameters = sum(array.size for array in self.weights.values())

@@ -7,7 +7,7 @@ from typing import Any
 
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig
-from imdb_jax.data.reader import open_table
+from imdb_jax.data.readers.reader import open_table
 from imdb_jax.errors import UserError
 
 _UNLABELLED = ("data.text_column", "data.encoding")

@@ -32,7 +32,7 @@ def predict_file(
 
     `overrides` may set `data.text_column` and `data.encoding`.
     """
-    from imdb_jax.data.reader import open_texts
+    from imdb_jax.data.readers.reader import open_texts
     from imdb_jax.inference.new_files import data_config
 
     require_model(model)

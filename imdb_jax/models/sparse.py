@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from imdb_jax.models import cpu_kernel
+from imdb_jax.kernels import sparse_products
 
 # kernel: Numba, on CPU. matmul: dense rows, so a cohort is one wide product. gather: plain XLA
 # for vocabularies too large for that.
@@ -50,8 +50,8 @@ class SparseBatch:
         """`table + self.T @ per_row`. The table may be flat, and keeps its shape."""
         matrix = table.reshape(self.width, per_row.shape[1])
         if self.method == "kernel":
-            parts = cpu_kernel.parts_for(self.capacity, per_row.shape[1], self.cores)
-            matrix = cpu_kernel.add_transposed_times(matrix, self._arrays, per_row, parts)
+            parts = sparse_products.parts_for(self.capacity, per_row.shape[1], self.cores)
+            matrix = sparse_products.add_transposed_times(matrix, self._arrays, per_row, parts)
         elif self.method == "matmul":
             matrix += self.dense().T @ per_row
         else:
@@ -88,8 +88,8 @@ class SparseBatch:
 @jax.custom_vjp
 def _times(batch: SparseBatch, table: jax.Array) -> jax.Array:
     if batch.method == "kernel":
-        parts = cpu_kernel.parts_for(batch.capacity, table.shape[1], batch.cores)
-        return cpu_kernel.times(batch._arrays, table, parts)
+        parts = sparse_products.parts_for(batch.capacity, table.shape[1], batch.cores)
+        return sparse_products.times(batch._arrays, table, parts)
     row, column, value = batch._entries()
     terms = value[:, None] * table.at[column].get(mode="fill", fill_value=0)
     return jax.ops.segment_sum(terms, row, len(batch.rows), indices_are_sorted=True)

@@ -8,7 +8,7 @@ from imdb_jax import files, run_folder
 from imdb_jax.config import fields, values
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.training import provenance, workdir
+from imdb_jax.runs import provenance, workdir
 from imdb_jax.training.trial import Trial
 
 Record = dict[str, Any]
@@ -105,7 +105,7 @@ class Ledger:
 
 
 def trial_name(config: Config) -> str:
-    return provenance.digest(fields.as_dict(provenance.result_settings(config)))[:16]
+    return provenance.digest(fields.identity(provenance.result_settings(config)))[:16]
 
 
 def _key(record: Record) -> Config:

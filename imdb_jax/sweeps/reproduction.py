@@ -13,8 +13,8 @@ from imdb_jax.data.dataset import load_dataset
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
 from imdb_jax.run_folder import Run
+from imdb_jax.runs.run import train_in_folder
 from imdb_jax.sweeps import grid, statistics
-from imdb_jax.training.run import train
 
 TOLERANCES = {"loss": 0.015, "accuracy": 1.0}
 
@@ -66,7 +66,7 @@ def _train_all(
     def train_one(name: str, seed: int) -> Run:
         config = resolve(name, {**overrides, "seed": seed, "data.split_seed": seed})
         dataset = load_dataset(config.data)
-        return train(config, dataset, folder / f"{name}-{seed}", quiet=True, report=False)
+        return train_in_folder(config, dataset, folder / f"{name}-{seed}", quiet=True, report=False)
 
     runs, pool = {}, ThreadPoolExecutor(min(machine.cores(), 4))
     try:

@@ -12,8 +12,8 @@ from imdb_jax import machine
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.training import cohorts, limits
+from imdb_jax.training.arrays import TrainingData, featurize
 from imdb_jax.training.loop import make_engine, train_epochs
-from imdb_jax.training.problem import Problem, featurize
 from imdb_jax.training.trial import Trial
 
 Item = TypeVar("Item")
@@ -33,7 +33,7 @@ def run_trials(
     abandoned, building = threading.Event(), threading.Lock()
 
     @functools.lru_cache(maxsize=2)  # the plan keeps trials with the same features together
-    def problem_for(data: DataConfig, features: FeatureConfig) -> Problem:
+    def problem_for(data: DataConfig, features: FeatureConfig) -> TrainingData:
         dataset = load(data)
         return featurize(features, dataset.train, dataset.validation)
 

@@ -15,13 +15,14 @@ from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages, tensorboard
+from imdb_jax.runs import provenance, run, workdir
 from imdb_jax.sweeps import grid, hosts, statistics
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Ledger, Record, best_row, record_of, trial_name
 from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.runner import run_trials
 from imdb_jax.sweeps.search import Search
-from imdb_jax.training import limits, provenance, run, workdir
+from imdb_jax.training import limits
 from imdb_jax.training.trial import Trial
 
 _STALE_BATCHES = 5  # a search that proposes nothing new for this long has seen its whole space
@@ -187,5 +188,5 @@ class Study:
         config, folder = winner.config, self.folder / run_folder.BEST
         dataset = self.load(config.data)
         workdir.set_aside_other_run(folder, config, provenance.inputs(config, dataset))
-        best = run.train(config, dataset, folder, quiet=True)
+        best = run.train_in_folder(config, dataset, folder, quiet=True)
         return {"label": winner.label, "test": best.metrics["test"]}

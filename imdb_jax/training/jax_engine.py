@@ -13,19 +13,21 @@ from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.models import network, optimizers
+from imdb_jax.models import compilation, network, optimizers
 from imdb_jax.randomness import EpochPlan, batches_of
 from imdb_jax.tensor_file import Arrays
-from imdb_jax.training import cohorts, compilation, devices
+from imdb_jax.training import cohorts, devices
+from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
-from imdb_jax.training.problem import Problem
 from imdb_jax.training.step import Epoch, Program
 
 _WORTH_THREADS = 2**18  # parameters; fewer stay in one core's cache
 
 
 class JaxEngine:
-    def __init__(self, configs: Sequence[Config], problem: Problem, *, alone: bool = True) -> None:
+    def __init__(
+        self, configs: Sequence[Config], problem: TrainingData, *, alone: bool = True
+    ) -> None:
         """`alone` says that no other trial needs the other cores."""
         self._placement = place = devices.local_placement().for_trials(len(configs))
         self._config = config = configs[0]

@@ -11,12 +11,12 @@ from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
+from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import Engine, EpochOutput
-from imdb_jax.training.problem import Problem
 from imdb_jax.training.trial import Trial, schedule
 
 
-def make_engine(configs: Sequence[Config], problem: Problem, *, alone: bool = True) -> Engine:
+def make_engine(configs: Sequence[Config], problem: TrainingData, *, alone: bool = True) -> Engine:
     if configs[0].backend == "numpy":
         from imdb_jax.training.numpy_engine import NumpyEngine
 
@@ -30,7 +30,7 @@ def make_engine(configs: Sequence[Config], problem: Problem, *, alone: bool = Tr
 
 
 def train_epochs(
-    engine: Engine, trials: Sequence[Trial], problem: Problem, epochs_before: int = 0
+    engine: Engine, trials: Sequence[Trial], problem: TrainingData, epochs_before: int = 0
 ) -> Iterator[EpochOutput]:
     """Trains until every trial has stopped, yielding after each epoch.
 
@@ -76,7 +76,7 @@ def train_epochs(
 
 @np.errstate(all="ignore")  # the trial reports divergence
 def _scores(
-    engine: Engine, config: Config, problem: Problem, logits: np.ndarray, labels: np.ndarray
+    engine: Engine, config: Config, problem: TrainingData, logits: np.ndarray, labels: np.ndarray
 ) -> dict[str, float]:
     """`loss` is always plain cross-entropy, so that any two runs can be compared."""
     scores = {
@@ -94,7 +94,11 @@ def _own_metrics(config: Config) -> dict[str, Callable]:
 
 
 def _validate(
-    engine: Engine, config: Config, problem: Problem, logits: np.ndarray, own: dict[str, Callable]
+    engine: Engine,
+    config: Config,
+    problem: TrainingData,
+    logits: np.ndarray,
+    own: dict[str, Callable],
 ) -> dict[str, float]:
     if problem.validation is None:
         return {}

@@ -12,14 +12,14 @@ from imdb_jax.baseline.losses import LOSSES
 from imdb_jax.config.schema import Config
 from imdb_jax.randomness import PADDING, EpochPlan, dropout_mask
 from imdb_jax.tensor_file import Arrays
+from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
-from imdb_jax.training.problem import Problem
 
 
 class NumpyEngine:
     device = "cpu (NumPy)"
 
-    def __init__(self, config: Config, problem: Problem) -> None:
+    def __init__(self, config: Config, problem: TrainingData) -> None:
         self._config, self._problem = config, problem
         features = problem.train.rows.width
         weights = network.initial_weights(config.seed, features, config.model.hidden)

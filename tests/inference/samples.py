@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from imdb_jax import tasks
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.data.examples import Examples
@@ -28,7 +29,7 @@ def make_model(changes=None, label_names=("neg", "pos"), examples=EXAMPLES, seed
     weights = {
         name: random.normal(0, 0.7, a.shape).astype(np.float32) for name, a in shapes.items()
     }
-    return Classifier(config, fitted, weights, label_names)
+    return Classifier(config, fitted, weights, tasks.for_classes(label_names))
 
 
 def as_custom(model, function=None):

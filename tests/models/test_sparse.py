@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.models import cpu_kernel, machine_code
+from imdb_jax.kernels import machine_code, sparse_products
 from imdb_jax.models.sparse import SparseBatch
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
@@ -79,8 +79,8 @@ def test_threads_change_no_bit_of_the_result(parts, weighted):
     @functools.partial(jax.jit, static_argnums=0)
     def many_steps(parts):
         def step(table, _):
-            product = cpu_kernel.times(x, table, parts)
-            return cpu_kernel.add_transposed_times(table, x, per_row, parts), product
+            product = sparse_products.times(x, table, parts)
+            return sparse_products.add_transposed_times(table, x, per_row, parts), product
 
         return jax.lax.scan(step, table, length=200)
 
@@ -89,9 +89,9 @@ def test_threads_change_no_bit_of_the_result(parts, weighted):
 
 
 def test_only_large_products_take_threads():
-    assert cpu_kernel.parts_for(70_000, 16, cores=64) == 1
-    assert cpu_kernel.parts_for(500, 256, cores=64) == 1
-    assert cpu_kernel.parts_for(70_000, 256, cores=2) == 2
+    assert sparse_products.parts_for(70_000, 16, cores=64) == 1
+    assert sparse_products.parts_for(500, 256, cores=64) == 1
+    assert sparse_products.parts_for(70_000, 256, cores=2) == 2
 
 
 indices = st.integers(-3, 9) | st.sampled_from([-(2**31), 2**31 - 1])
@@ -116,8 +116,8 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
     np.testing.assert_array_equal(product, dense @ table)
     np.testing.assert_array_equal(gradient, dense.T @ cotangent)
     x = starts, columns, None, rows
-    np.testing.assert_array_equal(cpu_kernel.times(x, table, parts=2), dense @ table)
-    shared = cpu_kernel.add_transposed_times(np.zeros_like(table), x, cotangent, parts=2)
+    np.testing.assert_array_equal(sparse_products.times(x, table, parts=2), dense @ table)
+    shared = sparse_products.add_transposed_times(np.zeros_like(table), x, cotangent, parts=2)
     assert (shared <= dense.T @ cotangent).all()  # less, if a row is longer than the vocabulary
 
 
@@ -142,7 +142,7 @@ def test_the_kernel_on_a_processor_without_wide_vectors(monkeypatch):
         jax.ffi.register_ffi_target(f"plain_{loop}", jax.ffi.pycapsule(handler), platform="cpu")
         return f"plain_{loop}"
 
-    monkeypatch.setattr(cpu_kernel, "_register", register)
+    monkeypatch.setattr(sparse_products, "_register", register)
     check("kernel", 301)
 
 
@@ -150,8 +150,10 @@ def test_buffers_of_the_wrong_type_or_size_never_reach_the_kernel():
     (starts, columns, values, rows), _ = example()
     table = jnp.zeros((20, 4))
     with pytest.raises(TypeError):
-        cpu_kernel.times((starts, columns, values[:-1], rows), table)
+        sparse_products.times((starts, columns, values[:-1], rows), table)
     with pytest.raises(TypeError):
-        cpu_kernel.times((starts, columns, values, rows), table.astype(jnp.float16))
+        sparse_products.times((starts, columns, values, rows), table.astype(jnp.float16))
     with pytest.raises(ValueError, match="one row"):
-        cpu_kernel.add_transposed_times(table, (starts, columns, values, rows), jnp.zeros((9, 4)))
+        sparse_products.add_transposed_times(
+            table, (starts, columns, values, rows), jnp.zeros((9, 4))
+        )

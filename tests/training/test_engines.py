@@ -7,8 +7,9 @@ import jax
 import numpy as np
 import pytest
 
+from imdb_jax.models import compilation
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.training import compilation, devices
+from imdb_jax.training import devices
 from imdb_jax.training.jax_engine import JaxEngine, cohort_epoch
 from tests.reviews import problem_for, small_config, timeless, train_cohort
 

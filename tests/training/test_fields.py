@@ -11,7 +11,7 @@ from imdb_jax.config.fields import FIELDS
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.training.run import train
+from imdb_jax.runs.run import train_in_folder
 from tests.reviews import ROOT, SMALL, timeless, write_reviews
 
 PLUGINS = ROOT / "tests" / "training" / "plugins.py"
@@ -77,7 +77,7 @@ CHANGES = {
 }
 JAX_ONLY = {"model.factory", "penalty.factory"}
 # These two must change no result: test_engines.py and test_faults.py show that they do not.
-INVISIBLE = {"backend", "train.checkpoint_seconds"}
+INVISIBLE = {"backend", "train.checkpoint_seconds", "data.fold", "data.group_column"}
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,9 @@ def outcome(tmp_path_factory, reviews_csv):
         config = resolve(Config(), SMALL | {"data.source": reviews_csv} | changes)
         if config not in known:
             dataset = load_dataset(config.data)
-            run = train(config, dataset, folder / str(next(numbers)), quiet=True, report=False)
+            run = train_in_folder(
+                config, dataset, folder / str(next(numbers)), quiet=True, report=False
+            )
             weights = imdb_jax.load_model(run, trust_code=True).weights
             digest = hashlib.sha256(b"".join(w.tobytes() for _, w in sorted(weights.items())))
             known[config] = timeless(run.history), run.metrics["test"], digest.hexdigest()

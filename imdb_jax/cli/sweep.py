@@ -1,0 +1,84 @@
+"""The verbs that compare settings: sweep and experiment."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+from imdb_jax import terminal
+from imdb_jax.cli.train import CONFIG_HELP
+from imdb_jax.errors import UserError
+
+
+def add_verbs(verbs: Any) -> None:
+    sweep = verbs.add_parser("sweep", help="compare settings over several seeds")
+    sweep.add_argument("--config", default="baseline", help=CONFIG_HELP)
+    sweep.add_argument(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="FIELD=A,B",
+        help="a field and its values, such as model.hidden=(16,16),(64); or a JSON file of those",
+    )
+    sweep.add_argument("--workdir", type=Path, required=True, help="the sweep's folder")
+    sweep.add_argument("--trials", type=int, help="let Optuna propose this many settings")
+    sweep.add_argument("--minutes", type=float, help="let Optuna propose settings for this long")
+    sweep.set_defaults(run=_sweep)
+
+    experiment = verbs.add_parser("experiment", help="run a ready-made study, or list them")
+    experiment.add_argument("name", nargs="?", help="a shipped experiment, or a .py file")
+    experiment.add_argument("--workdir", type=Path, help="its folder (default: runs/NAME)")
+    experiment.set_defaults(run=_experiment)
+
+    for study in (sweep, experiment):
+        study.add_argument("--seeds", type=int, help="trials for each setting")
+        study.add_argument("--shard", metavar="I/N", help="do part I of N only, counting from 0")
+        study.add_argument(
+            "--distributed",
+            nargs="?",
+            const="",
+            metavar="HOST:PORT",
+            help="join other processes through jax.distributed. Slurm and TPU pods need no "
+            "address; elsewhere give process 0's, and --shard",
+        )
+
+
+def _sweep(arguments: argparse.Namespace) -> None:
+    from imdb_jax.sweeps import api
+    from imdb_jax.sweeps.grid import parse_grids
+
+    grids = parse_grids(arguments.vary)
+    budget = {"trials": arguments.trials, "minutes": arguments.minutes}
+    result = api.sweep(arguments.config, grids, arguments.workdir, **budget, **_options(arguments))
+    terminal.show(str(result))
+
+
+def _experiment(arguments: argparse.Namespace) -> None:
+    from imdb_jax.config import factories, loading
+
+    if arguments.name is None:
+        import ast
+
+        for name, path in loading.shipped("experiments").items():
+            question = ast.get_docstring(ast.parse(path.read_bytes())) or ""
+            terminal.show(f"{name:15}{question.splitlines()[0]}")
+        return
+    path = loading.find_file(arguments.name, "experiments")
+    workdir = arguments.workdir or Path("runs", path.stem)
+    terminal.show(str(factories.find(f"{path}:run")(workdir, **_options(arguments))))
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that `sweep` and an experiment's `run` take from the command line."""
+    shard = (0, 1)
+    if arguments.shard:
+        match = re.fullmatch(r"(\d+)/(\d+)", arguments.shard)
+        if not match or int(match[1]) >= int(match[2]):
+            raise UserError(f"--shard takes I/N with I from 0 to N-1, not {arguments.shard!r}.")
+        shard = int(match[1]), int(match[2])
+    if arguments.distributed is not None:
+        from imdb_jax.sweeps import hosts
+
+        shard = hosts.join(arguments.distributed, shard if arguments.shard else None)
+    seeds = {} if arguments.seeds is None else {"seeds": arguments.seeds}
+    return {"overrides": arguments.overrides, "shard": shard, **seeds}

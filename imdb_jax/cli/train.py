@@ -1,0 +1,58 @@
+"""The verb that trains one model."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from imdb_jax import terminal
+
+if TYPE_CHECKING:
+    from imdb_jax.run_folder import Run
+
+CONFIG_HELP = "a shipped config's name, or a .py or .json file; change it with --config.FIELD=VALUE"
+_LOPSIDED = 0.7  # the larger class's share
+
+
+def add_verbs(verbs: Any) -> None:
+    train = verbs.add_parser("train", help="train one model (the default)")
+    train.add_argument("--config", default="baseline", help=CONFIG_HELP)
+    train.add_argument("--workdir", type=Path, help="the run's folder (default: one under runs/)")
+    train.add_argument("--overwrite", action="store_true", help="replace the run in that folder")
+    train.set_defaults(run=_train)
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from imdb_jax.runs.run import train
+
+    run = train(
+        arguments.config,
+        arguments.workdir,
+        overrides=arguments.overrides,
+        overwrite=arguments.overwrite,
+    )
+    terminal.show(describe(run))
+
+
+def describe(run: "Run") -> str:
+    metrics, lines = run.metrics, []
+    if metrics["status"] == "diverged":
+        lines.append("Training diverged. The model is that of the best epoch before it did.")
+    lines.append(f"Best epoch: {metrics['best_epoch']} of {metrics['epochs']}")
+    for split in ("validation", "test"):
+        if scores := metrics[split]:
+            when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
+            lines.append(
+                f"{split.capitalize()}{when}: loss {scores['loss']:.4f}, accuracy "
+                f"{scores['accuracy']:.2%} (majority class {scores['majority_accuracy']:.2%})"
+            )
+            if scores["majority_accuracy"] > _LOPSIDED:
+                lines.append(_beyond_accuracy(scores))
+    return "\n".join([*lines, f"Run folder: {run.folder}"])
+
+
+def _beyond_accuracy(scores: dict[str, Any]) -> str:
+    names = {"precision": "precision", "recall": "recall", "roc_auc": "ROC AUC"}
+    figures = (
+        f"{word} {scores[key]:.2f}" for key, word in names.items() if scores[key] is not None
+    )
+    return f"  With classes this uneven, accuracy says little: {', '.join(figures)}"

@@ -1,0 +1,1 @@
+"""The IMDB corpus: its archive, TFDS store and packaged copy."""

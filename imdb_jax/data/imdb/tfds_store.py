@@ -1,0 +1,64 @@
+"""Writing and reading TFDS's `imdb_reviews`, with neither TensorFlow nor the network."""
+
+import contextlib
+import io
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from imdb_jax.data.examples import Examples
+from imdb_jax.data.imdb.archive import Reviews
+from imdb_jax.errors import UserError
+
+DATASET = Path("imdb_reviews", "plain_text", "1.0.0")  # within a TFDS data folder
+
+
+def write(reviews: Reviews, data_folder: Path) -> None:
+    """Runs TFDS's own builder, which decides the order of the rows."""
+    tfds = import_tfds()
+    builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format="array_record")
+    # TFDS's download manager needs TensorFlow to open an archive, so this stands in for it.
+    manager = SimpleNamespace(
+        download=lambda url: None,
+        iter_archive=lambda _: ((str(Path(n)), io.BytesIO(text)) for n, text in reviews.items()),
+    )
+    labelled = [s for s in builder._split_generators(manager) if s.name != "unsupervised"]
+    builder._split_generators = lambda dl_manager: labelled
+    offline = tfds.download.DownloadConfig(try_download_gcs=False)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            builder.download_and_prepare(download_config=offline)
+    except RuntimeError as error:  # how array_record reports a full disk
+        raise OSError(str(error).partition(";")[0]) from error
+
+
+def read(data_folder: Path, split: str) -> Examples:
+    """The rows of a split, in TFDS's order."""
+    tfds = import_tfds()
+    try:
+        source = tfds.builder_from_directory(data_folder / DATASET).as_data_source(split)
+        rows = source.__getitems__(range(len(source)))
+        texts = [row["text"].decode() for row in rows]
+    except Exception as error:  # TFDS, protobuf and array_record each have their own kinds
+        raise UserError(
+            f"The prepared data in {data_folder} is damaged. Run `imdb-jax prepare` again."
+        ) from error
+    return Examples(texts, np.array([row["label"] for row in rows], np.uint8))
+
+
+def import_tfds() -> Any:
+    try:
+        import array_record  # noqa: F401
+        import tensorflow_datasets as tfds
+    except ImportError as error:
+        raise UserError(
+            f"The IMDB corpus needs TFDS, which does not import ({error}). Run `pip install "
+            "tensorflow-datasets array-record`, or train on the unpacked archive with "
+            "--config.data.source=aclImdb."
+        ) from error
+    # Otherwise a new builder asks Google Cloud Storage for the data set's description.
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    tfds.disable_progress_bar()
+    return tfds

@@ -1,0 +1,100 @@
+"""Runs a loop for XLA in parts, each on one of XLA's threads.
+
+A call's first argument is its number of parts. Its last result is room for the job: a few words
+that outlive the handler, and that the parts share. The buffers between are the loop's vectors.
+No thread waits for another, since XLA may have only one. The last to finish tells XLA.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import cfunc, types
+from numba.core import cgutils
+
+from imdb_jax.kernels import ffi
+from imdb_jax.kernels.lanes import Typed, intrinsic
+
+TASK = "imdb_jax_task"
+
+_PARTS, _STARTED, _FINISHED, _SET_AVAILABLE, _FUTURE = range(5)
+_VECTORS = 5  # from this word on, an address and a length for each
+
+
+@intrinsic
+def _count(_: Any, job: Any, word: Any) -> Typed:
+    """Adds one to a word atomically, and returns what it was."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        words = context.make_array(job)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(words, [args[1]]), args[1].type(1), "acq_rel")
+
+    return types.int64(job, types.int64), emit
+
+
+def _task_function(builder: Any) -> Any:
+    """A weak symbol, in whose place `machine_code` links a task."""
+    signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)])
+    function = cgutils.get_or_insert_function(builder.module, signature, TASK)
+    if function.is_declaration:
+        function.linkage = "weak"
+        ir.IRBuilder(function.append_basic_block()).ret_void()
+    return function
+
+
+@intrinsic
+def _task_address(_: Any) -> Typed:
+    def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:
+        return builder.ptrtoint(_task_function(builder), ir.IntType(64))
+
+    return types.intp(), emit
+
+
+@intrinsic
+def _run_task(_: Any, address: Any) -> Typed:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
+        builder.call(_task_function(builder), args)
+
+    return types.void(types.intp), emit
+
+
+@cfunc(types.intp(types.intp), error_model="numpy")
+def handler(frame: int) -> int:
+    if ffi.answer_metadata_request(frame):
+        return ffi.SUCCESS
+    last = ffi.count_vectors(frame) - 1
+    address = ffi.vector(frame, last)[0]
+    job = ffi.array_at(address, _VECTORS + 2 * last, np.int64)
+    parts = ffi.array_at(ffi.vector(frame, 0)[0], 1, np.int32)[0]
+    job[_PARTS], job[_STARTED], job[_FINISHED] = parts, 0, 0
+    for index in range(last - 1):
+        job[_VECTORS + 2 * index], job[_VECTORS + 2 * index + 1] = ffi.vector(frame, 1 + index)
+    if parts > 1:
+        job[_SET_AVAILABLE], job[_FUTURE] = ffi.promise(frame)
+    for _ in range(parts - 1):
+        if not ffi.schedule(frame, _task_address(), address):
+            _run_task(address)
+    _run_task(address)
+    return ffi.SUCCESS
+
+
+@ffi.helper
+def vector(address: int, index: int, dtype: Any) -> np.ndarray:
+    job = ffi.array_at(address, _VECTORS + 2 * index + 2, np.int64)
+    return ffi.array_at(job[_VECTORS + 2 * index], job[_VECTORS + 2 * index + 1], dtype)
+
+
+def task(loop: Callable) -> Any:
+    """Compiles `loop(job, part, parts)` into what each thread runs."""
+    inlined = ffi.helper(loop)
+
+    @cfunc(types.void(types.intp), error_model="numpy")
+    def run_part(address: int) -> None:
+        job = ffi.array_at(address, _VECTORS, np.int64)
+        parts = job[_PARTS]
+        inlined(address, _count(job, _STARTED), parts)
+        if parts > 1 and _count(job, _FINISHED) == parts - 1:
+            ffi.fulfil(job[_SET_AVAILABLE], job[_FUTURE])
+
+    return run_part

@@ -1,0 +1,75 @@
+"""Keeps the kernel's machine code on disk, so that later runs need not import Numba.
+
+Numba's own cache takes most of a second to load, and is a pickle.
+"""
+
+import contextlib
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from imdb_jax import files, tensor_file
+from imdb_jax.errors import UserError
+
+_FORMAT = tensor_file.Format("kernel", 1)
+_SOURCES = ("sparse_loops.py", "lanes.py", "ffi.py", "jobs.py", "machine_code.py")
+_ENTRY = "imdb_jax_handler"
+
+_loaded: list[Any] = []  # code lives as long as its engine, and XLA may call it at any time
+
+
+def address_of(loop: str, size: int, weighted: bool) -> int:
+    """Of the XLA handler that runs `sparse_loops.<loop>(size, weighted)`."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    processor = {
+        "cpu": llvm.get_host_cpu_name(),
+        "features": llvm.get_host_cpu_features().flatten(),
+    }
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(**processor, opt=3, jit=True)
+
+    sources = [Path(__file__).with_name(name).read_bytes() for name in _SOURCES]
+    recipe = loop, size, weighted, machine.triple, processor, llvm.llvm_version_info, sources
+    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
+    path = files.cache_folder() / "compiled" / f"{loop}-{key}.safetensors"
+    try:
+        code = tensor_file.load(path, _FORMAT)[0]["code"].tobytes()
+    except UserError:  # missing or damaged
+        code = _compile(loop, size, weighted, machine)
+        with contextlib.suppress(UserError):
+            tensor_file.save(path, _FORMAT, {"code": np.frombuffer(code, np.uint8)}, {})
+
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _loaded.append(engine)
+    return engine.get_function_address(_ENTRY)
+
+
+def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:
+    from imdb_jax.kernels import jobs, sparse_loops
+
+    context = llvm.create_context()
+    module = llvm.parse_assembly("", context)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    task = jobs.task(getattr(sparse_loops, loop)(size, weighted))
+    for name, compiled in ((_ENTRY, jobs.handler), (jobs.TASK, task)):
+        piece = llvm.parse_assembly(compiled.inspect_llvm(), context)
+        piece.get_function(compiled.native_name).name = name
+        module.link_in(piece)
+    # Once all else is private, LLVM can see that the calls into Numba and Python are never made.
+    for function in module.functions:
+        if not function.is_declaration and function.name != _ENTRY:
+            function.linkage = "internal"
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes.getModulePassManager().run(module, passes)
+    outside = [
+        f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")
+    ]
+    if outside:
+        raise RuntimeError(f"The {loop} loop must stand alone, but calls {', '.join(outside)}.")
+    return machine.emit_object(module)

@@ -1,0 +1,1 @@
+"""A run folder around `training`: who owns it, checkpoints, provenance. Start with run.py."""

@@ -5,18 +5,16 @@ import importlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from imdb_jax import files, run_folder
 from imdb_jax.config import fields
-from imdb_jax.config.schema import Config
 from imdb_jax.config.values import spell
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import run_of
-from imdb_jax.report import drawing, prediction_figures, sweep_figures, training_figures
-from imdb_jax.report.rendering import render
+from imdb_jax.report import drawing, prediction_figures, training_figures
+from imdb_jax.report.rendering import config_rows, render, save_page
+from imdb_jax.report.sweep_page import write_sweep_page
 
-FIGURES = "figures"
 COMPARISON = Path("comparison.html")
 _SIGNATURE = b"<footer>Written by imdb_jax "  # as in page.html
 
@@ -56,32 +54,14 @@ def write_run_page(folder: Path, output: Path | None = None, figures: str | None
             "run.html",
             title=_names([folder])[0],
             run=run.metrics,
-            config=_described(run.config),
+            config=config_rows(run.config),
             diagnostics=diagnostics,
             training=training,
             predictions=predictions,
         )
-        return _save(page, output or folder / run_folder.REPORT, training + predictions, figures)
-
-
-def write_sweep_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
-    summary = files.read_json(folder / run_folder.SUMMARY)
-    run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
-    base = _described(fields.from_dict(summary["base_config"]))
-    with drawing.style():
-        charts = sweep_figures.draw(summary)
-        page = render(
-            "sweep.html",
-            title=summary["title"] or _names([folder])[0],
-            sweep=summary,
-            ranking=sweep_figures.by_rank(summary["settings"]),
-            config=[field for field in base if field["name"] not in summary["fields"]],
-            charts=charts,
-            links_to_winner=not output and (folder / run_folder.BEST / run_folder.REPORT).is_file(),
+        return save_page(
+            page, output or folder / run_folder.REPORT, training + predictions, figures
         )
-        if output:
-            return _save(page, output, charts, figures)
-        return _save(page, folder / run_folder.REPORT, charts, figures or "svg")
 
 
 def write_comparison_page(
@@ -113,29 +93,7 @@ def write_comparison_page(
             ],
             charts=charts,
         )
-        return _save(page, output, charts, figures)
-
-
-def _save(page: str, path: Path, charts: Sequence[drawing.Chart], extension: str | None) -> Path:
-    if extension:
-        folder = FIGURES if path.name == run_folder.REPORT else f"{path.stem}_{FIGURES}"
-        for chart in charts:
-            chart.save(path.with_name(folder), extension)
-    files.write_text(path, page)
-    return path
-
-
-def _described(config: Config) -> list[dict[str, Any]]:
-    defaults = fields.flatten(Config())
-    return [
-        {
-            "name": name,
-            "value": spell(value),
-            "changed": value != defaults.get(name),
-            "meaning": fields.FIELDS[name].metadata["meaning"] if name in fields.FIELDS else "",
-        }
-        for name, value in fields.flatten(config).items()
-    ]
+        return save_page(page, output, charts, figures)
 
 
 def _names(folders: Sequence[Path]) -> list[str]:

@@ -1,18 +1,48 @@
-"""Fills a template. Every value is escaped, and control characters are spelled out."""
+"""Fills a template and saves the page. Every value is escaped, control characters too."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax.report import wording
+from imdb_jax import files, run_folder
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config
+from imdb_jax.config.values import spell
+from imdb_jax.report import drawing, wording
 from imdb_jax.text import printable
 from imdb_jax.version import VERSION
 
+FIGURES = "figures"
 _SHADES = 5  # the strongest is .shade-5 in style.css
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(version=VERSION, **values)
+
+
+def save_page(
+    page: str, path: Path, charts: Sequence[drawing.Chart], extension: str | None
+) -> Path:
+    if extension:
+        folder = FIGURES if path.name == run_folder.REPORT else f"{path.stem}_{FIGURES}"
+        for chart in charts:
+            chart.save(path.with_name(folder), extension)
+    files.write_text(path, page)
+    return path
+
+
+def config_rows(config: Config) -> list[dict[str, Any]]:
+    defaults = fields.flatten(Config())
+    return [
+        {
+            "name": name,
+            "value": spell(value),
+            "changed": value != defaults.get(name),
+            "meaning": fields.FIELDS[name].metadata["meaning"] if name in fields.FIELDS else "",
+        }
+        for name, value in fields.flatten(config).items()
+    ]
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
-from imdb_jax.report import pages, tensorboard
+from imdb_jax.report import sweep_page, tensorboard
 from imdb_jax.runs import provenance, run, workdir
 from imdb_jax.sweeps import grid, hosts, statistics
 from imdb_jax.sweeps.grid import Setting
@@ -180,7 +180,7 @@ class Study:
                 **analysis,
             }
             files.write_json(self.folder / run_folder.SUMMARY, summary)
-            pages.write_sweep_page(self.folder)
+            sweep_page.write_sweep_page(self.folder)
         return SweepResult(self.folder, summary)
 
     def _save(self, winner: Setting) -> dict:

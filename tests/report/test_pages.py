@@ -9,7 +9,7 @@ import pytest
 
 from imdb_jax import files
 from imdb_jax.errors import UserError
-from imdb_jax.report import pages, sweep_figures
+from imdb_jax.report import pages
 from tests.inference.samples import HOSTILE, make_model
 from tests.report import folders
 from tests.report.folders import make_history, write_run, write_sweep
@@ -76,31 +76,6 @@ def test_figures_are_written_in_other_formats(tmp_path, extension, start):
     pages.write_page([folders.write_hostile_sweep(tmp_path)], figures=extension)
     for name in ("curves", "effects"):
         assert (tmp_path / "figures" / f"{name}.{extension}").read_bytes().startswith(start)
-
-
-def test_a_sweep_page_ranks_settings_and_draws_them_in_order(tmp_path):
-    write_sweep(tmp_path, {"model.dropout": ["0.0", "0.2", "0.5"]}, diverged=[1])
-    page = Page(pages.write_sweep_page(tmp_path))
-    assert re.findall(r"model.dropout=([\d.]+)", page.text) == ["0.5", "0.0", "0.2"]
-    assert "3 of 3 diverged" in page.text
-    notes = [text for text in page.figures["Loss curves"] if re.match(r"best \d|diverged", text)]
-    assert notes == ["best 0.301", "diverged", "best 0.300"]
-    assert (tmp_path / "figures" / "curves.svg").read_bytes() == page.svgs["Loss curves"]
-
-
-def test_a_large_sweep_draws_only_its_best_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(sweep_figures, "MOST_SETTINGS", 2)
-    write_sweep(tmp_path, {"a": list("12345"), "b": list("12345")}, seeds=1, effects=[])
-    page = Page(pages.write_sweep_page(tmp_path))
-    for texts in page.figures.values():
-        assert [text for text in texts if "=" in text] == ["a=5 b=5", "a=5 b=4"]
-    assert "a=1 b=1" in page.text
-    assert "best 2 of 25" in page.text
-
-
-def test_a_sweep_in_which_all_diverged_has_a_page(tmp_path):
-    write_sweep(tmp_path, {"a": ["1"]}, diverged=[0], effects=[])
-    assert "3 diverged" in Page(pages.write_sweep_page(tmp_path)).text
 
 
 def test_a_comparison_shows_what_differs(tmp_path):

@@ -1,0 +1,28 @@
+"""A sweep's page, from its summary alone."""
+
+from pathlib import Path
+
+from imdb_jax import files, run_folder
+from imdb_jax.config import fields
+from imdb_jax.report import drawing, sweep_figures
+from imdb_jax.report.rendering import config_rows, render, save_page
+
+
+def write_sweep_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
+    summary = files.read_json(folder / run_folder.SUMMARY)
+    run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
+    base = config_rows(fields.from_dict(summary["base_config"]))
+    with drawing.style():
+        charts = sweep_figures.draw(summary)
+        page = render(
+            "sweep.html",
+            title=summary["title"] or folder.resolve().name,
+            sweep=summary,
+            ranking=sweep_figures.by_rank(summary["settings"]),
+            config=[field for field in base if field["name"] not in summary["fields"]],
+            charts=charts,
+            links_to_winner=not output and (folder / run_folder.BEST / run_folder.REPORT).is_file(),
+        )
+        if output:
+            return save_page(page, output, charts, figures)
+        return save_page(page, folder / run_folder.REPORT, charts, figures or "svg")

@@ -1,0 +1,31 @@
+import re
+
+from imdb_jax.report import sweep_figures
+from imdb_jax.report.sweep_page import write_sweep_page
+from tests.report.folders import write_sweep
+from tests.report.test_pages import Page
+
+
+def test_a_sweep_page_ranks_settings_and_draws_them_in_order(tmp_path):
+    write_sweep(tmp_path, {"model.dropout": ["0.0", "0.2", "0.5"]}, diverged=[1])
+    page = Page(write_sweep_page(tmp_path))
+    assert re.findall(r"model.dropout=([\d.]+)", page.text) == ["0.5", "0.0", "0.2"]
+    assert "3 of 3 diverged" in page.text
+    notes = [text for text in page.figures["Loss curves"] if re.match(r"best \d|diverged", text)]
+    assert notes == ["best 0.301", "diverged", "best 0.300"]
+    assert (tmp_path / "figures" / "curves.svg").read_bytes() == page.svgs["Loss curves"]
+
+
+def test_a_large_sweep_draws_only_its_best_settings(tmp_path, monkeypatch):
+    monkeypatch.setattr(sweep_figures, "MOST_SETTINGS", 2)
+    write_sweep(tmp_path, {"a": list("12345"), "b": list("12345")}, seeds=1, effects=[])
+    page = Page(write_sweep_page(tmp_path))
+    for texts in page.figures.values():
+        assert [text for text in texts if "=" in text] == ["a=5 b=5", "a=5 b=4"]
+    assert "a=1 b=1" in page.text
+    assert "best 2 of 25" in page.text
+
+
+def test_a_sweep_in_which_all_diverged_has_a_page(tmp_path):
+    write_sweep(tmp_path, {"a": ["1"]}, diverged=[0], effects=[])
+    assert "3 diverged" in Page(write_sweep_page(tmp_path)).text

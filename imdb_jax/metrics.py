@@ -1,12 +1,14 @@
 """Scores of logits against labels of 0 and 1."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from imdb_jax import intervals
+
 CALIBRATION_BINS = 10
-_Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -25,14 +27,6 @@ def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> float:
 
 def accuracy(logits: np.ndarray, labels: np.ndarray) -> float:
     return int(np.count_nonzero((logits > 0) == (labels > 0))) / len(labels)
-
-
-def accuracy_interval(correct: int, rows: int) -> list[float]:
-    """Wilson's 95% interval, which stays sensible for few rows and near 0 or 1."""
-    centre = correct + _Z**2 / 2
-    reach = _Z * math.sqrt(correct * (rows - correct) / rows + _Z**2 / 4)
-    low, high = (centre - reach) / (rows + _Z**2), (centre + reach) / (rows + _Z**2)
-    return [low if correct else 0.0, high if correct < rows else 1.0]
 
 
 def roc_auc(logits: np.ndarray, labels: np.ndarray) -> float | None:
@@ -62,25 +56,36 @@ def calibration(logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     }
 
 
-def summarize(logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-    """Every score, ready for JSON. One that is undefined for these rows is None."""
-    logits, rows = np.asarray(logits, np.float64), len(labels)
-    finite = bool(np.isfinite(logits).all())
-    confusion = np.bincount(2 * (labels > 0) + (logits > 0), minlength=4).reshape(2, 2).tolist()
-    (true_negatives, false_positives), (false_negatives, true_positives) = confusion
-    return {
-        "rows": rows,
-        "loss": cross_entropy(logits, labels) if finite else None,
-        "accuracy": accuracy(logits, labels),
-        "accuracy_interval": accuracy_interval(true_negatives + true_positives, rows),
-        "majority_accuracy": max(map(sum, confusion)) / rows,
-        "precision": _ratio(true_positives, true_positives + false_positives),
-        "recall": _ratio(true_positives, true_positives + false_negatives),
-        "f1": _ratio(2 * true_positives, 2 * true_positives + false_positives + false_negatives),
-        "roc_auc": roc_auc(logits, labels) if finite else None,
-        "confusion": confusion,  # [label][prediction]
-        "calibration": calibration(logits, labels) if finite else None,
-    }
+def class_counts(predicted: np.ndarray, labels: np.ndarray, classes: int) -> list[np.ndarray]:
+    """For each class: its rows that were predicted rightly, its predictions, and its rows."""
+    right = labels[predicted == labels]
+    return [np.bincount(rows, minlength=classes) for rows in (right, predicted, labels)]
+
+
+def f1_by_class(hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """From `class_counts`. NaN for a class that is neither a label nor a prediction."""
+    return 2 * hits / np.where(said + true, said + true, np.nan)
+
+
+def by_class(confusion: np.ndarray, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each class's scores, from counts of [label, prediction]."""
+    counts = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
+    return [
+        {
+            "name": name,
+            "rows": true,
+            "precision": _ratio(hits, said),
+            "recall": _ratio(hits, true),
+            "f1": _ratio(2 * hits, said + true),
+            "f1_interval": intervals.f1(hits, said + true - 2 * hits),
+        }
+        for name, hits, said, true in zip(names, *(x.tolist() for x in counts), strict=True)
+    ]
+
+
+def macro_average(classes: Sequence[Mapping[str, Any]], score: str) -> float:
+    """As in scikit-learn: over the classes that occur, with an undefined score counted as 0."""
+    return float(np.mean([each[score] or 0 for each in classes if each["f1"] is not None]))
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
@@ -104,16 +109,8 @@ def paired_test(first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> di
         "accuracy_difference": (only_second - only_first) / len(labels),
         "p_value": mcnemar(only_first, only_second),
         "loss_difference": float(differences.mean()),
-        "loss_difference_interval": _mean_interval(differences),
+        "loss_difference_interval": intervals.mean(differences),
     }
-
-
-def _mean_interval(samples: np.ndarray) -> list[float] | None:
-    """The normal approximation, at 95%."""
-    if len(samples) < 2:
-        return None
-    mean, reach = samples.mean(), _Z * samples.std(ddof=1) / math.sqrt(len(samples))
-    return [float(mean - reach), float(mean + reach)]
 
 
 def _ratio(part: int, whole: int) -> float | None:

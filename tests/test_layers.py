@@ -12,7 +12,7 @@ ORDER = [
     *("main", "cli", "__init__", "sweeps", "runs", "training", "models", "kernels"),
     *("report", "inference", "baseline", "features", "data"),
     *("run_folder", "config", "tensor_file", "files", "terminal"),
-    *("tasks", "metrics", "randomness", "machine", "text", "errors", "version"),
+    *("tasks", "metrics", "intervals", "randomness", "machine", "text", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
 

@@ -9,7 +9,9 @@ from scipy import special, stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from imdb_jax import metrics
+from imdb_jax import intervals, metrics, tasks
+
+TWO = tasks.Binary(("no", "yes"))
 
 # Eighths, so that ties and a logit of exactly 0 are common.
 ROWS = st.lists(st.tuples(st.integers(-60, 60), st.booleans()), min_size=1, max_size=60)
@@ -23,7 +25,7 @@ def arrays(rows):
 @given(ROWS)
 def test_scores_match_scikit_learn(rows):
     logits, labels = arrays(rows)
-    scores = json.loads(json.dumps(metrics.summarize(logits, labels), allow_nan=False))
+    scores = json.loads(json.dumps(TWO.scores(logits, labels), allow_nan=False))
     probabilities, predicted = special.expit(logits.astype(float)), (logits > 0).astype(np.uint8)
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
         labels, predicted, average="binary", zero_division=np.nan
@@ -57,12 +59,12 @@ def test_calibration_matches_scikit_learn():
 @pytest.mark.parametrize(("correct", "rows"), [(0, 1), (1, 1), (3, 10), (22_100, 25_000)])
 def test_accuracy_interval_is_wilsons(correct, rows):
     expected = stats.binomtest(correct, rows).proportion_ci(method="wilson")
-    assert metrics.accuracy_interval(correct, rows) == pytest.approx(list(expected))
+    assert intervals.share(correct, rows) == pytest.approx(list(expected))
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
 def test_a_diverged_model_has_no_loss(bad):
-    scores = metrics.summarize(np.array([bad, 1.0]), np.array([0, 1], np.uint8))
+    scores = TWO.scores(np.array([bad, 1.0]), np.array([0, 1], np.uint8))
     json.dumps(scores, allow_nan=False)
     assert scores["loss"] is scores["roc_auc"] is scores["calibration"] is None
 

@@ -1,5 +1,6 @@
 """A trained model, and the one file that holds all of it."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from imdb_jax.files import typed_path
 from imdb_jax.inference import consistency
 from imdb_jax.tensor_file import Arrays
 
-FORMAT = tensor_file.Format("model", 1)
+FORMAT = tensor_file.Format("model", 2)
 
 
 Scorer = Callable[[SparseRows], np.ndarray]
@@ -52,7 +53,7 @@ class Classifier:
         arrays |= tensor_file.prefixed("features", self.featurizer.to_arrays())
         header = {
             "config": fields.as_dict(self.config),
-            "label_names": self.label_names,
+            "task": dataclasses.asdict(self.task),
             "source": self.source,
         }
         tensor_file.save(path, FORMAT, arrays, header)
@@ -65,11 +66,13 @@ class Classifier:
         arrays, header = tensor_file.load(path, FORMAT)
         features, weights = (tensor_file.under(part, arrays) for part in ("features", "weights"))
         try:
-            config, label_names = consistency.read_header(header)
+            config, task = consistency.read_header(header)
             featurizer = consistency.read_featurizer(config.features, features)
             if config.model.factory == "mlp":
-                consistency.check_weights(weights, featurizer.width, config.model.hidden)
-                return cls(config, featurizer, weights, tasks.for_classes(label_names))
+                consistency.check_weights(
+                    weights, featurizer.width, config.model.hidden, task.outputs
+                )
+                return cls(config, featurizer, weights, task)
         except ValueError as fault:
             raise UserError(f"{path} is not a usable model. {fault}") from fault
         if rebuild is None:
@@ -78,8 +81,8 @@ class Classifier:
                 "--trust-code (in Python, trust_code=True)."
             )
         source = str(header.get("source", ""))
-        custom = rebuild(config, featurizer.width, 1, weights, source)
-        return cls(config, featurizer, weights, tasks.for_classes(label_names), custom, source)
+        custom = rebuild(config, featurizer.width, task.outputs, weights, source)
+        return cls(config, featurizer, weights, task, custom, source)
 
     def __repr__(self) -> str:
         parameters = sum(array.size for array in self.weights.values())

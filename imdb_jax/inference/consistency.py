@@ -1,14 +1,16 @@
 """Checks that the parts of a model file fit together. A fault is a ValueError that names it.
 
-The checksum covers only the arrays, and says nothing of a file that another program wrote.
+The checksum says nothing of a file that another program wrote.
 """
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
+from imdb_jax import tasks
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, FeatureConfig
@@ -18,13 +20,35 @@ from imdb_jax.features.weighting import has_scales
 from imdb_jax.tensor_file import Arrays
 
 
-def read_header(header: Mapping[str, Any]) -> tuple[Config, tuple[str, str]]:
+def read_header(header: Mapping[str, Any]) -> tuple[Config, tasks.Task]:
     if not isinstance(header.get("config"), dict):
         raise ValueError("Its header has no config.")
-    match header.get("label_names"):
-        case [str(negative), str(positive)] if negative != positive:
-            return fields.from_dict(header["config"]), (negative, positive)
-    raise ValueError("Its header does not name two labels.")
+    # Format 1 has two names and nothing else.
+    task = (
+        {"names": header.get("label_names")}
+        if header["format_version"] == 1
+        else header.get("task")
+    )
+    return fields.from_dict(header["config"]), _read_task(task if isinstance(task, dict) else {})
+
+
+def _read_task(stored: Mapping[str, Any]) -> tasks.Task:
+    names, shares = stored.get("names"), stored.get("shares", [])
+    if not (_is_list_of(str, names) and 2 <= len(set(names)) == len(names) <= tasks.MOST_CLASSES):
+        raise ValueError(f"Its header does not name two labels to {tasks.MOST_CLASSES:,}.")
+    is_distribution = _is_list_of(float, shares) and len(shares) == len(names) and min(shares) >= 0
+    if shares != [] and not (is_distribution and abs(sum(shares) - 1) < 1e-3):
+        raise ValueError("Its class shares do not fit its labels.")
+    if len(names) > 2:
+        return tasks.Multiclass(tuple(names), tuple(shares))
+    threshold = stored.get("threshold", 0.0)
+    if not (isinstance(threshold, int | float) and math.isfinite(threshold)):
+        raise ValueError("Its threshold is not a finite number.")
+    return tasks.Binary(tuple(names), tuple(shares), threshold)
+
+
+def _is_list_of(kind: type, value: Any) -> TypeGuard[list]:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
 
 
 def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
@@ -46,8 +70,11 @@ def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     return featurizer
 
 
-def check_weights(weights: Arrays, features: int, hidden: Sequence[int]) -> None:
-    names, shapes = network.layer_names(len(hidden)), itertools.pairwise([features, *hidden, 1])
+def check_weights(weights: Arrays, features: int, hidden: Sequence[int], outputs: int) -> None:
+    names, shapes = (
+        network.layer_names(len(hidden)),
+        itertools.pairwise([features, *hidden, outputs]),
+    )
     for name, shape in zip(names, shapes, strict=True):
         _expect(weights, f"{name}.kernel", np.floating, shape)
         _expect(weights, f"{name}.bias", np.floating, shape[1:])

@@ -24,12 +24,16 @@ class Evaluation:
     label_names: tuple[str, str]
     rows: int
     loss: float | None
+    loss_interval: list[float] | None
     accuracy: float
     accuracy_interval: list[float]
     majority_accuracy: float
     precision: float | None
     recall: float | None
     f1: float | None
+    macro_f1: float
+    threshold: float | None
+    classes: list[dict[str, Any]]
     roc_auc: float | None
     confusion: list[list[int]]  # [label][prediction]
     calibration: dict[str, Any] | None
@@ -88,7 +92,7 @@ def evaluate(
     """
     require_model(model)
     rows = _examples([model], examples, labels, overrides or {}, say)
-    return Evaluation(model.label_names, **metrics.summarize(model.logits(rows.texts), rows.labels))
+    return Evaluation(model.label_names, **model.task.scores(model.logits(rows.texts), rows.labels))
 
 
 def compare(
@@ -119,7 +123,7 @@ def compare(
         own, taken = (" and ".join(model.label_names) for model in (second, first))
         say(f"Taking the second model's {own} as {taken}.")
     one, other = (
-        Evaluation(first.label_names, **metrics.summarize(x, rows.labels)) for x in logits
+        Evaluation(first.label_names, **first.task.scores(x, rows.labels)) for x in logits
     )
     return Comparison(one, other, **metrics.paired_test(logits[0], logits[1], rows.labels))
 

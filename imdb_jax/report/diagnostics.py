@@ -32,7 +32,7 @@ def collect(
     strongest = strongest_terms(model)
     return {
         "split": split,
-        "scores": metrics.summarize(logits, labels),
+        "scores": model.task.scores(logits, labels),
         "uncertain": float(is_uncertain(probabilities).mean()),
         "histograms": [
             np.histogram(probabilities[labels == label], _HISTOGRAM_BINS, (0, 1))[0].tolist()

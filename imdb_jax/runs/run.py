@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, metrics, run_folder, tasks, terminal
+from imdb_jax import files, run_folder, tasks, terminal
 from imdb_jax.config import factories, fields, loading
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
@@ -103,7 +103,7 @@ class _Job:
 
         if dataset.test:
             logits = model.row_logits(transform_cached(model.featurizer, dataset.test))
-            test = metrics.summarize(logits, dataset.test.labels)
+            test = model.task.scores(logits, dataset.test.labels)
             details = diagnostics.collect(model, dataset.test, logits, "test")
         else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
             test, logits = None, best.validation_logits
@@ -112,7 +112,7 @@ class _Job:
         events = self.folder / run_folder.TENSORBOARD
         tensorboard.write_events(events, trial.history, fields.flatten(config))
 
-        validation = metrics.summarize(best.validation_logits, dataset.validation.labels)
+        validation = validated.task.scores(best.validation_logits, dataset.validation.labels)
         scores = {"validation": validation, "test": test}
         files.write_json(
             self.folder / run_folder.METRICS, self._record(trial, model, scores, device)

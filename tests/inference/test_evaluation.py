@@ -2,7 +2,7 @@ import dataclasses
 
 import pytest
 
-from imdb_jax import files, metrics
+from imdb_jax import files
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.errors import UserError
 from imdb_jax.inference.evaluation import compare, evaluate
@@ -20,7 +20,7 @@ def write_labelled(path, columns=("text", "label"), rows=slice(None)):
 
 def test_examples_lists_and_files_score_alike(tmp_path):
     found = evaluate(MODEL, EXAMPLES)
-    expected = metrics.summarize(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
+    expected = MODEL.task.scores(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
     assert dataclasses.asdict(found) == {"label_names": ("neg", "pos"), **expected}
     assert evaluate(MODEL, EXAMPLES.texts, NAMES) == found
     assert evaluate(MODEL, EXAMPLES.texts, EXAMPLES.labels) == found

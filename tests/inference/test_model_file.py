@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from imdb_jax import tensor_file
+from imdb_jax import tasks, tensor_file
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import FORMAT, Classifier
 from tests.inference.samples import EXAMPLES, make_model
@@ -36,6 +37,12 @@ print(json.dumps([model.logits(texts).tolist(), sorted(heavy)]))
     assert json.loads(printed) == [make_model(RICH).logits(EXAMPLES.texts).tolist(), []]
 
 
+def test_the_file_keeps_the_task(path):
+    task = tasks.Binary(("ham", "spam"), (0.98, 0.02), -1.25)
+    dataclasses.replace(make_model(), task=task).save(path)
+    assert Classifier.load(path).task == task
+
+
 def test_a_sweep_stands_for_its_best_run(tmp_path):
     (tmp_path / "summary.json").write_text("{}")
     with pytest.raises(UserError, match="no best run"):
@@ -63,8 +70,11 @@ def test_truncated_foreign_and_newer_files_are_refused(path):
         ("config", lambda _: None, "no config"),
         ("config", lambda config: config | {"model": {"hidden": [6]}}, "output.kernel has shape"),
         ("config", lambda config: config | {"seed": "x"}, "seed must be"),
-        ("label_names", lambda _: ["a", "a"], "two labels"),
-        ("label_names", lambda _: "ab", "two labels"),
+        ("task", lambda _: {"names": ["a", "a"]}, "two labels"),
+        ("task", lambda _: {"names": "ab"}, "two labels"),
+        ("task", lambda _: {"names": list("abc")}, "output.kernel has shape"),
+        ("task", lambda task: task | {"shares": [0.5, 0.7]}, "shares"),
+        ("task", lambda task: task | {"threshold": "high"}, "threshold"),
         ("features/words", lambda words: words[:3], "terms do not match"),
         ("features/words", lambda words: words | 0xF8, "not UTF-8"),
         ("features/terms", lambda terms: terms[:, :1], "terms has shape"),

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from imdb_jax import files, metrics, run_folder
+from imdb_jax import files, run_folder
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Examples
@@ -15,7 +15,7 @@ from tests.inference.samples import EXAMPLES, HOSTILE, make_model
 def write_run(folder, model=None, examples=EXAMPLES, history=None, **changes):
     model = model or make_model()
     logits = model.logits(examples.texts)
-    scores = metrics.summarize(logits, examples.labels)
+    scores = model.task.scores(logits, examples.labels)
     history = history or make_history(6)
     layers = [
         {"name": name.removesuffix(".kernel"), "shape": k.shape, "parameters": k.size + k.shape[1]}
@@ -83,7 +83,7 @@ def write_sweep(folder, factors, seeds=3, diverged=(), **changes):
         }
         for name, values in factors.items()
     ]
-    test = metrics.summarize(make_model().logits(EXAMPLES.texts), EXAMPLES.labels)
+    test = make_model().task.scores(make_model().logits(EXAMPLES.texts), EXAMPLES.labels)
     summary = {
         **run_folder.SWEEP_FORMAT.stamp(),
         **{"title": "A study", "question": "Does it help?", "verdict": "The last is best."},

@@ -1,9 +1,12 @@
-"""Writing files so that a reader sees all of one or none of it."""
+"""Writing files so that a reader sees all of one or none of it, and the user loses none."""
 
 import contextlib
 import csv
 import json
 import os
+import re
+import shutil
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +18,25 @@ from imdb_jax.text import spreadsheet_safe
 PathLike = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
+
+# A name proves nothing, so a file is replaced or removed only if it holds the mark of its kind.
+# The first name that fits counts. New JSON files get theirs from `Format.stamp`.
+_MARKS = {
+    "config.json": rb'(?s)"split_seed": .*"vocab_size": .*"checkpoint_seconds": ',
+    "diagnostics.json": rb'"split": "(validation|test)",|\A\{\}\s*\Z',
+    "*.json": rb'"kind": "[a-z ]+",\s*"format_version": \d',
+    "*.safetensors": rb'"__metadata__":\{"imdb_jax":',
+    "history.csv": rb"\Aepoch,loss,accuracy,val_loss,val_accuracy,penalty,",
+    "results.csv": rb"\A.*\bstatus,epochs,best_epoch,",
+    "published.csv": rb"\Aconfig,on,figure,published,measured,agrees",
+    "*.html": rb"<footer>Written by imdb_jax ",
+    # Matplotlib's description of an image, less the date and creator that it normally has.
+    "*.svg": rb'StillImage"/>\s*<dc:format>image/svg\+xml</dc:format>\s*</cc:Work>',
+    "*.png": rb"Software\0imdb_jax",
+    "*.pdf": rb"/Creator \(imdb_jax\)",
+    "events.out.tfevents.*imdb_jax": rb"brain\.Event:2",
+}
+_MARK_WITHIN = 2**16  # bytes of either end
 
 
 def typed_path(path: PathLike) -> Path:
@@ -28,26 +50,83 @@ def cache_folder() -> Path:
     return typed_path(os.environ.get("IMDB_JAX_CACHE") or default).absolute()
 
 
+def is_ours(path: Path) -> bool:
+    """Whether `path` is a plain file that bears our mark, or that is empty and so loses nothing."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    mark = next((mark for name, mark in _MARKS.items() if path.match(name)), None)
+    with path.open("rb") as file:
+        ends = file.read(_MARK_WITHIN)
+        file.seek(max(len(ends), path.stat().st_size - _MARK_WITHIN))
+        ends += file.read()
+    return not ends or (mark is not None and bool(re.search(mark, ends)))
+
+
+def refuse_foreign(path: Path) -> None:
+    """Raises if something that is not ours stands at `path`."""
+    if os.path.lexists(path) and not is_ours(path):
+        raise in_the_way(path)
+
+
+def in_the_way(path: Path) -> UserError:
+    return UserError(f"{path} is in the way, and imdb_jax cannot tell that it wrote it. Move it.")
+
+
 @contextlib.contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Yields a scratch path that replaces `path` if the block ends well."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+def scratch_for(path: Path) -> Iterator[Path]:
+    """Yields a free name beside `path`. What is left under that name is removed."""
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield scratch
+    finally:
+        _discard(scratch)
+
+
+def remove_scratch(folder: Path, name: str = "*") -> None:
+    """Removes what killed processes were writing. Needs a lock that keeps live ones out."""
+    for scratch in folder.glob(f".{name}.{'[0-9a-f]' * 8}.partial"):
+        _discard(scratch)
+
+
+def _discard(scratch: Path) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        scratch.unlink()
+
+
+@contextlib.contextmanager
+def writing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yields a scratch path that becomes `path` if the block ends well.
+
+    It replaces only a file of ours. `overwrite` is for a path that the user named as the output,
+    or whose name is a cache key.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        with scratch_for(path) as scratch:
+            scratch.touch()
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            if not overwrite:
+                refuse_foreign(path)
+            _replace(scratch, path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
-    with writing(path) as scratch:
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows refuses while the target is open: for a moment in a reader, for good in Excel."""
+    for pause in (0, 0.01, 0.05, 0.2):
+        time.sleep(pause)
+        with contextlib.suppress(PermissionError):
+            scratch.replace(path)
+            return
+    raise OSError("it is protected, or open in another program")
+
+
+def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
+    with writing(path, overwrite=overwrite) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 

@@ -41,11 +41,19 @@ class Format:
             )
 
 
-def save(path: Path, kind: Format, arrays: Mapping[str, Any], header: Mapping[str, Any]) -> None:
+def save(
+    path: Path,
+    kind: Format,
+    arrays: Mapping[str, Any],
+    header: Mapping[str, Any],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """`overwrite` is as in `files.writing`."""
     # safetensors silently saves wrong values for an array that is not contiguous.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    stamped = {**kind.stamp(), **header, "checksum": checksum(contiguous)}
-    with files.writing(path) as scratch:
+    stamped = seal(kind, contiguous, header)
+    with files.writing(path, overwrite=overwrite) as scratch:
         mode = scratch.stat().st_mode
         try:
             safetensors.numpy.save_file(contiguous, scratch, {_HEADER_KEY: json.dumps(stamped)})
@@ -64,12 +72,30 @@ def load(path: Path, kind: Format) -> tuple[Arrays, dict[str, Any]]:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, json.JSONDecodeError, OSError) as error:
         raise UserError(f"{path} is cut short or is not a {kind.kind} file ({error}).") from error
-    if header.get("checksum") != checksum(arrays):
-        raise UserError(f"{path} is damaged: its contents do not match their checksum.")
+    verify(arrays, header, path)
     return arrays, header
 
 
-def checksum(arrays: Mapping[str, np.ndarray]) -> int:
+def seal(kind: Format, arrays: Arrays, header: Mapping[str, Any]) -> dict[str, Any]:
+    """The header, with its format and a checksum of both itself and the arrays."""
+    stamped = {**kind.stamp(), **header}
+    return stamped | {"checksum": _with_header(_checksum(arrays), stamped)}
+
+
+def verify(arrays: Arrays, header: Mapping[str, Any], path: Path) -> None:
+    of_arrays = _checksum(arrays)
+    # Format 1 left the header out. A newer file that is damaged into saying 1 matches neither.
+    is_old = header["format_version"] == 1 and header.get("checksum") == of_arrays
+    if not is_old and header.get("checksum") != _with_header(of_arrays, header):
+        raise UserError(f"{path} is damaged: its contents do not match their checksum.")
+
+
+def _with_header(total: int, header: Mapping[str, Any]) -> int:
+    rest = {name: value for name, value in header.items() if name != "checksum"}
+    return zlib.crc32(json.dumps(rest).encode(), total)
+
+
+def _checksum(arrays: Arrays) -> int:
     total = 0
     for name, array in sorted(arrays.items()):
         total = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), total)

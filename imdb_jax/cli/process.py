@@ -3,20 +3,14 @@
 import atexit
 import gc
 import io
-import os
 import sys
 
-from imdb_jax import files
+from imdb_jax.kernels import code_cache
 
 
 def configure() -> None:
     """Call before JAX is imported. What the user has set stays."""
-    defaults = {
-        "JAX_COMPILATION_CACHE_DIR": str(files.cache_folder() / "compiled" / "xla"),
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-    }
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)
+    code_cache.keep_xla_programs()
     # Imports make a million objects that all stay alive, and collecting them is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -70,7 +70,7 @@ def _file(path: Path) -> Iterator[Callable[[str], object]]:
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is a folder or a device. Name a file, or leave --output out.")
     with (
-        files.writing(path.resolve()) as scratch,
+        files.writing(path.resolve(), overwrite=True) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         yield file.write

@@ -4,15 +4,19 @@ Numba's own cache takes most of a second to load, and is a pickle.
 """
 
 import contextlib
+import functools
 import hashlib
+import importlib.metadata
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from imdb_jax import files, tensor_file
+from imdb_jax import tensor_file
 from imdb_jax.errors import UserError
+from imdb_jax.kernels import code_cache
 
 _FORMAT = tensor_file.Format("kernel", 1)
 _SOURCES = ("sparse_loops.py", "lanes.py", "ffi.py", "jobs.py", "machine_code.py")
@@ -34,20 +38,35 @@ def address_of(loop: str, size: int, weighted: bool) -> int:
 
     sources = [Path(__file__).with_name(name).read_bytes() for name in _SOURCES]
     recipe = loop, size, weighted, machine.triple, processor, llvm.llvm_version_info, sources
-    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
-    path = files.cache_folder() / "compiled" / f"{loop}-{key}.safetensors"
-    try:
-        code = tensor_file.load(path, _FORMAT)[0]["code"].tobytes()
-    except UserError:  # missing or damaged
-        code = _compile(loop, size, weighted, machine)
-        with contextlib.suppress(UserError):
-            tensor_file.save(path, _FORMAT, {"code": np.frombuffer(code, np.uint8)}, {})
+    code = _cached(loop, recipe, lambda: _compile(loop, size, weighted, machine))
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _loaded.append(engine)
     return engine.get_function_address(_ENTRY)
+
+
+def _cached(name: str, recipe: tuple, build: Callable[[], bytes]) -> bytes:
+    """A checksum finds only accidents, so code is read only where no other user can write."""
+    folder = code_cache.folder()
+    if folder is None:
+        return build()
+    key = hashlib.sha256(repr((recipe, _numba_version())).encode()).hexdigest()[:32]
+    path = folder / f"{name}-{key}.safetensors"
+    if code_cache.is_private(path):
+        with contextlib.suppress(UserError):  # damaged
+            return tensor_file.load(path, _FORMAT)[0]["code"].tobytes()
+    code = build()
+    with contextlib.suppress(UserError, OSError):
+        tensor_file.save(path, _FORMAT, {"code": np.frombuffer(code, np.uint8)}, {}, overwrite=True)
+        path.chmod(0o600)
+    return code
+
+
+@functools.cache
+def _numba_version() -> str:
+    return importlib.metadata.version("numba")
 
 
 def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:

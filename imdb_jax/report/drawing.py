@@ -91,7 +91,8 @@ class Chart:
             if extension == "svg":
                 scratch.write_bytes(self.svg)
             else:
-                self.figure.savefig(scratch, format=extension, dpi=200)
+                mark = {"Software" if extension == "png" else "Creator": "imdb_jax"}
+                self.figure.savefig(scratch, format=extension, dpi=200, metadata=mark)
 
 
 def new_figure(size: tuple[float, float] = SIZE) -> Any:

@@ -16,7 +16,6 @@ from imdb_jax.report.rendering import config_rows, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
 
 COMPARISON = Path("comparison.html")
-_SIGNATURE = b"<footer>Written by imdb_jax "  # as in page.html
 
 
 def import_libraries() -> None:
@@ -31,8 +30,7 @@ def write_page(
     """Writes whichever page the folders call for. `figures` is svg, png or pdf, for files too."""
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The page is HTML, so {output} must end in .html.")
-    is_default_taken = len(folders) > 1 and not output and COMPARISON.is_file()
-    if is_default_taken and _SIGNATURE not in COMPARISON.read_bytes():
+    if len(folders) > 1 and not output and COMPARISON.exists() and not files.is_ours(COMPARISON):
         raise UserError(f"{COMPARISON} is not an imdb_jax page. Name the new one with --output.")
     with _blaming(folders):
         if len(folders) > 1:

@@ -28,7 +28,7 @@ def save_page(
         folder = FIGURES if path.name == run_folder.REPORT else f"{path.stem}_{FIGURES}"
         for chart in charts:
             chart.save(path.with_name(folder), extension)
-    files.write_text(path, page)
+    files.write_text(path, page, overwrite=path.name != run_folder.REPORT)  # if the user named it
     return path
 
 

@@ -12,7 +12,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.runs import workdir
 from imdb_jax.tensor_file import Arrays
 
-FORMAT = tensor_file.Format("checkpoint", 1)
+FORMAT = tensor_file.Format("checkpoint", 2)
 
 
 class Checkpoints(Protocol):
@@ -51,9 +51,7 @@ class OrbaxCheckpoints:
     def save(self, epoch: int, arrays: Arrays, header: dict[str, Any]) -> None:
         # Orbax takes neither empty arrays nor every name, so the header lists them.
         layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
-        stamped = (
-            FORMAT.stamp() | header | {"layout": layout, "checksum": tensor_file.checksum(arrays)}
-        )
+        stamped = tensor_file.seal(FORMAT, arrays, header | {"layout": layout})
         tree = {f"array{index}": array for index, array in enumerate(arrays.values()) if array.size}
         tree["header"] = np.frombuffer(json.dumps(stamped).encode(), np.uint8)
         try:
@@ -81,8 +79,7 @@ class OrbaxCheckpoints:
             name: np.asarray(tree.get(f"array{index}", []), dtype).reshape(shape)
             for index, (name, (dtype, shape)) in enumerate(header["layout"].items())
         }
-        if tensor_file.checksum(arrays) != header["checksum"]:
-            raise UserError(f"{path} is damaged: its contents do not match their checksum.")
+        tensor_file.verify(arrays, header, path)
         return arrays, header
 
     @staticmethod

@@ -8,7 +8,7 @@ from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import Engine
 from imdb_jax.training.trial import Trial
 
-FORMAT = tensor_file.Format("training state", 1)
+FORMAT = tensor_file.Format("training state", 2)
 
 
 def save(

@@ -59,6 +59,7 @@ def test_truncated_foreign_and_newer_files_are_refused(path):
     safetensors.numpy.save_file({"x": np.zeros(1)}, path)
     with pytest.raises(UserError, match="not an imdb_jax model"):
         Classifier.load(path)
+    path.unlink()
     tensor_file.save(path, FORMAT, arrays, header | {"format_version": FORMAT.version + 1})
     with pytest.raises(UserError, match="Upgrade"):
         Classifier.load(path)

@@ -64,14 +64,15 @@ class DataConfig:
     validation: str = field("", "A split, slice or file to validate on. Empty holds rows out.")
     validation_size: float = field(0.2, "Size of the held-out part.", SIZE)
     test: str = field("test", "A split, slice or file to test on. Empty scores no test.")
-    split_seed: int = field(0, "Chooses the held-out rows.", SEED)
+    split_seed: int = field(0, "Chooses the held-out rows, and those of `label_noise`.", SEED)
     fold: int = added(0, "Which part is held out, from 0. Parts do not overlap.", NON_NEGATIVE)
     group_column: str = added("", "A column, such as the author, whose rows stay on one side.")
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
+    label_noise: float = added(0.0, "Share of training labels changed at random.", FRACTION)
     text_column: str = field("", "Name, or number from 1, of the text column. Empty finds it.")
     label_column: str = field("", "The same for the label column.")
     labels: tuple[str, ...] = field(
-        (), "The negative and the positive label. `+` groups values, as in `1+2,4+5`."
+        (), "The classes; of two, the negative first. `+` groups values, as in `1+2,4+5`."
     )
     encoding: str = field("", "Encoding of text files. Empty detects it.")
 

@@ -9,27 +9,60 @@ from imdb_jax.config.values import is_split
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.reading import from_lists, read_labelled
 from imdb_jax.data.source import in_memory, open_source
-from imdb_jax.data.splits import partition, read_part
+from imdb_jax.data.splits import Rows, gather, read_part, split
 from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 
-_FILE_FIELDS = ("text_column", "label_column", "encoding")
+_FILE_FIELDS = ("text_column", "label_column", "group_column", "encoding")
+_SPLIT_FIELDS = ("fold", "split_seed", "validation_size", "train_size", "label_noise")
+
+
+class Loader:
+    """Reads and groups a source once, however many folds, sizes and seeds are taken from it.
+
+    `texts` and `labels`, if given, stand in the place of `data.source`.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[str] | None = None,
+        labels: Sequence[object] | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
+        self._texts, self._labels, self._quiet = texts, labels, quiet
+        self._rows: dict[DataConfig, Rows] = {}
+
+    def load(self, config: DataConfig) -> Dataset:
+        return split(self.rows(config), config)
+
+    def rows(self, config: DataConfig) -> Rows:
+        """The same object for all configs that differ only in how they split it."""
+        config = dataclasses.replace(config, **{n: getattr(DataConfig, n) for n in _SPLIT_FIELDS})
+        if config not in self._rows:
+            self._rows[config] = self._gather(config)
+        return self._rows[config]
+
+    def _gather(self, config: DataConfig) -> Rows:
+        if self._texts is not None and self._labels is not None:
+            _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
+            source = in_memory(*from_lists(self._texts, self._labels, config.labels))
+            return gather(source, dataclasses.replace(config, source=""))
+        if config.source == "imdb":
+            _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")
+        return gather(open_source(config, quiet=self._quiet), config)
 
 
 def load_dataset(config: DataConfig, *, quiet: bool = False) -> Dataset:
     """Reads and splits the data. `quiet` silences the progress of a download."""
-    if config.source == "imdb":
-        _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")
-    return partition(open_source(config, quiet=quiet), config)
+    return Loader(quiet=quiet).load(config)
 
 
 def dataset_from_texts(
     texts: Sequence[str], labels: Sequence[object], config: DataConfig
 ) -> Dataset:
     """Like `load_dataset`, with the lists in the place of `config.source`."""
-    _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
-    source = in_memory(*from_lists(texts, labels, config.labels))
-    return partition(source, dataclasses.replace(config, source=""))
+    return Loader(texts, labels).load(config)
 
 
 def load_test_split(config: DataConfig) -> Examples:
@@ -44,7 +77,7 @@ def load_test_split(config: DataConfig) -> Examples:
 
 
 def load_labelled(
-    path: Path, config: DataConfig, label_names: tuple[str, str]
+    path: Path, config: DataConfig, label_names: tuple[str, ...]
 ) -> tuple[Examples, tuple[str, ...]]:
     """A file's rows in its own order, labelled as a model with `label_names` is, and notes."""
     examples, _, notes = read_labelled(typed_path(path), config, label_names)
@@ -52,7 +85,7 @@ def load_labelled(
 
 
 def examples_from_texts(
-    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, str]
+    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, ...]
 ) -> Examples:
     """Like `load_labelled`, for lists."""
     return from_lists(texts, labels, (), label_names)[0]

@@ -1,45 +1,62 @@
 """Labelled texts in memory."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+
+_PER_ROW = ("hashes", "groups")  # costly, so they follow the rows once they are known
+
+
+def hash_texts(texts: list[str]) -> np.ndarray:
+    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts)
+    return np.fromiter(digests, "S8", len(texts)).view("<u8")
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     texts: list[str]
-    labels: np.ndarray  # uint8 [rows]; 1 is the positive class
+    labels: np.ndarray  # [rows] of class numbers: uint8, or uint16 for more than 256 classes
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        return Examples(self.texts + other.texts, np.concatenate([self.labels, other.labels]))
+        joined = Examples(self.texts + other.texts, np.concatenate([self.labels, other.labels]))
+        known = self._known().keys() | other._known().keys()
+        return joined.replace(
+            **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in known}
+        )
 
     def take(self, rows: np.ndarray) -> "Examples":
-        taken = Examples([self.texts[row] for row in rows.tolist()], self.labels[rows])
-        return taken.knowing(self.hashes[rows] if "hashes" in vars(self) else None)
+        texts = np.fromiter(self.texts, object, len(self))[rows].tolist()
+        known = {name: values[rows] for name, values in self._known().items()}
+        return Examples(texts, self.labels[rows]).replace(**known)
 
-    def knowing(self, hashes: np.ndarray | None) -> "Examples":
-        """Takes over hashes that are at hand, since hashing is most of the cost of a split."""
-        if hashes is not None:
-            vars(self)["hashes"] = hashes
-        return self
+    def replace(self, **columns: np.ndarray) -> "Examples":
+        """The same texts with other `labels` or `groups`, or with hashes that are at hand."""
+        replaced = Examples(self.texts, self.labels)
+        vars(replaced).update(self._known() | columns)
+        return replaced
+
+    def _known(self) -> dict[str, np.ndarray]:
+        return {name: vars(self)[name] for name in _PER_ROW if name in vars(self)}
 
     @property
-    def counts(self) -> tuple[int, int]:
-        """The numbers of negative and of positive rows."""
-        positives = int(np.count_nonzero(self.labels))
-        return len(self) - positives, positives
+    def counts(self) -> tuple[int, ...]:
+        """The number of rows in each class, up to the last that occurs."""
+        return tuple(np.bincount(self.labels, minlength=2).tolist())
 
     @cached_property
     def hashes(self) -> np.ndarray:
         """A uint64 for each text, the same on every machine."""
-        digests = (hashlib.sha256(text.encode(errors="surrogatepass")) for text in self.texts)
-        starts = np.fromiter((digest.digest()[:8] for digest in digests), "S8", len(self))
-        return starts.view("<u8")
+        return hash_texts(self.texts)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A uint64 for each row, which related rows share."""
+        return self.hashes
 
     @cached_property
     def fingerprint(self) -> str:
@@ -56,8 +73,12 @@ class Dataset:
     train: Examples
     validation: Examples
     test: Examples | None
-    label_names: tuple[str, str]  # negative, positive
+    label_names: tuple[str, ...]  # of two, the first is negative and the second positive
     notes: tuple[str, ...] = ()  # what was read and from where, a line each, for the user
+    # The training rows whose labels `data.label_noise` changed.
+    flipped: np.ndarray = field(default_factory=lambda: np.arange(0))
+    # By split: how many rows are not scored, because the model is trained on their texts.
+    left_out: dict[str, int] = field(default_factory=dict)
 
     @property
     def fingerprints(self) -> dict[str, str | None]:

@@ -1,11 +1,14 @@
 """Choosing rows by a hash of their text, so that their order in a file never matters."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 
-_HOLD_OUT, _SUBSET = 1, 2  # salts, so that the two choices are independent
+_SUBSET, _NOISE, _NEW_LABEL = 2, 4, 6  # salts of independent choices; the folds take the odd ones
 
 
 def in_hash_order(examples: Examples) -> Examples:
@@ -13,72 +16,150 @@ def in_hash_order(examples: Examples) -> Examples:
     return examples.take(np.lexsort((examples.labels, examples.hashes)))
 
 
-def hold_out(examples: Examples, size: float, seed: int) -> tuple[Examples, Examples]:
-    """Splits into training and validation rows, stratified, with copies of a text together."""
-    ranks, text_of_row = np.unique(_ranks(examples, seed, _HOLD_OUT), return_inverse=True)
-    copies = np.bincount(2 * text_of_row + examples.labels, minlength=2 * len(ranks))
-    copies = copies.reshape(-1, 2)  # [distinct texts, class]
-    held = _fill(copies, _quotas(examples.counts, size))
-    if not (copies[held].any(axis=0).all() and copies[~held].any(axis=0).all()):
-        negatives, positives = np.count_nonzero(copies, axis=0)
+def hold_out(examples: Examples, size: float, seed: int, fold: int) -> np.ndarray:
+    """Marks the validation rows of a fold: stratified, with each group on one side.
+
+    The first `1 / size` folds are disjoint. The next ones divide the rows afresh, and so on.
+    """
+    if size >= max(len(examples), 1):
         raise UserError(
-            f"Too few different texts ({negatives:,} negative, {positives:,} positive) to have "
-            "both classes in training and in validation. Add rows, or give a validation file "
-            "with --config.data.validation=FILE."
+            f"data.validation_size is {size:,.0f} rows, but there are only {len(examples):,}. "
+            "Give a fraction, such as --config.data.validation_size=0.2."
         )
-    is_held = held[text_of_row]
-    return examples.take(np.flatnonzero(~is_held)), examples.take(np.flatnonzero(is_held))
+    rows = size * len(examples) if size < 1 else size
+    count = int(len(examples) / rows + 1e-9)
+    division, place = divmod(fold, count)
+    groups = _Groups(examples, scramble(examples.groups, seed, 2 * division + 1))
+    folds = list(itertools.islice(groups.folds(rows), place + 1))
+    if not folds or (len(groups.totals) == 2 and not groups.rows_by_class(folds[0]).all()):
+        raise UserError(
+            f"Too few different texts or groups ({len(groups.sizes):,} in all, "
+            f"{np.bincount(groups.label).min():,} in the rarest class) to have the classes both "
+            "in training and in validation. Add rows, or give a validation file with "
+            "--config.data.validation=FILE."
+        )
+    return folds[place % len(folds)][groups.of_row]  # a few large groups make fewer folds
 
 
-def subset(examples: Examples, size: int, seed: int) -> Examples:
+def subset(examples: Examples, size: int, seed: int) -> np.ndarray:
     """A stratified choice of `size` rows, which contains every smaller choice."""
-    if size < 2:
-        raise UserError("data.train_size must be at least 2, to have a row of each class.")
-    shuffled = np.lexsort((examples.labels, _ranks(examples, seed, _SUBSET)))
+    counts = np.array(examples.counts)
+    if size < (classes := np.count_nonzero(counts)):
+        raise UserError(f"data.train_size must be at least {classes}, to have a row of each class.")
+    by_class = np.lexsort((scramble(examples.hashes, seed, _SUBSET), examples.labels))
     # Spread each class evenly from 0 to 1: the rows below any mark are then stratified.
     place = np.empty(len(examples))
-    for label in (0, 1):
-        rows = shuffled[examples.labels[shuffled] == label]
-        place[rows] = np.linspace(0, 1, len(rows), endpoint=False)
-    return examples.take(np.sort(np.lexsort((examples.labels, place))[:size]))
+    place[by_class] = np.concatenate([np.linspace(0, 1, n, endpoint=False) for n in counts])
+    return np.sort(np.lexsort((examples.labels, place))[:size])
 
 
-def _ranks(examples: Examples, seed: int, salt: int) -> np.ndarray:
-    """Scrambles the hashes with SplitMix64, which keeps different hashes different."""
-    mixed = examples.hashes + np.uint64((salt << 32 | seed) * 0x9E3779B97F4A7C15 % 2**64)
+def flip_labels(
+    examples: Examples, share: float, classes: int, seed: int
+) -> tuple[Examples, np.ndarray]:
+    """Gives a share of the rows another class, and says which. A larger share only adds rows."""
+    order = np.argsort(scramble(examples.hashes, seed, _NOISE), kind="stable")
+    rows = np.sort(order[: round(share * len(examples))])
+    steps = 1 + scramble(examples.hashes[rows], seed, _NEW_LABEL) % np.uint64(classes - 1)
+    labels = examples.labels.copy()
+    labels[rows] = (labels[rows] + steps) % classes
+    return examples.replace(labels=labels), rows
+
+
+def scramble(hashes: np.ndarray, seed: int, salt: int) -> np.ndarray:
+    """SplitMix64, which keeps different hashes different."""
+    mixed = hashes + np.uint64((salt << 32 | seed) * 0x9E3779B97F4A7C15 % 2**64)
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> 31)
 
 
-def _quotas(counts: tuple[int, int], size: float) -> tuple[int, int]:
+class _Groups:
+    """How many rows each group has of each class. Groups are numbered in the order of `ranks`."""
+
+    def __init__(self, examples: Examples, ranks: np.ndarray) -> None:
+        _, self.of_row, self.sizes = np.unique(ranks, return_inverse=True, return_counts=True)
+        self.totals = np.array(examples.counts)
+        # One cell for each class that a group has, sorted by class and then by group.
+        cells = examples.labels.astype(np.int64) * len(self.sizes) + self.of_row
+        cells, self.rows = np.unique(cells, return_counts=True)
+        self.label, self.group = np.divmod(cells, len(self.sizes))
+        self.only_copies = np.array_equal(examples.groups, examples.hashes)
+
+    def rows_by_class(self, chosen: np.ndarray) -> np.ndarray:
+        cells = chosen[self.group]
+        return np.bincount(self.label[cells], self.rows[cells], len(self.totals)).astype(int)
+
+    def folds(self, rows: float) -> Iterator[np.ndarray]:
+        """Disjoint choices of groups, of about `rows` rows each, until no group is left."""
+        free = np.ones(len(self.sizes), bool)
+        only_one = np.bincount(self.label)[self.label] == 1
+        free[self.group[only_one]] = False  # a class that has one group must be trained on
+        for fold in itertools.count(1):
+            wanted = round(fold * rows) - round((fold - 1) * rows)
+            left = self.rows_by_class(free)
+            if fold > 1 and abs(fold * rows - len(self.of_row)) < 0.5:  # the last takes the rest
+                held = free.copy()
+            else:
+                quotas = _quotas(left, self.totals, wanted)
+                held = self._fill(free, quotas)
+                self._add_missing_classes(held, free, quotas)
+                if not self.only_copies:
+                    self._top_up(held, free, wanted)
+            for label in np.flatnonzero(self.rows_by_class(held) == self.totals):
+                held[self.group[self.label == label][-1:]] = False  # training needs each class
+            if not held.any():
+                return
+            yield held
+            free &= ~held
+
+    def _fill(self, free: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+        """Takes, in order, each free group that fits in what is left of the quotas.
+
+        Each round takes the groups that fit even if all before them are taken, and gives up those
+        that can no longer fit.
+        """
+        held, undecided, left = np.zeros_like(free), free.copy(), quotas.copy()
+        label, group, rows = self.label, self.group, self.rows
+        while True:
+            undecided[group[rows > left[label]]] = False
+            cells = undecided[group]
+            label, group, rows = label[cells], group[cells], rows[cells]
+            if not len(group):
+                return held
+            by_class = np.bincount(label, rows, len(left)).astype(int)
+            fits = undecided.copy()
+            fits[group[rows.cumsum() > (by_class.cumsum() - by_class + left)[label]]] = False
+            left -= np.bincount(label, rows * fits[group], len(left)).astype(int)
+            held |= fits
+            undecided &= ~fits
+
+    def _add_missing_classes(self, held: np.ndarray, free: np.ndarray, quotas: np.ndarray) -> None:
+        """Where every group of a class is too large, takes the one that costs least."""
+        for label in np.flatnonzero((self.rows_by_class(held) == 0) & (quotas > 0)):
+            cells = slice(*np.searchsorted(self.label, [label, label + 1]))
+            group, own = self.group[cells], self.rows[cells]
+            other = self.sizes[group] - own
+            cheapest = np.lexsort((own, other, ~free[group]))[0]
+            # One class of many is not worth a group that is mostly of other classes.
+            if not held[group].any() and (len(quotas) == 2 or other[cheapest] <= own[cheapest]):
+                held[group[cheapest]] = True
+
+    def _top_up(self, held: np.ndarray, free: np.ndarray, wanted: int) -> None:
+        """Groups that mix classes seldom fit every quota. Adds some, to come near the total."""
+        short = wanted - self.sizes[held].sum()
+        spare = np.flatnonzero(free & ~held)
+        if held.any():
+            spare = spare[self.sizes[spare] < 2 * short]
+        is_closer = self.sizes[spare].cumsum() - self.sizes[spare] / 2 < short
+        is_closer[:1] = True
+        held[spare[is_closer]] = True
+
+
+def _quotas(free: np.ndarray, totals: np.ndarray, wanted: int) -> np.ndarray:
     """How many rows of each class to hold out: in proportion, but never none or all."""
-    rows = sum(counts)
-    if size >= max(rows, 1):
-        raise UserError(
-            f"data.validation_size is {size:,.0f} rows, but there are only {rows:,}. "
-            "Give a fraction, such as --config.data.validation_size=0.2."
-        )
-    wanted = round(size * rows if size < 1 else size)
-    rare = min(counts)
-    of_rare = min(max(round(wanted * rare / rows), 1), rare - 1)
-    of_common = min(max(wanted - of_rare, 1), max(counts) - 1)
-    return (of_rare, of_common) if counts[0] == rare else (of_common, of_rare)
-
-
-def _fill(copies: np.ndarray, quotas: tuple[int, int]) -> np.ndarray:
-    """Marks, in order, each text whose copies all fit in what is left of the quotas."""
-    held = np.zeros(len(copies), bool)
-    negatives_left, positives_left = quotas
-    for text, (negatives, positives) in enumerate(zip(*copies.T.tolist(), strict=True)):
-        if negatives <= negatives_left and positives <= positives_left:
-            held[text] = True
-            negatives_left -= negatives
-            positives_left -= positives
-            if negatives_left == positives_left == 0:
-                break
-    for label in (0, 1):
-        own, other = copies[:, label], copies[:, 1 - label]
-        if not own[held].any():  # every text has too many copies: take the one that costs least
-            held[np.lexsort((own, other, own == 0))[0]] = True
-    return held
+    quotas, rows = np.zeros_like(free), int(free.sum())
+    for label in np.argsort(free, kind="stable"):
+        if count := int(free[label]):
+            quotas[label] = min(max(round(wanted * count / rows), 1), count, totals[label] - 1)
+            wanted, rows = wanted - int(quotas[label]), rows - count
+    return quotas

@@ -1,4 +1,4 @@
-"""Deciding which of a user's label values are negative and which are positive."""
+"""A user's label values: their spellings, and the classes that training makes of them."""
 
 import re
 import unicodedata
@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
+from imdb_jax.tasks import MOST_CLASSES
 
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?")
 _NEGATIVE = "0 -1 - neg negative false no n bad dislike rotten negativ negativo négatif"
@@ -17,14 +18,15 @@ POLARITY = dict.fromkeys(_NEGATIVE.split(), 0) | dict.fromkeys(_POSITIVE.split()
 # How R, pandas, SQL and spreadsheets write a value that is not there.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 _SHOWN = 10
-_FLAG = "--config.data.labels=NEGATIVE,POSITIVE"
+_LONGEST_SCALE = 21  # 0 to 10 in half steps
+_OTHER_COLUMN = "If these are not the labels, use --config.data.label_column=NAME."
 
 
 @dataclass(frozen=True)
 class Labelling:
-    names: tuple[str, str]  # negative, positive
+    names: tuple[str, ...]  # of two, the first is negative and the second positive
     classes: dict[str, int]  # by canonical value; rows with any other value are left out
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def canonical(label: str) -> str:
@@ -45,106 +47,133 @@ class Values:
     def __init__(
         self, spellings: Mapping[str, int], where: str, locate: Callable[[str], str]
     ) -> None:
-        self._where, self._locate = where, locate
-        self._spellings: dict[str, str] = {}
+        self.where, self._locate = where, locate
+        self.of_spelling = {spelling: canonical(spelling) for spelling in spellings}
         self.counts: Counter[str] = Counter()
-        self.names: dict[str, str] = {}
+        self._usual: dict[str, str] = {}
         for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
-            value = canonical(spelling)
+            value = self.of_spelling[spelling]
             self.counts[value] += count
-            self._spellings.setdefault(value, spelling)
-            self.names.setdefault(value, value if is_number(value) else spelling.strip())
+            self._usual.setdefault(value, spelling)
         # Beside a single other label, NA may well be a class.
         for value in MISSING if len(self.counts.keys() - MISSING) >= 2 else [""]:
             del self.counts[value]
 
-    def __str__(self) -> str:
-        found = [self._tally(value, count) for value, count in self.counts.most_common(_SHOWN)]
-        more = " and more" if len(self.counts) > _SHOWN else ""
-        return f"{self._where} has {counted(len(self.counts), 'label')}: {', '.join(found)}{more}"
+    def name(self, value: str) -> str:
+        return value if is_number(value) else self._usual[value].strip()
 
-    def _tally(self, value: str, count: int) -> str:
-        # A label that occurs once is likely to be a slip, which the user will want to find.
-        place = f", {self._locate(self._spellings[value])}" if count == 1 else ""
-        return f"{quoted(self.names[value])} ({count:,}{place})"
+    def __str__(self) -> str:
+        found = self.tally([value for value, _ in self.counts.most_common(_SHOWN + 1)])
+        return f"{self.where} has {counted(len(self.counts), 'label')}: {found}"
+
+    def tally(self, values: Sequence[str]) -> str:
+        """Names and counts. A label that occurs once may be a slip, so its place is given."""
+        shown = []
+        for value in values[:_SHOWN]:
+            count = self.counts[value]
+            place = f", {self._locate(self._usual[value])}" if count == 1 else ""
+            shown.append(f"{quoted(self.name(value))} ({count:,}{place})")
+        return ", ".join(shown) + (" and more" if len(values) > _SHOWN else "")
 
 
 def for_training(values: Values, chosen: Sequence[str], declared: Sequence[str]) -> Labelling:
     """`chosen` is `data.labels`; `declared` is the order of classes that the file states."""
     if chosen:
-        classes = _classes(chosen)
+        classes = classes_of(chosen)
+        present = {classes.get(value) for value in values.counts}
         for label, name in enumerate(chosen):
-            if all(classes.get(value) != label for value in values.counts):
-                raise UserError(f"data.labels names {quoted(name)}, but {values}. Use {_FLAG}.")
-        return Labelling((chosen[0].strip(), chosen[1].strip()), classes)
+            if label not in present:
+                raise UserError(f"data.labels names {quoted(name)}, but {values}.")
+        return Labelling(tuple(name.strip() for name in chosen), classes)
     if len(values.counts) < 2:
-        raise UserError(f"Training needs two classes, but {values}.")
-    if len(values.counts) > 2:
-        raise UserError(
-            f"{values}. Keep two with {_FLAG}, or group them, as in --config.data.labels=1+2,4+5. "
-            "If these are not the labels, use --config.data.label_column=NAME."
-        )
-    order = [canonical(name) for name in declared]
-    negative, positive = sorted(values.counts, key=lambda value: _positivity(value, order))
-    return Labelling((values.names[negative], values.names[positive]), {negative: 0, positive: 1})
-
-
-def for_model(values: Values, chosen: Sequence[str], names: tuple[str, str]) -> Labelling:
-    """Maps values onto the classes of a model, or of training data, called `names`."""
-    found = values.counts.keys()
-    classes = _classes(names)
-    if chosen:
-        given = _classes(chosen)
-        if found <= given.keys() or _has_both(given, values):
-            return Labelling(names, given, _reading(chosen, names))
-        if given != classes:  # or else it only named the training file's classes
-            raise UserError(f"{values}, which data.labels does not fit. Use {_FLAG}.")
-    # A model of 1+2 against 4+5 was trained without the 3s, and is scored without them.
-    if found <= classes.keys() or (len(classes) > 2 and _has_both(classes, values)):
-        return Labelling(names, classes)
-    sides = {POLARITY[value]: value for value in found if value in POLARITY}
-    if len(sides) == len(found) and [POLARITY.get(canonical(n)) for n in names] == [0, 1]:
-        classes = {value: label for label, value in sides.items()}
-        own = [values.names[sides[label]] if label in sides else names[label] for label in (0, 1)]
-        return Labelling(names, classes, _reading(own, names))
-    raise UserError(
-        f"{values}, but the classes are {quoted(names[0])} and {quoted(names[1])}. "
-        f"Say which is which with {_FLAG}."
-    )
+        raise UserError(f"Training needs at least two classes, but {values}.")
+    kept, notes = list(values.counts), []
+    if len(kept) > 2:
+        _refuse_unless_classes(values)
+        single = sorted(value for value in kept if values.counts[value] == 1)
+        if len(kept) - len(single) == 2:  # a slip must not turn two classes into three
+            kept = [value for value in kept if values.counts[value] > 1]
+            notes.append(
+                f"A label with a single row is taken for a slip: {values.tally(single)}. "
+                "To make it a class, list all classes in data.labels."
+            )
+        elif single:
+            notes.append(
+                "A class with a single row is trained on, but cannot be validated: "
+                f"{values.tally(single)}. To leave it out, list the others in data.labels."
+            )
+    places = {canonical(name): place for place, name in enumerate(declared)}
+    key = _positivity if len(kept) == 2 else _usual_order
+    order = sorted(kept, key=lambda value: key(value, places))
+    classes = {value: label for label, value in enumerate(order)}
+    return Labelling(tuple(map(values.name, order)), classes, tuple(notes))
 
 
 def named_values(names: Sequence[str]) -> set[str]:
     """The canonical values that `data.labels` mentions."""
-    return set(_classes(names))
+    return set(classes_of(names))
 
 
-def _classes(names: Sequence[str]) -> dict[str, int]:
-    if len(names) != 2 or not all(name.strip() for name in names):
-        raise UserError(f"data.labels needs exactly two entries: {_FLAG}.")
+def classes_of(names: Sequence[str]) -> dict[str, int]:
+    """The class of each value that the entries of `data.labels` mention."""
+    if not 2 <= len(names) <= MOST_CLASSES or not all(name.strip() for name in names):
+        raise UserError(
+            f"data.labels needs from two entries to {MOST_CLASSES:,}, one for each class, "
+            "as in --config.data.labels=NEGATIVE,POSITIVE."
+        )
+    classes: dict[str, int] = {}
+    for label, name in enumerate(names):
+        for value in members(name):
+            if classes.setdefault(value, label) != label:
+                raise UserError(f"data.labels puts {quoted(value)} in two classes.")
+    return classes
+
+
+def members(name: str) -> list[str]:
+    """The canonical values in a class called `name`: itself, and each part between plus signs."""
     # A plus sign at either end or next to another, as in +1 and C++, is part of the label.
-    negative, positive = (
-        {canonical(part) for part in (name, *re.split(r"(?<=[^+])\+(?=[^+])", name.strip()))}
-        for name in names
-    )
-    if negative & positive:
-        both = listed(map(quoted, sorted(negative & positive)))
-        raise UserError(f"data.labels puts {both} in both classes.")
-    return dict.fromkeys(negative, 0) | dict.fromkeys(positive, 1)
+    parts = re.split(r"(?<=[^+])\+(?=[^+])", name.strip())
+    return [*dict.fromkeys(map(canonical, (name, *parts)))]
 
 
-def _has_both(classes: Mapping[str, int], values: Values) -> bool:
-    return {classes.get(value) for value in values.counts} >= {0, 1}
+def _refuse_unless_classes(values: Values) -> None:
+    counts = values.counts
+    once = sum(count == 1 for count in counts.values())
+    if len(counts) > _LONGEST_SCALE and all(map(_NUMBER.fullmatch, counts)):
+        is_ragged = 4 * once > len(counts) and 2 * once <= counts.total()
+        if is_ragged or any("." in value for value in counts):
+            raise UserError(
+                f"{values}. They look like measurements, and training needs classes. Round them "
+                f"into a few, or list the classes in data.labels. {_OTHER_COLUMN}"
+            )
+    if 2 * once > counts.total():
+        raise UserError(
+            f"{values}. Most rows have a label of their own, as in a column of ids, and a class "
+            f"needs several rows. {_OTHER_COLUMN}"
+        )
+    for value in counts:
+        parts = {part.strip(" '\"") for part in re.split("[,;|]", value.strip("[](){}"))}
+        if len(parts) > 1 and all(p in counts or f"['{p}']" in counts for p in parts):
+            raise UserError(
+                f"Rows of {values.where} have several labels, such as {values.tally([value])}. "
+                "A model gives each text one class. Keep one label in each row, or list the "
+                "classes in data.labels, which leaves the other rows out."
+            )
+    if len(counts) > MOST_CLASSES:
+        raise UserError(
+            f"{values}. A model has at most {MOST_CLASSES:,} classes. List or group them in "
+            f"data.labels, as in --config.data.labels=a+b,c,d. {_OTHER_COLUMN}"
+        )
 
 
-def _positivity(value: str, declared: list[str]) -> tuple[float, float, int, str]:
+def _positivity(value: str, places: Mapping[str, int]) -> tuple:
     """Sorts a negative label before a positive one, and by the alphabet if nothing else tells."""
     if is_number(value):
         return 0.5 if float(value) > 0 else 0, float(value), 0, value
     is_negated = re.match(r"(not|non|no)[ _-]", value) is not None
-    place = declared.index(value) if value in declared else 0
-    return POLARITY.get(value, 0.25 if is_negated else 0.5), 0, place, value
+    return POLARITY.get(value, 0.25 if is_negated else 0.5), 0, places.get(value, 0), value
 
 
-def _reading(own: Sequence[str], names: tuple[str, str]) -> str:
-    pairs = [pair for pair in zip(own, names, strict=True) if len({*map(canonical, pair)}) > 1]
-    return " and ".join(f"{quoted(value)} as {quoted(name)}" for value, name in pairs)
+def _usual_order(value: str, places: Mapping[str, int]) -> tuple:
+    """As the file declares, or else numbers by size and then names by the alphabet."""
+    return places.get(value, len(places)), float(value if is_number(value) else "inf"), value

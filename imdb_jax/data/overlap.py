@@ -11,13 +11,15 @@ from imdb_jax.data.examples import Dataset, Examples
 @dataclass(frozen=True)
 class Repeats:
     rows: int  # rows that repeat an earlier row's text
-    conflicts: int  # texts that occur with both labels
+    conflicts: int  # texts that occur with more than one label
 
 
 def count_repeats(examples: Examples) -> Repeats:
-    distinct = len(_distinct(examples.hashes))
-    by_class = sum(len(_distinct(examples.hashes[examples.labels == label])) for label in (0, 1))
-    return Repeats(len(examples) - distinct, by_class - distinct)
+    order = np.argsort(examples.hashes)
+    hashes, labels = examples.hashes[order], examples.labels[order]
+    repeats = hashes[1:] == hashes[:-1]
+    conflicts = hashes[1:][repeats & (labels[1:] != labels[:-1])]
+    return Repeats(int(repeats.sum()), len(_distinct(conflicts)))
 
 
 def count_overlap(dataset: Dataset) -> dict[tuple[str, str], int]:

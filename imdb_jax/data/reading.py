@@ -1,9 +1,8 @@
 """From a table or two lists to examples, with an account of every row."""
 
+import itertools
 import string
-import sys
-from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,27 +10,24 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import labels
-from imdb_jax.data.examples import Examples
+from imdb_jax.data import labels, matching
+from imdb_jax.data.examples import Examples, hash_texts
 from imdb_jax.data.overlap import count_repeats
-from imdb_jax.data.readers.reader import read_columns
+from imdb_jax.data.readers.reader import Columns, read_columns
 from imdb_jax.data.readers.table import cell_text
 from imdb_jax.data.wording import counted, listed, quoted
 from imdb_jax.errors import UserError
 
-Names = tuple[str, str]
+Names = tuple[str, ...]
 Labelled = tuple[Examples, Names, list[str]]  # the last holds notes
 
-_LEFT_OUT = -1
+_NO_TEXT, _NO_LABEL, _NO_CLASS = -1, -2, -3  # stand for the class of a row that is left out
 
 
 def read_labelled(path: Path, config: DataConfig, names: Names | None = None) -> Labelled:
-    """Reads rows in file order. Without `names`, the file's own two labels are the classes."""
+    """Reads rows in file order. Without `names`, the file's own labels are the classes."""
     found = read_columns(path, config)
-    rows = zip(found.places, found.texts, found.labels, strict=True)
-    examples, names, notes = _label(
-        rows, found.name, found.unit, config.labels, names, found.class_names
-    )
+    examples, names, notes = _label(found, config.labels, names)
     summary = f"Read {counted(len(examples), 'row')} from {found.description}."
     return examples, names, [summary, *found.notes, *notes]
 
@@ -49,9 +45,18 @@ def from_lists(
             raise UserError(f"texts[{index}] is {quoted(repr(text))}, not a string.")
         if not _is_label(label):
             raise UserError(f"labels[{index}] is {quoted(repr(label))}, not a name or a number.")
-    spellings = map(cell_text, given)
-    rows = zip(range(len(texts)), texts, spellings, strict=True)
-    return _label(rows, "the data", "item", chosen, names, ())
+    found = Columns(
+        name="the data",
+        description="",
+        unit="item",
+        places=range(len(texts)),
+        texts=texts,
+        labels=list(map(cell_text, given)),
+        groups=None,
+        class_names=(),
+        notes=[],
+    )
+    return _label(found, chosen, names)
 
 
 def _is_label(label: Any) -> bool:
@@ -67,60 +72,72 @@ def _as_list(items: Any, name: str) -> list[Any]:
     return list(items)
 
 
-def _label(
-    rows: Iterable[tuple[int, str, str]],
-    where: str,
-    unit: str,
-    chosen: Sequence[str],
-    names: Names | None,
-    declared: Sequence[str],
-) -> Labelled:
-    left_out: dict[str, list[int]] = defaultdict(list)  # places, by reason
-    places, texts, spellings = array("q"), [], []
-    for place, text, spelling in rows:
-        if not text or text.isspace():
-            left_out["no text"].append(place)
-            continue
-        places.append(place)
-        texts.append(text.strip(string.whitespace))
-        spellings.append(sys.intern(spelling))
-
-    tally = Counter(spellings)
-    values = labels.Values(tally, where, lambda label: f"{unit} {places[spellings.index(label)]}")
+def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labelled:
+    # Here `map` and `compress` keep the loops over rows out of the interpreter.
+    texts = list(map(str.strip, found.texts, itertools.repeat(string.whitespace)))
+    has_text = np.fromiter(map(bool, map(str.strip, texts)), bool, len(texts))
+    values = labels.Values(
+        Counter(itertools.compress(found.labels, has_text.tolist())),
+        found.name,
+        lambda label: f"{found.unit} {found.places[found.labels.index(label)]}",
+    )
     if not values.counts:
-        raise UserError(f"There is no row with both a text and a label in {where}.")
+        raise matching.UnlabelledError(
+            f"There is no row with both a text and a label in {found.name}."
+        )
     if names is None:
-        labelling = labels.for_training(values, chosen, declared)
+        labelling = labels.for_training(values, chosen, found.class_names)
     else:
-        labelling = labels.for_model(values, chosen, names)
+        labelling = matching.for_model(values, chosen, names)
 
-    value_of = {spelling: labels.canonical(spelling) for spelling in tally}
-    class_of = {s: labelling.classes.get(value, _LEFT_OUT) for s, value in value_of.items()}
-    classes = np.fromiter(map(class_of.__getitem__, spellings), np.int8, len(spellings))
-    for row in np.flatnonzero(classes == _LEFT_OUT).tolist():
-        is_label = value_of[spellings[row]] in values.counts
-        left_out["a label in neither class" if is_label else "no label"].append(places[row])
-    examples = Examples(texts, classes.view(np.uint8)).take(np.flatnonzero(classes != _LEFT_OUT))
+    class_of = {
+        spelling: labelling.classes.get(value, _NO_CLASS if value in values.counts else _NO_LABEL)
+        for spelling, value in values.of_spelling.items()
+    }
+    classes = np.fromiter(map(class_of.get, found.labels, itertools.repeat(_NO_TEXT)), np.int16)
+    classes[~has_text] = _NO_TEXT
+    examples = Examples(texts, classes.astype(np.min_scalar_type(len(labelling.names) - 1)))
+    if found.groups:
+        examples = examples.replace(groups=_groups(examples, found.groups))
+    if classes.min() < 0:
+        examples = examples.take(np.flatnonzero(classes >= 0))
 
     notes = _describe(examples, labelling)
-    unused = [quoted(values.names[v]) for v in values.counts if v not in labelling.classes]
-    for reason, lost in left_out.items():
-        which = f" ({listed(unused, 5)})" if reason.endswith("class") else ""
-        notes.append(
-            f"Left out {counted(len(lost), 'row')} with {reason}{which}: "
-            f"{unit}{'s' * (len(lost) > 1)} {listed(lost, 5)}."
-        )
+    unused = (quoted(values.name(v)) for v in values.counts if v not in labelling.classes)
+    in_no_class = f"a label that is not among the classes ({listed(unused, 5)})"
+    for mark, reason in {
+        _NO_TEXT: "no text",
+        _NO_LABEL: "no label",
+        _NO_CLASS: in_no_class,
+    }.items():
+        if lost := [found.places[row] for row in np.flatnonzero(classes == mark).tolist()]:
+            notes.append(
+                f"Left out {counted(len(lost), 'row')} with {reason}: "
+                f"{found.unit}{'s' * (len(lost) > 1)} {listed(lost, 5)}."
+            )
     return examples, labelling.names, notes
 
 
+def _groups(examples: Examples, cells: Sequence[str]) -> np.ndarray:
+    """An id for each cell of `data.group_column`. A row whose cell is empty belongs to no other."""
+    names = list(map(str.strip, cells))
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    of_row = np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
+    is_missing = np.array([name.casefold() in labels.MISSING for name in numbers])
+    return np.where(is_missing[of_row], examples.hashes, hash_texts(list(numbers))[of_row])
+
+
 def _describe(examples: Examples, labelling: labels.Labelling) -> list[str]:
-    (negative, positive), (negatives, positives) = labelling.names, examples.counts
-    notes = [
-        f"The positive label is {quoted(positive)} ({counted(positives, 'row')}), "
-        f"the negative {quoted(negative)} ({counted(negatives, 'row')})."
+    counts = np.bincount(examples.labels, minlength=len(labelling.names)).tolist()
+    sizes = [
+        f"{quoted(name)} ({counted(count, 'row')})"
+        for name, count in zip(labelling.names, counts, strict=True)
     ]
-    if labelling.note:
-        notes.append(f"Taking {labelling.note}.")
+    if len(sizes) == 2:
+        notes = [f"The positive label is {sizes[1]}, the negative {sizes[0]}."]
+    else:
+        notes = [f"There are {len(sizes):,} classes: {listed(sizes, 6)}."]
+    notes += labelling.notes
     repeats = count_repeats(examples)
     if repeats.rows:
         notes.append(

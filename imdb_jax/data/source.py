@@ -22,7 +22,7 @@ Selection = dict[str, np.ndarray]  # row numbers, by split
 @dataclass(frozen=True)
 class Source:
     splits: dict[str, Callable[[], Examples]]  # each is read when first needed
-    label_names: tuple[str, str]
+    label_names: tuple[str, ...]
     notes: list[str] = field(default_factory=list)  # reading a split may add to these
     in_tfds_order: bool = False  # or else in hash order
     without_test: str = "There is no test split. Training takes one from --config.data.test=FILE."
@@ -70,7 +70,7 @@ def open_source(config: DataConfig, *, quiet: bool) -> Source:
     return source
 
 
-def in_memory(train: Examples, label_names: tuple[str, str], notes: list[str]) -> Source:
+def in_memory(train: Examples, label_names: tuple[str, ...], notes: list[str]) -> Source:
     ordered = in_hash_order(train)
     return Source({"train": lambda: ordered}, label_names, notes)
 

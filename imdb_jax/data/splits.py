@@ -30,7 +30,18 @@ class Part:
         )
 
 
-def partition(source: Source, config: DataConfig) -> Dataset:
+@dataclass(frozen=True)
+class Rows:
+    """All that the folds of a source share: everything but the choice of held-out rows."""
+
+    pool: Examples
+    validation: Examples | None  # None if rows of the pool are to be held out
+    test: Examples | None
+    label_names: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def gather(source: Source, config: DataConfig) -> Rows:
     notes = source.notes
     pool = read_part(source, config, "train_split")
     if pool is None:
@@ -38,22 +49,35 @@ def partition(source: Source, config: DataConfig) -> Dataset:
     given = read_part(source, config, "validation") if config.validation else None
     test = read_part(source, config, "test") if config.test else None
     _refuse_shared_rows(pool, {"validation": given, "test": test}, config)
-    _require_both_classes(pool.examples, source.label_names, config)
+    _require_all_classes(pool.examples, source.label_names, config)
 
     if config.test and not test and config.source == "imdb":
         notes.append(source.without_test)
-    if given:
-        train, validation = pool.examples, given.examples
+    if given and (("test" in given.origin and not test) or given.shares_rows(test)):
+        notes.append(_OPTIMISTIC)
+    if config.validation and not given:
+        notes.append("There is no test split to validate on, so rows are held out instead.")
+    for name, part in (("validation", given), ("test", test)):
+        # The corpus's own few repeats are the same in every run; `inspect` counts them.
+        is_corpus = source.in_tfds_order and part and part.origin.keys() <= source.splits.keys()
+        if part and not is_corpus and (shared := rows_also_in(pool.examples, part.examples)):
+            notes.append(
+                f"The {name} rows include the text of {counted(shared, 'training row')}, "
+                f"which flatters the {name} figures."
+            )
+    validation, test_rows = (part.examples if part else None for part in (given, test))
+    return Rows(pool.examples, validation, test_rows, source.label_names, tuple(notes))
+
+
+def split(rows: Rows, config: DataConfig) -> Dataset:
+    notes, seed = list(rows.notes), config.split_seed
+    if rows.validation:
+        train, validation = rows.pool, rows.validation
         if config.validation_size != DataConfig.validation_size:
             notes.append("data.validation is given, so data.validation_size holds nothing out.")
-        if ("test" in given.origin and not test) or given.shares_rows(test):
-            notes.append(_OPTIMISTIC)
     else:
-        train, validation = holdout.hold_out(
-            pool.examples, config.validation_size, config.split_seed
-        )
-        if config.validation:
-            notes.append("There is no test split to validate on, so rows are held out instead.")
+        is_held = holdout.hold_out(rows.pool, config.validation_size, seed, config.fold)
+        train, validation = (rows.pool.take(np.flatnonzero(side)) for side in (~is_held, is_held))
 
     if config.train_size > len(train):
         notes.append(
@@ -61,18 +85,12 @@ def partition(source: Source, config: DataConfig) -> Dataset:
             f"{len(train):,} training rows: all are kept."
         )
     elif config.train_size:
-        train = holdout.subset(train, config.train_size, config.split_seed)
-
-    for name, part in (("validation", given), ("test", test)):
-        # The corpus's own few repeats are the same in every run; `inspect` counts them.
-        is_corpus = source.in_tfds_order and part and part.origin.keys() <= source.splits.keys()
-        if part and not is_corpus and (shared := rows_also_in(train, part.examples)):
-            notes.append(
-                f"The {name} rows include the text of {counted(shared, 'training row')}, "
-                f"which flatters the {name} figures."
-            )
-    test_examples = test.examples if test else None
-    return Dataset(train, validation, test_examples, source.label_names, tuple(notes))
+        train = train.take(holdout.subset(train, config.train_size, seed))
+    flipped = np.arange(0)
+    if config.label_noise:
+        train, flipped = holdout.flip_labels(train, config.label_noise, len(rows.label_names), seed)
+        notes.append(f"Changed the labels of {counted(len(flipped), 'training row')} at random.")
+    return Dataset(train, validation, rows.test, rows.label_names, tuple(notes), flipped)
 
 
 def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
@@ -116,10 +134,10 @@ def _refuse_shared_rows(pool: Part, others: dict[str, Part | None], config: Data
             )
 
 
-def _require_both_classes(train: Examples, names: tuple[str, str], config: DataConfig) -> None:
-    for name, count in zip(names, train.counts, strict=True):
+def _require_all_classes(train: Examples, names: tuple[str, ...], config: DataConfig) -> None:
+    for name, count in zip(names, np.bincount(train.labels, minlength=len(names)), strict=True):
         if not count:
             raise UserError(
                 f"data.train_split ({quoted(config.train_split)}) has no row labelled "
-                f"{quoted(name)}. Training needs both classes: take more rows."
+                f"{quoted(name)}. Training needs all classes: take more rows."
             )

@@ -1,20 +1,13 @@
 """Scores of one model on labelled texts, and a paired test of two."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from imdb_jax import metrics, terminal
-from imdb_jax.data import dataset
-from imdb_jax.data.examples import Examples
-from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.inference import scored_rows
 from imdb_jax.inference.classifier import Classifier, require_model
-from imdb_jax.inference.new_files import data_config
-
-Source = Examples | Sequence[str] | str | Path | None
+from imdb_jax.inference.scored_rows import Source
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,7 +84,7 @@ def evaluate(
     `data.encoding`.
     """
     require_model(model)
-    rows = _examples([model], examples, labels, overrides or {}, say)
+    rows = scored_rows.choose([model], examples, labels, overrides or {}, say).examples
     return Evaluation(model.label_names, **model.task.scores(model.logits(rows.texts), rows.labels))
 
 
@@ -107,57 +100,15 @@ def compare(
     """A paired test on rows given as for `evaluate`, with the first model's labels."""
     require_model(first)
     require_model(second)
-    rows = _examples([first, second], examples, labels, overrides or {}, say)
-    # One model's test rows could be among the other's training rows.
-    if examples is None and first.config.data != second.config.data:
-        other_rows = dataset.load_test_split(second.config.data)
-        if other_rows.texts != rows.texts:
-            raise UserError(
-                "The two models have different test splits. Give rows that neither was trained "
-                "on with --input FILE."
-            )
+    is_mirrored = scored_rows.class_order(first, second, say) == [1, 0]
+    rows = scored_rows.choose([first, second], examples, labels, overrides or {}, say).examples
     logits = [first.logits(rows.texts), second.logits(rows.texts)]
-    if second.label_names == first.label_names[::-1]:
+    if is_mirrored:
         logits[1] = -logits[1]
-    elif second.label_names != first.label_names:
-        own, taken = (" and ".join(model.label_names) for model in (second, first))
-        say(f"Taking the second model's {own} as {taken}.")
     one, other = (
         Evaluation(first.label_names, **first.task.scores(x, rows.labels)) for x in logits
     )
     return Comparison(one, other, **metrics.paired_test(logits[0], logits[1], rows.labels))
-
-
-def _examples(
-    models: Sequence[Classifier],
-    source: Source,
-    labels: Sequence[object] | None,
-    overrides: Mapping[str, Any],
-    say: terminal.Say,
-) -> Examples:
-    model = models[0]
-    if isinstance(source, str | os.PathLike) and labels is None:
-        path = typed_path(source)
-        config = data_config(path, model.config.data, overrides, labelled=True)
-        examples, notes = dataset.load_labelled(path, config, model.label_names)
-        for note in notes:
-            say(note)
-        if path.resolve() in [Path(each.config.data.source).resolve() for each in models]:
-            say(f"Training took its rows from {path}, which flatters these scores.")
-        return examples
-    if overrides:
-        raise UserError(f"{min(overrides)} has no effect without an --input file. Leave it out.")
-    if source is None or isinstance(source, Examples | os.PathLike):
-        if labels is not None:
-            raise UserError("Labels go with a list of texts. Give both, or neither.")
-        if not isinstance(source, Examples):
-            return dataset.load_test_split(model.config.data)
-        if not source:
-            raise UserError("There are no rows to evaluate on.")
-        return source
-    if labels is None:
-        raise UserError("A list of texts needs a list of labels: evaluate(model, texts, labels).")
-    return dataset.examples_from_texts(source, labels, model.label_names)
 
 
 def _score_table(evaluations: Mapping[str, Evaluation]) -> str:

@@ -42,19 +42,20 @@ def test_any_two_values_are_the_classes(labels, names):
     assert dataset(labels).label_names == names
 
 
-def test_more_than_two_are_listed_and_can_be_grouped():
+def test_more_than_two_are_classes_and_can_be_grouped():
     stars = [1, 2, 3, 4, 5, 5]
-    with pytest.raises(UserError, match=r"5 labels: '5' \(10\).*data\.labels"):
-        dataset(stars)
+    assert dataset(stars).label_names == ("1", "2", "3", "4", "5")
     data = dataset(stars, labels=("1+2", "4+5"))
     assert data.label_names == ("1+2", "4+5")
     assert (data.train + data.validation).counts == (10, 15)
-    assert any("5 rows with a label in neither class ('3')" in note for note in data.notes)
+    assert any(
+        "5 rows with a label that is not among the classes ('3')" in note for note in data.notes
+    )
 
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(("1",), "two entries"), (("1+2", "2"), "both classes"), (("1", "7"), "names '7'")],
+    [(("1",), "two entries"), (("1+2", "2"), "two classes"), (("1", "7"), "names '7'")],
 )
 def test_impossible_choices_are_refused(labels, cause):
     with pytest.raises(UserError, match=cause):

@@ -89,7 +89,7 @@ def test_slices_of_own_data_follow_the_hash_and_keep_copies_together():
         (make(20), {"train_split": "train[:60"}, "not a split"),
         (make(20), {"train_split": "train[5:60%]"}, "not a split"),
         (make(20), {"train_split": "train[:0]"}, "no rows"),
-        (make(20), {"train_split": "train[:1]"}, "both classes"),
+        (make(20), {"train_split": "train[:1]"}, "all classes"),
         (make(20), {"train_split": "test"}, "no test split"),
         (make(20), {"validation": "valid"}, "neither a file nor a split"),
         (make(20), {"text_column": "review"}, "does not apply"),

@@ -27,6 +27,12 @@ CHANGES = {
     "data.validation_size": (0.3, {}),
     "data.test": ("{}/other.csv", {}),
     "data.split_seed": (1, {}),
+    "data.fold": (1, {}),
+    "data.group_column": (
+        "y",
+        {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
+    ),
+    "data.label_noise": (0.2, {}),
     "data.train_size": (100, {}),
     "data.text_column": (
         "b",
@@ -77,7 +83,7 @@ CHANGES = {
 }
 JAX_ONLY = {"model.factory", "penalty.factory"}
 # These two must change no result: test_engines.py and test_faults.py show that they do not.
-INVISIBLE = {"backend", "train.checkpoint_seconds", "data.fold", "data.group_column"}
+INVISIBLE = {"backend", "train.checkpoint_seconds"}
 
 
 @pytest.fixture(scope="module")

@@ -39,4 +39,5 @@ def _load(path: Path) -> Examples:
     arrays, _ = tensor_file.load(path, _FORMAT)
     text, spans = arrays["text"].data, itertools.pairwise(arrays["offsets"].tolist())
     texts = [str(text[start:stop], "utf-8") for start, stop in spans]
-    return Examples(texts, arrays["labels"]).knowing(arrays.get("hashes"))
+    examples = Examples(texts, arrays["labels"])
+    return examples.replace(hashes=arrays["hashes"]) if "hashes" in arrays else examples

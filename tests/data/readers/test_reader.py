@@ -237,7 +237,7 @@ def test_ambiguous_columns_are_listed_and_can_be_chosen(write):
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not all utf-8"),
         (CLEAN + "good, very good,1\n", {}, "line 8.*spilling"),
         ("label,text\n1,good, very good\n0,bad\n", {}, "line 2.*spilling"),
-        (CLEAN + "odd,\x1b[2J\n", {}, r"'\\x1b\[2J' \(1, line 8\)"),
+        (CLEAN + "odd,\x1b[2J\n", {"labels": ("0", "2")}, r"'\\x1b\[2J' \(1, line 8\)"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, {}, "binary"),
         (bytes(500), {}, "binary"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {}, "cut short"),

@@ -1,72 +1,132 @@
-"""Finds the function that `package.module:name` or `file.py:name` refers to."""
+"""Functions, and the references that stand for them in a config.
 
-import functools
-import hashlib
+A reference is `package.module:name` or `file.py:name`. A function that has neither form, such as a
+lambda, gets `<python HASH>:name`, which only a process that was given the function can follow.
+"""
+
+import contextlib
 import importlib
 import inspect
-import os
+import json
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from imdb_jax.config import user_code
+from imdb_jax.config.fingerprint import fingerprint
 from imdb_jax.errors import UserError, suggestion
+
+_IN_PROCESS = "<python "
+_SEVERAL_FILES = "Files: "  # starts a source that is JSON, with the text of each file by name
+_given: dict[str, Callable] = {}
 
 
 def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Callable[..., Any]:
     if built_in and reference in built_in:
         return built_in[reference]
-    where, _, name = reference.rpartition(":")
-    module = _module(reference)
-    if not callable(getattr(module, name, None)):
-        raise UserError(f"{where} has no function {name}.{suggestion(name, vars(module))}")
-    return getattr(module, name)
+    if reference.startswith(_IN_PROCESS):
+        return _find_given(reference)
+    return _member(_module(reference), reference)
+
+
+def reference_to(function: Callable) -> str:
+    """A name that other processes can follow too, wherever the function has one."""
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    name = _name(function)
+    # Importing a script again would run all of it again.
+    if module and module.__name__ != "__main__" and getattr(module, name, None) is function:
+        if not module.__name__.startswith(user_code.PREFIX):
+            return f"{module.__name__}:{name}"
+        with contextlib.suppress(UserError):  # a file in a subfolder may not run on its own
+            found = find(reference := f"{module.__file__}:{name}")
+            if found is function or fingerprint(found) == fingerprint(function):
+                return reference
+    reference = _in_process(function)
+    _given[reference] = function
+    return reference
 
 
 def source(reference: str) -> str:
-    """Text that changes when the factory is edited: that of its file, where it has one."""
-    factory, path = find(reference), getattr(_module(reference), "__file__", None)
-    if path and Path(path).is_file():
-        return Path(path).read_text(encoding="utf-8", errors="replace")
-    try:
-        return inspect.getsource(factory)  # a notebook's cell
-    except (OSError, TypeError):
-        return f"{os.getpid()} {id(factory)}"
+    """Text that changes when the factory is edited: that of its files, where it has any."""
+    factory = find(reference)
+    path = "" if reference.startswith(_IN_PROCESS) else getattr(_module(reference), "__file__", "")
+    if not (path and Path(path).is_file()):
+        return fingerprint(factory)
+    if is_file(reference) and len(files := user_code.read(Path(path))) > 1:
+        # Latin-1 keeps every byte, whatever encoding a file declares.
+        texts = {name: content.decode("latin-1") for name, content in files.items()}
+        return _SEVERAL_FILES + json.dumps(texts)
+    return Path(path).read_text(encoding="utf-8", errors="replace")
+
+
+def source_to_store(reference: str) -> str:
+    """What a model file holds of its module: all that is not a package, and so could go missing."""
+    where, _, name = reference.rpartition(":")
+    if where and not (is_file(reference) or reference.startswith(_IN_PROCESS)):
+        module = _module(reference)
+        if not (module.__package__ or user_code.is_library(getattr(module, "__file__", None))):
+            reference = f"{module.__file__}:{name}"
+    return source(reference) if is_file(reference) else ""
 
 
 def find_in_source(reference: str, text: str) -> Callable[..., Any]:
-    """Like `find`, with `text` in place of the file."""
-    where, _, name = reference.rpartition(":")
-    return getattr(_run(Path(where), text.encode()), name)
-
-
-def _module(reference: str) -> ModuleType:
+    """Like `find`, with the text from `source_to_store` in place of the files."""
     where = reference.rpartition(":")[0]
-    try:
-        return import_file(Path(where)) if is_file(reference) else importlib.import_module(where)
-    except UserError:
-        raise
-    except (ImportError, SyntaxError, ValueError) as error:
-        raise UserError(f"Cannot import {reference}: {error}") from error
+    path = Path(where if is_file(reference) else f"{where}.py")
+    files = {path.name: text.encode()}
+    if text.startswith(_SEVERAL_FILES):
+        texts = json.loads(text.removeprefix(_SEVERAL_FILES))
+        files = {name: content.encode("latin-1") for name, content in texts.items()}
+    return _member(_module(reference, lambda: user_code.run(path.parent, files)), reference)
 
 
 def is_file(reference: str) -> bool:
     return reference.rpartition(":")[0].endswith(".py")
 
 
-def import_file(path: Path) -> ModuleType:
-    """Runs a Python file once for each version of its text, so edits show in a notebook."""
+def _module(reference: str, load: Callable[[], ModuleType] | None = None) -> ModuleType:
+    where = reference.rpartition(":")[0]
     try:
-        return _run(path.absolute(), path.read_bytes())
-    except OSError as error:
-        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        if load:
+            return load()
+        if is_file(reference):
+            return user_code.run(Path(where).absolute().parent, user_code.read(Path(where)))
+        return importlib.import_module(where)
+    except UserError:
+        raise
+    except (ImportError, SyntaxError, ValueError) as error:
+        raise UserError(f"Cannot import {reference}: {error}") from error
 
 
-@functools.cache
-def _run(path: Path, source: bytes) -> ModuleType:
-    module = ModuleType("imdb_jax_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:12])
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses look their module up here
-    exec(compile(source, path, "exec"), vars(module))
-    return module
+def _member(module: ModuleType, reference: str) -> Callable[..., Any]:
+    where, _, name = reference.rpartition(":")
+    if not callable(getattr(module, name, None)):
+        raise UserError(f"{where} has no function {name}.{suggestion(name, vars(module))}")
+    return getattr(module, name)
+
+
+def _find_given(reference: str) -> Callable[..., Any]:
+    if reference in _given:
+        return _given[reference]
+    name = reference.rpartition(":")[2]
+    # The same script or notebook, run again, has defined the same function.
+    again = getattr(sys.modules["__main__"], name, None)
+    if callable(again) and _in_process(again) == reference:
+        return again
+    raise UserError(
+        f"Cannot find the code of {name}: it was given in Python, with no name in a file that "
+        "could be imported. Run the code that defined it first, unchanged. For use anywhere, "
+        "define it at the top level of a .py file, import it from there and train again."
+    )
+
+
+def _in_process(function: Callable) -> str:
+    return f"{_IN_PROCESS}{fingerprint(function)[:12]}>:{_name(function)}"
+
+
+def _name(function: Any) -> str:
+    if not inspect.isroutine(function) and not inspect.isclass(function):
+        function = getattr(function, "func", function)  # a partial
+    return getattr(function, "__name__", type(function).__name__).strip("<>")

@@ -21,6 +21,7 @@ def _declared() -> dict[str, dataclasses.Field]:
 
 
 FIELDS = _declared()
+FACTORIES = {name for name, f in FIELDS.items() if getattr(f.metadata["rule"], "takes_code", False)}
 
 
 def flatten(nested: Config | Mapping[str, Any]) -> dict[str, Any]:
@@ -37,7 +38,11 @@ def flatten(nested: Config | Mapping[str, Any]) -> dict[str, Any]:
 
 def as_dict(config: Config) -> dict[str, Any]:
     """The form that config.json holds."""
-    return {**dataclasses.asdict(config), "options": dict(config.options)}
+    nested = {
+        name: dict(vars(part)) if dataclasses.is_dataclass(part) else part
+        for name, part in vars(config).items()
+    }
+    return nested | {"options": dict(config.options)}
 
 
 def identity(section: Any) -> dict[str, Any]:
@@ -52,49 +57,93 @@ def identity(section: Any) -> dict[str, Any]:
     return values
 
 
-def from_dict(nested: Mapping[str, Any]) -> Config:
-    """Checks every value. Missing fields take their defaults."""
+def from_dict(nested: Mapping[str, Any], *, whole: bool = True) -> Config:
+    """Checks every value, and if the config is `whole`, that they go together.
+
+    Missing fields take their defaults or, if format 1 stored the config, their `before` values.
+    """
+    if not isinstance(nested, Mapping):
+        raise UserError(f"A config holds fields by name, and this is a {type(nested).__name__}.")
     flat = flatten(nested)
+    flat |= _implied(flat)
     options = {name: "" for name in flat if name.startswith("options.")}
-    return override(substitute(Config(), options), flat)
+    config = substitute(Config(), {name: converted(name, flat[name], options) for name in flat})
+    if whole:
+        refuse_conflicts(config)
+    return config
+
+
+def as_stored(config: Config, stored: Mapping[str, Any]) -> Config:
+    """The config as format 1 understood it, if `stored` is from then: see `schema.added`.
+
+    So the command that began a run or a sweep still resumes it, though a default has changed.
+    """
+    now = flatten(config)
+    implied = _implied(flatten(stored)) if isinstance(stored, Mapping) else {}
+    return substitute(config, {n: v for n, v in implied.items() if now[n] == FIELDS[n].default})
+
+
+def _implied(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The `before` value of each absent field whose section has all that format 1 had."""
+    absent = {name: f.metadata.get("before") for name, f in FIELDS.items() if name not in flat}
+    partial = {name.rpartition(".")[0] for name, before in absent.items() if before is None}
+    return {name: v for name, v in absent.items() if name.rpartition(".")[0] not in partial}
 
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:
     """Returns a checked copy. A value may be text, as typed on the command line."""
-    converted = {name: checked(config, name, value) for name, value in flatten(changes).items()}
-    changed = substitute(config, converted)
+    checks = {name: checked(config, name, value) for name, value in flatten(changes).items()}
+    changed = substitute(config, checks)
     refuse_conflicts(changed)
     return changed
 
 
 def substitute(config: Config, changes: Mapping[str, Any]) -> Config:
     """Returns a copy without checking, so values may be JAX tracers."""
+    parts: dict[str, Any] = {}
+    sections: dict[str, dict[str, Any]] = {}
     for name, value in changes.items():
         section, _, inner = name.partition(".")
+        (sections.setdefault(section, {}) if inner else parts)[inner or name] = value
+    for section, new in sections.items():
+        old = parts.get(section, getattr(config, section))
         if section == "options":
-            value = tuple(sorted({**dict(config.options), inner: value}.items()))
-        elif inner:
-            value = dataclasses.replace(getattr(config, section), **{inner: value})
-        config = dataclasses.replace(config, **{section: value})
-    return config
+            parts[section] = tuple(sorted((dict(old) | new).items()))
+        else:
+            parts[section] = dataclasses.replace(old, **new)
+    return dataclasses.replace(config, **parts)
 
 
 def checked(config: Config, name: str, value: Any) -> Any:
     """Converts one value to its field's type, or refuses it."""
-    options = {f"options.{option}": default for option, default in config.options}
+    return converted(name, value, {f"options.{option}": now for option, now in config.options})
+
+
+def converted(name: str, value: Any, options: Mapping[str, Any]) -> Any:
+    """Like `checked`, given only the config's options, by dotted name."""
     if name not in FIELDS and name not in options:
         raise unknown_field(name, *options)
     try:
         if name in options:
             return values.convert_option(value, options[name])
-        converted = values.convert(value, FIELDS[name].type)
+        value = _named(value) if name in FACTORIES else value
+        result = values.convert(value, FIELDS[name].type)
         rule = FIELDS[name].metadata["rule"]
-        elements = converted if isinstance(converted, tuple) else (converted,)
+        elements = result if isinstance(result, tuple) else (result,)
         if rule and not all(map(rule.holds, elements)):
             raise ValueError(rule.wording)
     except ValueError as expected:
         raise UserError(f"{name} must be {expected}, not {values.spell(value)!r}.") from None
-    return converted
+    return result
+
+
+def _named(value: Any) -> Any:
+    """With a reference in place of each function, so that a config stays plain JSON."""
+    if callable(value):
+        from imdb_jax.config.factories import reference_to
+
+        return reference_to(value)
+    return list(map(_named, value)) if type(value) in (list, tuple) else value
 
 
 def unknown_field(name: str, *options: str) -> UserError:

@@ -16,6 +16,7 @@ class Rule:
 
     wording: str
     holds: Callable[[Any], bool]
+    takes_code: bool = False
 
 
 def between(low: int, high: int) -> Rule:
@@ -30,6 +31,7 @@ def factory_or(*names: str) -> Rule:
     return Rule(
         ", ".join([*names, "or a factory"]) if names else "a factory",
         lambda value: value in names or ":" in value,
+        takes_code=True,
     )
 
 

@@ -1,5 +1,6 @@
 """Turns what a user typed or assigned into a value of a field's type."""
 
+import ast
 import contextlib
 import json
 import math
@@ -31,16 +32,13 @@ def convert(value: Any, annotation: Any) -> Any:
 
 
 def convert_option(value: Any, like: Any) -> Any:
-    """Options have no declared type, so text is read as JSON unless the default is text."""
+    """Options have no declared type, so text is read as a literal unless the default is text."""
     if isinstance(value, str) and not isinstance(like, str):
-        try:
-            value = json.loads(value.lower().replace("(", "[").replace(")", "]"))
-        except ValueError:
-            raise ValueError(f"a value like {spell(like)}") from None
+        value = _literal(value, like)
     if isinstance(value, list | tuple):
         return tuple(convert_option(element, "") for element in value)
     value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, bool | int | float | str):
+    if not isinstance(value, bool | int | float | str | None):
         raise ValueError("a number, a boolean, text or a tuple of those")
     return value
 
@@ -60,6 +58,19 @@ def spell(value: Any) -> str:
     if isinstance(value, tuple | list):
         return "(" + ",".join(map(spell, value)) + ")"
     return str(value)
+
+
+def _literal(text: str, like: Any) -> Any:
+    """As Python or JSON writes it."""
+    if isinstance(like, bool):
+        return _scalar(text, bool)
+    as_json = text if '"' in text else text.lower().replace("(", "[").replace(")", "]")
+    for read, written in ((ast.literal_eval, text.strip()), (json.loads, as_json)):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return read(written)
+    if like is None:
+        return text
+    raise ValueError(f"a value like {spell(like)}")
 
 
 def _elements(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The one exception that users are meant to see."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -10,5 +9,7 @@ class UserError(ValueError):
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """Returns " Did you mean X?" for the closest known name, or nothing."""
+    import difflib
+
     closest = difflib.get_close_matches(typed, list(known), n=1)
     return f" Did you mean {closest[0]}?" if closest else ""

@@ -1,7 +1,5 @@
 """`python -m imdb_jax.main` and `imdb-jax`."""
 
-import os
-import signal
 import sys
 from collections.abc import Sequence
 
@@ -13,9 +11,10 @@ VERBS = train, sweep, data, using
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    process.start()
     try:
         arguments = parser.parse(sys.argv[1:] if argv is None else argv, VERBS)
-        process.configure()
+        process.prepare_to_compute()
         arguments.run(arguments)
         sys.stdout.flush()
     except UserError as error:
@@ -23,13 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt as interrupt:
         terminal.say("Stopped. A run or a sweep resumes with the same command.")
-        return 128 + getattr(interrupt, "signal_number", signal.SIGINT)
-    except BrokenPipeError:  # as with `| head`; Python would complain again when it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + getattr(interrupt, "signal_number", 2)  # 2 is SIGINT
+    except BrokenPipeError:  # as with `| head`
         return 1
     except (OSError, MemoryError) as error:
-        terminal.say(f"error: {error or 'out of memory'}")
+        terminal.say(f"error: {str(error) or 'out of memory'}")
         return 1
+    finally:
+        process.drop_unwritable_output()
     return 0
 
 

@@ -6,7 +6,6 @@ last, so that a field that is derived from another follows an override of that o
 
 import copy
 import inspect
-import os
 import re
 import traceback
 from collections.abc import Mapping
@@ -18,12 +17,17 @@ from ml_collections.config_dict import RequiredValueError
 
 from imdb_jax import files
 from imdb_jax.config import factories, fields, user_code
+from imdb_jax.config.names import find_file, name_of, shipped, split_variant
 from imdb_jax.config.schema import IN_MEMORY, Config
 from imdb_jax.config.values import is_split
-from imdb_jax.errors import UserError, suggestion
+from imdb_jax.errors import UserError
+
+__all__ = ["ConfigLike", "find_file", "load_config", "name_of", "resolve", "shipped", "values_of"]
 
 ConfigLike: TypeAlias = str | Path | ConfigDict | Config | Mapping[str, Any]
 Draft: TypeAlias = dict[str, Any]  # values under dotted names
+
+_REQUIRED = object()
 
 
 def load_config(
@@ -47,18 +51,21 @@ def load_config(
     0.05
     """
     draft = _draft(Config() if name is None else name, overrides)
-    live = {field: value for field, value in draft.items() if isinstance(value, FieldReference)}
-    if any(map(_is_placeholder, live.values())):
-        # A placeholder may be filled later, and only then can the fields be judged together.
-        plain = {field: value for field, value in draft.items() if field not in live}
-        config = _anchor(fields.from_dict(plain, whole=False))
-    else:
-        config = _finish(draft)
-    editable = ConfigDict(fields.as_dict(config), type_safe=False).lock()
+    waiting = _waiting(draft)  # may be filled later, and only then can fields be judged together
+    known = {field: _value(field, value) for field, value in draft.items() if field not in waiting}
+    nested = fields.as_dict(_anchor(fields.from_dict(known, whole=not waiting)))
+    # With convert_dict, assigning a reference reads it, which fails for a required placeholder.
+    sections = {
+        section: ConfigDict(part, type_safe=False, convert_dict=False)
+        for section, part in nested.items()
+        if isinstance(part, dict)
+    }
+    editable = ConfigDict(nested | sections, type_safe=False).lock()
     editable.options.unlock()
-    for field, reference in live.items():
-        section, _, inner = field.rpartition(".")
-        (editable[section] if section else editable)[inner] = reference
+    for field, value in draft.items():
+        if isinstance(value, FieldReference):
+            section, _, inner = field.rpartition(".")
+            (editable[section] if section else editable)[inner] = value
     return editable
 
 
@@ -67,41 +74,19 @@ def resolve(config: ConfigLike, overrides: Mapping[str, Any] | None = None) -> C
 
     To try many changes on one config, pass what `load_config` returns: it keeps the references.
     """
-    return _finish(_draft(config, overrides))
+    draft = _draft(config, overrides)
+    if waiting := _waiting(draft):
+        raise UserError(
+            f"A placeholder leaves {' and '.join(waiting)} without a value. Give it one with "
+            "--config.FIELD=VALUE (in Python, with overrides)."
+        )
+    return _anchor(fields.from_dict({name: _value(name, value) for name, value in draft.items()}))
 
 
-def name_of(config: ConfigLike) -> str:
-    """For a default folder or a title."""
-    if not isinstance(config, str | Path):
-        return "run"
-    name, variant = _split_variant(str(config))
-    return "-".join([Path(name).stem, *re.findall(r"\w[\w.]*", "".join(variant))])[:100]
-
-
-def shipped(folder: str) -> dict[str, Path]:
-    """The files of `configs` or `experiments`: inside an installed package, beside a clone's."""
-    package = Path(__file__).parent.parent
-    home = package / folder if (package / folder).is_dir() else package.parent / folder
-    return {path.stem: path for path in sorted(home.glob("[!_]*.py"))}
-
-
-def find_file(name: str, folder: str) -> Path:
-    known, path = shipped(folder), files.typed_path(name)
-    if name in known:
-        return known[name]
-    if path.is_file():
-        return path
-    if (path / "config.json").is_file():
-        return path / "config.json"
-    hint = suggestion(path.stem, known) or f" The shipped ones are {', '.join(known)}."
-    raise UserError(f"{name} is neither a file nor one of the shipped {folder}.{hint}")
-
-
-def _split_variant(text: str) -> tuple[str, list[str]]:
-    """A colon ends the name only after `.py` or a bare word: `C:` and `12:30/` are in paths."""
-    match = re.fullmatch(r"(.*?\.py|\w{2,}):(.*)", text, re.DOTALL)
-    is_path = os.path.exists(files.typed_path(text))  # noqa: PTH110 (Path's raises if it is long)
-    return (match[1], [match[2]]) if match and not is_path else (text, [])
+def values_of(config: ConfigLike, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Every field's value, with None for one that still waits for a placeholder."""
+    draft = _flatten(load_config(config, overrides))
+    return {name: _value(name, value) for name, value in draft.items()}
 
 
 def _draft(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Draft:
@@ -132,10 +117,6 @@ def _set(draft: Draft, name: str, value: Any) -> None:
         draft[name] = value
 
 
-def _is_placeholder(value: Any) -> bool:
-    return isinstance(value, FieldReference) and value.empty()
-
-
 def _example(option: Any) -> Any:
     """A value of the option's type, which says how to read text that overrides it."""
     if not isinstance(option, FieldReference):
@@ -143,28 +124,24 @@ def _example(option: Any) -> Any:
     return {str: "", bool: False, int: 0, float: 0.0, tuple: ()}.get(option.get_type())
 
 
-def _value(name: str, value: Any) -> Any:
-    if not isinstance(value, FieldReference):
-        return value
+def _value(name: str, value: Any, required: Any = None) -> Any:
+    """Reads a reference. An empty placeholder gives None, or `required` if it must be filled."""
     try:
-        value = value.get()
-        if value is not None or name not in fields.FIELDS:
-            return value
+        return value.get() if isinstance(value, FieldReference) else value
     except RequiredValueError:
-        pass
+        return required
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise UserError(f"Cannot derive {name} from the other fields: {error}.") from error
-    raise UserError(f"{name} is a placeholder with no value. Set it, as in --config.{name}=VALUE.")
 
 
-def _finish(draft: Draft) -> Config:
-    # Placeholders come first, so that a message names one of them and not a field that follows it.
-    order = sorted(draft, key=lambda name: not _is_placeholder(draft[name]))
-    return _anchor(fields.from_dict({name: _value(name, draft[name]) for name in order}))
+def _waiting(draft: Draft) -> list[str]:
+    """The fields that a placeholder leaves without a value. An option may stay None."""
+    live = {n: _value(n, v, _REQUIRED) for n, v in draft.items() if isinstance(v, FieldReference)}
+    return [n for n, v in live.items() if v is _REQUIRED or (v is None and n in fields.FIELDS)]
 
 
 def _read(text: str) -> Draft:
-    name, variant = _split_variant(text)
+    name, variant = split_variant(text)
     path = find_file(name, "configs")
     if path.suffix not in (".py", ".json"):
         raise UserError(f"{path} is not a config: that is a .py or a .json file.")
@@ -172,11 +149,10 @@ def _read(text: str) -> Draft:
     if not isinstance(config, ConfigDict | Mapping):
         raise UserError(f"{path} must give a config, not {type(config).__name__}.")
     draft = _flatten(config)
-    for field in fields.FACTORIES & draft.keys():
-        if not _is_placeholder(draft[field]):
-            value = fields.converted(field, _value(field, draft[field]), {})
-            if (anchored := _beside(path.absolute().parent, value)) != value:
-                _set(draft, field, anchored)
+    for field in fields.FACTORIES.intersection(draft).difference(_waiting(draft)):
+        value = fields.converted(field, _value(field, draft[field]), {})
+        if (anchored := _beside(path.absolute().parent, value)) != value:
+            _set(draft, field, anchored)
     return draft
 
 

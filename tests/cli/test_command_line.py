@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 
@@ -5,7 +7,8 @@ import pytest
 
 from imdb_jax.config.loading import shipped
 from imdb_jax.main import main
-from tests.reviews import environment
+from imdb_jax.run_folder import read_run
+from tests.reviews import ROOT, environment
 
 
 def test_results_and_progress_go_to_different_streams(tmp_path, small, capsys):
@@ -69,3 +72,46 @@ def test_help_imports_nothing_heavy():
     line = [sys.executable, "-X", "importtime", "-m", "imdb_jax.main", "--help"]
     done = subprocess.run(line, capture_output=True, text=True, env=environment())
     assert "sweep" in done.stdout and "numpy" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [("experiment >&-", 0), ("--help >&-", 0), ("experiment widht 2>&-", 2)],
+)
+def test_a_closed_stream_gives_no_traceback(words, status):
+    line = f"'{sys.executable}' -m imdb_jax.main {words}"
+    done = subprocess.run(line, shell=True, capture_output=True, text=True, env=environment())
+    assert (done.returncode, done.stdout, done.stderr) == (status, "", "")
+
+
+@pytest.mark.parametrize("verb", ["experiment", "--help"])
+def test_a_reader_that_has_gone_gives_no_complaint(verb):
+    reading, writing = os.pipe()
+    os.close(reading)
+    line = [sys.executable, "-m", "imdb_jax.main", verb]
+    done = subprocess.run(line, stdout=writing, stderr=subprocess.PIPE, env=environment())
+    os.close(writing)
+    assert done.stderr == b""
+
+
+@pytest.mark.parametrize(
+    "words", ["--config {0}", "report {0}", "--workdir {0}", "--config.train.continue_from={0}"]
+)
+def test_a_config_json_that_is_a_list_is_named(tmp_path, small, words, capsys):
+    run = shutil.copytree(ROOT / "tests/formats/v1/run-numpy", tmp_path / "run")
+    (run / "config.json").write_text("[]")
+    flags = [f"--config.{name}={value}" for name, value in small.items() if "--" in words]
+    assert main([*words.format(run).split(), *flags]) == 2
+    assert "config.json" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_x64_changes_no_result(tmp_path, small):
+    flags = [f"--config.{name}={value}" for name, value in (small | {"backend": "jax"}).items()]
+    losses = []
+    for x64 in "01":
+        line = [sys.executable, "-m", "imdb_jax.main", *flags, f"--workdir={tmp_path / x64}"]
+        subprocess.run(line, check=True, env=environment() | {"JAX_ENABLE_X64": x64})
+        losses.append([row["val_loss"] for row in read_run(tmp_path / x64).history])
+    assert losses[1] == pytest.approx(losses[0], abs=1e-6)

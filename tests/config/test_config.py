@@ -61,7 +61,7 @@ def test_spellings(name, typed, value):
 
 def test_a_flag_value_may_be_the_next_word():
     words = ["--config.features.length", "False", "--config.train.refit", "--config", "l2"]
-    assert parse(words, VERBS).overrides == {"features.length": "False", "train.refit": "true"}
+    assert parse(words, VERBS).overrides == {"features.length": "False", "train.refit": True}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.training.arrays import TrainingData, featurize
-from imdb_jax.training.loop import make_engine, train_epochs
+from imdb_jax.training.arrays import TrainingData, training_data
+from imdb_jax.training.engine import make_engine
+from imdb_jax.training.loop import train_epochs
 from imdb_jax.training.trial import Trial
 
 # Called with the validation loss at the end of each epoch. It answers whether to go on.
@@ -30,7 +31,7 @@ class Unsuited(Exception):
 def load(changes: dict) -> tuple[Config, TrainingData]:
     config = resolve("baseline", changes)
     dataset = load_dataset(config.data)
-    return config, featurize(config.features, dataset.train, dataset.validation)
+    return config, training_data(config.features, dataset)
 
 
 def fill_cache(changes: dict) -> None:
@@ -143,7 +144,7 @@ def _torch(
         itertools.chain(*layers), 1e-3, alpha=0.9, eps=1e-7, foreach=True, capturable=graphed
     )
     (train, y), (validation, held_out_y) = (
-        (inputs(split.rows, device), torch.tensor(split.labels, device=device))
+        (inputs(split.rows, device), torch.tensor(split.labels, device=device).float())
         for split in (problem.train, problem.validation)
     )
     (held_out,) = validation(torch.arange(len(held_out_y), device=device), len(held_out_y))

@@ -20,23 +20,40 @@ if TYPE_CHECKING:
     from imdb_jax.inference.prediction import predict
     from imdb_jax.inference.streaming import predict_file
     from imdb_jax.models.loading import load_model
+    from imdb_jax.models.mlp import MLP
+    from imdb_jax.models.sparse import SparseBatch, SparseLinear
+    from imdb_jax.randomness import epoch_batches
     from imdb_jax.runs.run import train
     from imdb_jax.sweeps.api import experiment, sweep
+    from imdb_jax.training.arrays import load_arrays
+    from imdb_jax.training.loop import fit
+    from imdb_jax.training.step import Batch, Step, TrainState, loss_fn, train_step
 
 __all__ = [
+    "MLP",
+    "Batch",
+    "SparseBatch",
+    "SparseLinear",
+    "Step",
+    "TrainState",
     "UserError",
     "__version__",
     "compare",
+    "epoch_batches",
     "evaluate",
     "experiment",
     "explain",
+    "fit",
+    "load_arrays",
     "load_config",
     "load_model",
+    "loss_fn",
     "predict",
     "predict_file",
     "strongest_terms",
     "sweep",
     "train",
+    "train_step",
 ]
 
 # Imported on first use, so that the command line starts quickly.
@@ -47,6 +64,12 @@ _HOMES = {
     "inference.prediction": ("predict",),
     "inference.streaming": ("predict_file",),
     "models.loading": ("load_model",),
+    "models.mlp": ("MLP",),
+    "models.sparse": ("SparseBatch", "SparseLinear"),
+    "randomness": ("epoch_batches",),
+    "training.arrays": ("load_arrays",),
+    "training.loop": ("fit",),
+    "training.step": ("Batch", "Step", "TrainState", "loss_fn", "train_step"),
     "runs.run": ("train",),
     "sweeps.api": ("experiment", "sweep"),
 }

@@ -33,6 +33,21 @@ def plan_epoch(seed: int, epoch: int, rows: int, batch_size: int) -> EpochPlan:
     return EpochPlan(batches, keys[1:], keys[0])
 
 
+def epoch_batches(rows: int, batch_size: int, *, seed: int, epoch: int) -> list[np.ndarray]:
+    """The row numbers of each batch, in the order that a run takes them. The last may be smaller.
+
+    Args:
+        rows: The number of training rows.
+        batch_size: Rows per step.
+        seed: The run's seed.
+        epoch: Which epoch, from 0.
+
+    >>> [len(batch) for batch in epoch_batches(10, 4, seed=0, epoch=0)]
+    [4, 4, 2]
+    """
+    return [batch[batch != PADDING] for batch in plan_epoch(seed, epoch, rows, batch_size).batches]
+
+
 def glorot_uniform(seed: int, layer: int, inputs: int, outputs: int) -> np.ndarray:
     kernel = np.random.default_rng([seed, 0, layer]).random((inputs, outputs), np.float32)
     kernel -= 0.5

@@ -11,8 +11,9 @@ import numpy as np
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import dataset_from_texts
-from imdb_jax.training.arrays import featurize
-from imdb_jax.training.loop import make_engine, train_epochs
+from imdb_jax.training.arrays import training_data
+from imdb_jax.training.engine import make_engine
+from imdb_jax.training.loop import train_epochs
 from imdb_jax.training.trial import Trial
 
 ROOT = Path(__file__).parent.parent
@@ -48,7 +49,7 @@ def small_config(changes=None):
 
 def problem_for(config):
     dataset = dataset_from_texts(*reviews(), config.data)
-    return featurize(config.features, dataset.train, dataset.validation)
+    return training_data(config.features, dataset)
 
 
 def train_cohort(configs):

@@ -11,7 +11,7 @@ PACKAGE = ROOT / "imdb_jax"
 ORDER = [
     *("main", "cli", "__init__", "sweeps", "runs", "training", "models", "kernels"),
     *("report", "inference", "baseline", "features", "data"),
-    *("run_folder", "config", "tensor_file", "files", "terminal"),
+    *("run_folder", "penalties", "config", "tensor_file", "files", "terminal"),
     *("tasks", "metrics", "intervals", "randomness", "machine", "text", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}

@@ -4,25 +4,27 @@ import dataclasses
 
 import numpy as np
 
-from imdb_jax.baseline import network, optimizers, penalties
-from imdb_jax.baseline.losses import LOSSES
+from imdb_jax import penalties
+from imdb_jax.baseline import network, optimizers
+from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import Config
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.randomness import dropout_mask
+from imdb_jax.tasks import Task
 from imdb_jax.tensor_file import Arrays
 
 
 class Learner:
-    def __init__(self, config: Config, weights: Arrays) -> None:
-        self.config, self.weights, self.steps = config, weights, 0
+    def __init__(self, config: Config, task: Task, weights: Arrays) -> None:
+        self.config, self.task, self.weights, self.steps = config, task, weights, 0
         count = optimizers.slot_count(config.optimizer)
         self.slots = {name: [np.zeros_like(w) for _ in range(count)] for name, w in weights.items()}
         self.first_kernel = f"{network.layers_of(weights)[0]}.kernel"
 
     def step(
-        self, rows: SparseRows, labels: np.ndarray, importance: np.ndarray, key: int, rate: float
-    ) -> np.ndarray:
-        """Learns from one batch, and returns the logits that it gave before."""
+        self, rows: SparseRows, labels: np.ndarray, row_weights: np.ndarray, key: int, rate: float
+    ) -> tuple[np.ndarray, Arrays]:
+        """Learns from one batch. Returns the logits that it gave before, and the gradients."""
         config, weights = self.config, self.weights
         self.steps += 1
         if config.optimizer.sparse:  # pretend that the batch's terms are the whole vocabulary
@@ -31,15 +33,18 @@ class Learner:
             weights = weights | {self.first_kernel: weights[self.first_kernel][used]}
 
         masks = self._masks(key, len(rows))
-        logits, inputs = network.forward(weights, rows, masks)
-        _, slopes = LOSSES[config.train.loss](logits, labels)
-        gradients = network.backward(weights, inputs, slopes * importance / len(rows), masks)
+        outputs, inputs = network.forward(weights, rows, masks)
+        logits = self.task.logits(outputs)
+        _, slopes = LOSSES[config.train.loss](self.task, logits, labels)
+        d_outputs = slopes * row_weights[:, None] / len(rows)
+        gradients = network.backward(weights, inputs, d_outputs, masks)
 
+        dense = dict(gradients)
         if config.optimizer.sparse:
-            self.weights[self.first_kernel][used] -= rate * gradients.pop(self.first_kernel)
-        penalties.add_gradients(gradients, weights, config.penalty)
-        self._update(gradients, rate)
-        return logits
+            self.weights[self.first_kernel][used] -= rate * dense.pop(self.first_kernel)
+        add_penalty_gradients(dense, weights, config.penalty)
+        self._update(dense, rate)
+        return logits, gradients
 
     def _masks(self, key: int, rows: int) -> list[np.ndarray]:
         model = self.config.model
@@ -58,4 +63,5 @@ class Learner:
             )
             if config.weight_decay and name in penalties.kernels(gradients):
                 self.weights[name] *= 1 - rate * config.weight_decay
-            self.weights[name] -= rate * direction
+            scale = config.bias_rate if name.endswith(".bias") else 1
+            self.weights[name] -= rate * scale * direction

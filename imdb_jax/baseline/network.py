@@ -1,7 +1,7 @@
 """Backpropagation through a multilayer perceptron, by hand.
 
 A layer computes `z = x @ kernel + bias`. A hidden layer passes on `relu(z) * mask`, where the
-mask is dropout. The last layer has one unit, whose `z` is the logit of the positive class.
+mask is dropout. The last layer's `z` holds the logits: one for two classes, or one for each class.
 
 `d_name` is the derivative of the batch's loss with respect to `name`, and has its shape.
 """
@@ -27,9 +27,9 @@ def layers_of(weights: Arrays) -> list[str]:
     return layer_names(len(weights) // 2 - 1)
 
 
-def initial_weights(seed: int, features: int, hidden: Sequence[int]) -> Arrays:
+def initial_weights(seed: int, features: int, hidden: Sequence[int], outputs: int = 1) -> Arrays:
     weights = {}
-    shapes = itertools.pairwise([features, *hidden, 1])
+    shapes = itertools.pairwise([features, *hidden, outputs])
     for index, (layer, shape) in enumerate(zip(layer_names(len(hidden)), shapes, strict=True)):
         weights[f"{layer}.kernel"] = glorot_uniform(seed, index, *shape)
         weights[f"{layer}.bias"] = np.zeros(shape[1], np.float32)
@@ -39,24 +39,23 @@ def initial_weights(seed: int, features: int, hidden: Sequence[int]) -> Arrays:
 def forward(
     weights: Arrays, rows: SparseRows, masks: Sequence[np.ndarray] = ()
 ) -> tuple[np.ndarray, list[Activations]]:
-    """Returns the logits, and each layer's input, which `backward` needs."""
+    """Returns the last layer's `z`, and each layer's input, which `backward` needs."""
     inputs: list[Activations] = [rows]
     for index, layer in enumerate(layers_of(weights)):
         z = products.times(inputs[index], weights[f"{layer}.kernel"]) + weights[f"{layer}.bias"]
         if layer != "output":
             inputs.append(np.maximum(z, 0) * (masks[index] if masks else 1))
-    return z[:, 0], inputs
+    return z, inputs
 
 
 def backward(
     weights: Arrays,
     inputs: Sequence[Activations],
-    d_logits: np.ndarray,
+    d_z: np.ndarray,
     masks: Sequence[np.ndarray] = (),
 ) -> Arrays:
     """Carries the derivative from the logits back through each layer, last to first."""
     gradients = {}
-    d_z = d_logits[:, None]
     for index, layer in reversed(list(enumerate(layers_of(weights)))):
         x = inputs[index]
         # kernel[i, j] adds x[row, i] to z[row, j] in every row, and bias[j] adds 1.

@@ -15,6 +15,7 @@ def custom_factories(config: Config) -> dict[str, str]:
         "optimizer.schedule": config.optimizer.schedule,
         "penalty.factory": config.penalty.factory,
         "train.loss": config.train.loss,
+        "train.step": config.train.step,
     }
     return {name: value for name, value in factories.items() if ":" in value}
 

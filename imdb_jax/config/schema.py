@@ -29,7 +29,7 @@ def one_of(*names: str) -> Rule:
 
 def factory_or(*names: str) -> Rule:
     return Rule(
-        ", ".join([*names, "or a factory"]) if names else "a factory",
+        ", ".join([*names, "or a factory"]) if any(names) else "a factory",
         lambda value: value in names or ":" in value,
         takes_code=True,
     )
@@ -113,6 +113,7 @@ class ModelConfig:
         0.0, "Dropout after the hidden layers: one rate for all, or one for each.", FRACTION
     )
     input_dropout: float = field(0.0, "Dropout on the features.", FRACTION)
+    prior_bias: bool = added(False, "Start the output bias at the classes' shares, not at 0.")
 
     @property
     def dropout_rates(self) -> tuple[float, ...]:
@@ -133,6 +134,7 @@ class OptimizerConfig:
     )
     momentum: float = field(0.0, "Momentum of `sgd`.", FRACTION)
     weight_decay: float = field(0.0, "Decoupled decay of all kernels.", NON_NEGATIVE)
+    bias_rate: float = added(1.0, "Multiplies the biases' steps.", NON_NEGATIVE)
     sparse: bool = field(False, "Step only the batch's rows of the first kernel (plain `sgd`).")
 
 
@@ -146,12 +148,16 @@ class PenaltyConfig:
 @dataclass(frozen=True)
 class TrainConfig:
     epochs: int = field(20, "Most passes over the training rows.", between(1, 100_000))
+    row_budget: int = added(
+        0, "On large data, only as many epochs as it takes to see this many rows.", NON_NEGATIVE
+    )
     batch_size: int = field(512, "Rows per step.", POSITIVE)
+    step: str = added("", "A train step of your own. Empty is the built-in one.", factory_or(""))
     loss: str = field(
         "cross_entropy", "What training minimizes.", factory_or("cross_entropy", "squared_error")
     )
     class_weight: str = field(
-        "none", "`balanced` gives both classes the same total weight.", one_of("none", "balanced")
+        "none", "`balanced` gives every class the same total weight.", one_of("none", "balanced")
     )
     monitor: str = field(
         "loss",
@@ -159,13 +165,21 @@ class TrainConfig:
         one_of("loss", "penalized_loss"),
     )
     early_stop: int = field(0, "Stop after this many epochs without gain. 0 is off.", NON_NEGATIVE)
+    min_gain: float = added(0.0, "A gain no larger than this delays no early stop.", NON_NEGATIVE)
     plateau: int = field(0, "Cut the rate after this many such epochs. 0 is off.", NON_NEGATIVE)
     plateau_factor: float = field(0.1, "What a cut multiplies the rate by.", OPEN_FRACTION)
     refit: bool = field(False, "Train afresh on training and validation rows to the best epoch.")
+    refit_below: int = added(0, "Refit only with fewer rows than this. 0 is any.", NON_NEGATIVE)
+    threshold: str = added(
+        "half",
+        "Where two classes part. `auto` tunes a rare class's F1 on the validation rows.",
+        one_of("half", "auto"),
+    )
     continue_from: str = field(
         "", "A finished run to go on from, or the name of a shipped config to train first."
     )
     metrics: tuple[str, ...] = field((), "Extra validation metrics per epoch.", factory_or())
+    layer_stats: bool = added(False, "Record each layer's norms and its share of dead units.")
     checkpoint_seconds: float = field(30.0, "Time between checkpoints.", NON_NEGATIVE)
 
 

@@ -45,8 +45,8 @@ class Classifier:
 
     def row_logits(self, rows: SparseRows) -> np.ndarray:
         if self.custom_network:
-            return self.custom_network(rows)
-        return network.forward(self.weights, rows)[0]
+            return self.task.logits(self.custom_network(rows).reshape(-1, self.task.outputs))
+        return self.task.logits(network.forward(self.weights, rows)[0])
 
     def save(self, path: Path) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)

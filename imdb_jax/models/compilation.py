@@ -1,4 +1,4 @@
-"""Compiles each program once per shape, whichever thread asks first."""
+"""Compiles each function once per shape, whichever thread asks first."""
 
 import functools
 import threading
@@ -16,10 +16,10 @@ _finding = threading.Lock()
 
 
 class _Compiled:
-    def __init__(self, program: Hashable, function: Callable, donate: bool, one_core: bool) -> None:
+    def __init__(self, static: Hashable, function: Callable, donate: bool, one_core: bool) -> None:
         def precise(*arguments: Any) -> Any:
             with jax.default_matmul_precision(MATMUL_PRECISION):
-                return function(program, *arguments)
+                return function(static, *arguments)
 
         options = _ONE_THREAD if one_core else None
         self._jitted = jax.jit(precise, donate_argnums=(0,) * donate, compiler_options=options)
@@ -39,18 +39,19 @@ def _find(shapes: Hashable, *recipe: Any) -> _Compiled:
 
 
 def run(
-    program: Hashable,
+    static: Hashable,
     function: Callable,
     *arguments: Any,
     donate: bool = False,
     one_core: bool = False,
 ) -> Any:
-    """`function(program, *arguments)`, jitted.
+    """`function(static, *arguments)`, jitted.
 
     `donate` lets it reuse the first argument's memory. `one_core` keeps XLA from splitting loops
     among CPU threads.
     """
     shapes = tuple(leaf.shape for leaf in jax.tree.leaves(arguments))
     with _finding:
-        compiled = _find(shapes, program, function, donate, one_core)
-    return compiled(*arguments)
+        compiled = _find(shapes, static, function, donate, one_core)
+    with jax.enable_x64(False):  # training is in float32, whatever the process has chosen
+        return compiled(*arguments)

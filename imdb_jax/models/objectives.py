@@ -1,41 +1,34 @@
-"""The built-in losses and penalty. Each is a factory, as a researcher's own would be."""
-
-import functools
-from collections.abc import Callable
+"""The loss and the penalty that a config names."""
 
 import jax
 import optax
 
-from imdb_jax.baseline import penalties
+from imdb_jax import penalties
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-
-Loss = Callable[[jax.Array, jax.Array], jax.Array]  # logits, labels -> a loss for each row
-Penalty = Callable[[dict[str, jax.Array]], jax.Array]  # parameters by name -> a scalar
+from imdb_jax.tasks import Task
 
 
-def cross_entropy(config: Config) -> Loss:
-    return optax.sigmoid_binary_cross_entropy
-
-
-def squared_error(config: Config) -> Loss:
-    return lambda logits, labels: optax.squared_error(jax.nn.sigmoid(logits), labels)
-
-
-def l1_l2(config: Config) -> Penalty:
-    return functools.partial(penalties.l1_l2, config=config.penalty)
-
-
-def row_losses(config: Config, logits: jax.Array, labels: jax.Array) -> jax.Array:
-    built_in = {"cross_entropy": cross_entropy, "squared_error": squared_error}
-    losses = factories.find(config.train.loss, built_in)(config)(logits, labels)
-    if losses.shape != logits.shape:
-        raise UserError(
-            f"{config.train.loss} must give one loss per row, not shape {losses.shape}."
+def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array) -> jax.Array:
+    """`labels` have the shape of `logits`: 0 or 1 for two classes, and one-hot rows for more."""
+    name = config.train.loss
+    if name == "cross_entropy":
+        return getattr(
+            optax, "softmax_cross_entropy" if logits.ndim > 1 else "sigmoid_binary_cross_entropy"
+        )(logits, labels)
+    if name == "squared_error":
+        errors = optax.squared_error(
+            getattr(jax.nn, "softmax" if logits.ndim > 1 else "sigmoid")(logits), labels
         )
+        return errors.reshape(len(logits), -1).mean(axis=1)
+    losses = factories.find(name)(config)(logits, labels)
+    if losses.shape != logits.shape[:1]:
+        raise UserError(f"{name} must give one loss per row, not shape {losses.shape}.")
     return losses
 
 
 def penalty(config: Config, params: dict[str, jax.Array]) -> jax.Array:
-    return factories.find(config.penalty.factory, {"l1_l2": l1_l2})(config)(params)
+    if config.penalty.factory == "l1_l2":
+        return penalties.l1_l2(params, config.penalty)
+    return factories.find(config.penalty.factory)(config)(params)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from imdb_jax import penalties
 from imdb_jax.baseline.optimizers import ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, EPSILON, RMSPROP_DECAY
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
@@ -36,6 +37,21 @@ def adam(config: Config) -> optax.GradientTransformation:
 
 
 def build(config: Config) -> optax.GradientTransformation:
+    """The config's rule, with its weight decay and its rate for biases."""
+    rule, settings = _rule(config), config.optimizer
+
+    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
+        updates, state = rule.update(gradients, state, params)
+        for name in penalties.kernels(updates):
+            updates[name] -= settings.learning_rate * settings.weight_decay * params[name]
+        for name in penalties.biases(updates) if settings.bias_rate != 1 else ():
+            updates[name] *= settings.bias_rate
+        return updates, state
+
+    return optax.GradientTransformation(rule.init, update)
+
+
+def _rule(config: Config) -> optax.GradientTransformation:
     built_in = {"rmsprop": rmsprop, "adam": adam, "sgd": sgd}
     optimizer = factories.find(config.optimizer.name, built_in)(config)
     if not isinstance(optimizer, optax.GradientTransformation):
@@ -49,7 +65,7 @@ def require_live_rate(config: Config, params: dict[str, Any]) -> None:
     @jax.jit
     def updates_with_nan_rate(params: dict[str, Any]) -> Any:
         poisoned = fields.substitute(config, {"optimizer.learning_rate": jnp.float32(jnp.nan)})
-        return build(poisoned).update(params, build(config).init(params), params)[0]
+        return _rule(poisoned).update(params, _rule(config).init(params), params)[0]
 
     if not any(
         jnp.isnan(update).any() for update in jax.tree.leaves(updates_with_nan_rate(params))

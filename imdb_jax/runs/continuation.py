@@ -4,40 +4,36 @@ from pathlib import Path
 
 from imdb_jax import run_folder, tensor_file
 from imdb_jax.errors import UserError
-from imdb_jax.training.arrays import TrainingData
-from imdb_jax.training.engine import Engine
-from imdb_jax.training.trial import Trial
+from imdb_jax.training.loop import Stage
 
 FORMAT = tensor_file.Format("training state", 2)
 
 
-def save(
-    folder: Path, engine: Engine, trial: Trial, problem: TrainingData, epochs_before: int
-) -> None:
+def save(folder: Path, stage: Stage) -> None:
     header = {
-        "epochs": epochs_before + len(trial.history),
-        "rate_scale": trial.rate_scale,
-        "problem": problem.fingerprint,
+        "epochs": stage.epochs_before + len(stage.trial.history),
+        "rate_scale": stage.trial.rate_scale,
+        "problem": stage.data.fingerprint,
     }
-    tensor_file.save(folder / run_folder.STATE, FORMAT, engine.state(), header)
+    tensor_file.save(folder / run_folder.STATE, FORMAT, stage.engine.state(), header)
 
 
-def restore(folder: Path, engine: Engine, trial: Trial, problem: TrainingData) -> int:
-    """Returns the number of epochs that the run in `folder` has behind it."""
-    run = run_folder.read_run(folder)
+def restore(folder: Path, stage: Stage) -> None:
+    run, config = run_folder.read_run(folder), stage.trial.config
     if run.metrics["status"] == "diverged":
         raise UserError(f"Cannot continue {folder}: it diverged.")
     state, header = tensor_file.load(folder / run_folder.STATE, FORMAT)
     # Other rows could put what it has trained on into this run's validation split.
-    if header["problem"] != problem.fingerprint:
+    if header["problem"] != stage.data.fingerprint:
         raise UserError(f"Cannot continue {folder}: it had other training rows or features.")
-    same_rule = run.config.optimizer.name == trial.config.optimizer.name
-    if not same_rule or _shapes(state) != _shapes(engine.state()):
-        raise UserError(f"Cannot continue {folder}: it has another model, optimizer or backend.")
-    engine.restore(state)
-    trial.rate_scale = header["rate_scale"]
-    return header["epochs"]
+    same_rule = run.config.optimizer.name == config.optimizer.name
+    if not same_rule or _sizes(state) != _sizes(stage.engine.state()):
+        raise UserError(
+            f"Cannot continue {folder}: it has another model, optimizer, step or backend."
+        )
+    stage.engine.restore(state)
+    stage.trial.rate_scale, stage.epochs_before = header["rate_scale"], header["epochs"]
 
 
-def _shapes(arrays: tensor_file.Arrays) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape for name, array in arrays.items()}
+def _sizes(arrays: tensor_file.Arrays) -> dict[str, int]:
+    return {name: array.size for name, array in arrays.items()}

@@ -1,30 +1,27 @@
-"""A whole run, from labelled texts to a finished folder."""
+"""A whole run, from labelled texts to a finished folder: `fit_dataset` with files around it."""
 
-import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, run_folder, tasks, terminal
-from imdb_jax.config import factories, fields, loading
+from imdb_jax import files, run_folder, terminal
+from imdb_jax.config import fields, loading
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.features.cache import transform_cached
-from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.report import diagnostics, pages, tensorboard
 from imdb_jax.run_folder import Run
 from imdb_jax.runs import continuation, provenance
-from imdb_jax.runs.resuming import Best, fit
+from imdb_jax.runs.resuming import run_stage
 from imdb_jax.runs.workdir import claim, default_folder, remove
-from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import limits, summary
-from imdb_jax.training.arrays import featurize
+from imdb_jax.training.fitted import Fitted, require_current_mlp
 from imdb_jax.training.inputs import load_data, resolve_config
-from imdb_jax.training.loop import make_engine
-from imdb_jax.training.trial import Refit, Trial
+from imdb_jax.training.loop import Stage, fit_dataset, refits
+from imdb_jax.training.trial import Refit
 
 
 def train(
@@ -40,6 +37,20 @@ def train(
     """Trains on the config's data, or on `texts` and `labels`, and writes a run folder.
 
     Called again with the same arguments, it resumes the run or returns the finished one.
+
+    Args:
+        config: A shipped config's name, a path, or a config from `load_config`.
+        workdir: The run's folder. The default is under `runs/`, named after the config and data.
+        overrides: Fields to change, as in `{"model.dropout": 0.5}`.
+        texts: Texts to train and validate on, in place of `data.source`.
+        labels: A label for each of the texts.
+        overwrite: Whether to replace the run that the folder holds.
+        quiet: Whether to leave out the notes on the data and the progress.
+
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("poor", "fine")]
+    >>> run = train("custom", "runs/films", texts=texts, labels=["bad", "good"] * 50, quiet=True)
+    >>> run.metrics["validation"]["accuracy"]
+    1.0
     """
     resolved = resolve_config(config, overrides, texts, labels)
     limits.require_memory(resolved)
@@ -66,11 +77,12 @@ def train_in_folder(
     report: bool = True,
 ) -> Run:
     """Starts the run, resumes it, or returns it if it is finished already."""
-    limits.require_memory(config, len(dataset.train))
     with claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
         if not run_folder.is_finished(folder):
             _Job(config, dataset, folder, quiet, report).run()
         elif not quiet:
+            if config.backend == "jax" and config.model.factory == "mlp":
+                require_current_mlp(Classifier.load(folder), dataset.validation.texts)
             terminal.say("This run is finished already. Add --overwrite to train it again.")
         remove(folder / run_folder.CHECKPOINTS)
         if report and not (folder / run_folder.REPORT).exists():
@@ -86,19 +98,14 @@ class _Job:
         self.say = terminal.silent if quiet else terminal.say
         self.meanwhile = pages.import_libraries if report else None
         self.started = time.monotonic()
-        factory = config.model.factory
-        self.source = factories.source(factory) if factories.is_file(factory) else ""
+        self.device = ""
 
     def run(self) -> None:
-        config, dataset, trial = self.config, self.dataset, Trial(self.config)
-        validated, best, device = self._fit(trial)
-        model = validated
-        run_folder.write_history(self.folder, trial.history)
-        if config.train.refit:
-            self.say(f"Refitting on training and validation rows for {trial.best_epoch} epochs.")
-            refit = Refit(trial)
-            model, _, _ = self._fit(refit)
-            trial.diverged |= refit.diverged
+        config, dataset = self.config, self.dataset
+        self.start = self._run_to_continue()
+        fitted = fit_dataset(config, dataset, quiet=self.quiet, cache=True, run=self._run_stage)
+        model, test = fitted.model, None
+        run_folder.write_history(self.folder, fitted.history)
         model.save(self.folder / run_folder.MODEL)
 
         if dataset.test:
@@ -106,59 +113,24 @@ class _Job:
             test = model.task.scores(logits, dataset.test.labels)
             details = diagnostics.collect(model, dataset.test, logits, "test")
         else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
-            test, logits = None, best.validation_logits
-            details = diagnostics.collect(validated, dataset.validation, logits, "validation")
+            details = diagnostics.collect(
+                fitted.validated_model, dataset.validation, fitted.validation_logits, "validation"
+            )
         files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
         events = self.folder / run_folder.TENSORBOARD
-        tensorboard.write_events(events, trial.history, fields.flatten(config))
+        tensorboard.write_events(events, fitted.history, fields.flatten(config))
+        files.write_json(self.folder / run_folder.METRICS, self._record(fitted, test))
 
-        validation = validated.task.scores(best.validation_logits, dataset.validation.labels)
-        scores = {"validation": validation, "test": test}
-        files.write_json(
-            self.folder / run_folder.METRICS, self._record(trial, model, scores, device)
-        )
-
-    def _fit(self, trial: Trial) -> tuple[Classifier, Best, str]:
-        config, dataset, refitting = self.config, self.dataset, isinstance(trial, Refit)
-        start = self._run_to_continue()
-        if refitting:
-            problem = featurize(config.features, dataset.train + dataset.validation, None)
-        else:
-            problem = featurize(config.features, dataset.train, dataset.validation)
-        engine = make_engine([config], problem)
-        before = continuation.restore(start, engine, trial, problem) if start else 0
+    def _run_stage(self, stage: Stage) -> None:
+        refitting, self.device = isinstance(stage.trial, Refit), stage.engine.device
+        if self.start:
+            continuation.restore(self.start, stage)
         if not (refitting or self.quiet):
-            self.say(f"{summary.layer_table(engine.weights())}\nTraining on {engine.device}.")
-
+            self.say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {self.device}.")
         checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
-        best = fit(
-            engine,
-            trial,
-            problem,
-            checkpoints,
-            epochs_before=before,
-            quiet=self.quiet,
-            meanwhile=self.meanwhile,
-        )
-        if not trial.best_epoch:
-            raise UserError(
-                "Training diverged in its first epoch, so there is no model to keep. "
-                "Lower optimizer.learning_rate."
-            )
-        if refitting == config.train.refit:  # the last stage
-            continuation.save(self.folder, engine, trial, problem, before)
-
-        return self._classifier(problem.featurizer, best.weights), best, engine.device
-
-    def _classifier(self, featurizer: Featurizer, weights: Arrays) -> Classifier:
-        task = tasks.for_classes(self.dataset.label_names, self.dataset.train.labels)
-        model = Classifier(self.config, featurizer, weights, task)
-        if self.config.model.factory == "mlp":
-            return model
-        from imdb_jax.models.scoring import rebuild
-
-        network = rebuild(self.config, featurizer.width, task.outputs, weights, self.source)
-        return dataclasses.replace(model, custom_network=network, source=self.source)
+        run_stage(stage, checkpoints, self.meanwhile)
+        if refitting == refits(self.config, self.dataset):  # the last stage
+            continuation.save(self.folder, stage)
 
     def _run_to_continue(self) -> Path | None:
         """Trains it first if the config names a shipped config and not a folder."""
@@ -175,26 +147,28 @@ class _Job:
         folder = self.folder / run_folder.START
         return train_in_folder(first, self.dataset, folder, quiet=True, report=False).folder
 
-    def _record(self, trial: Trial, model: Classifier, scores: dict, device: str) -> dict[str, Any]:
-        dataset = self.dataset
+    def _record(self, fitted: Fitted, test: dict[str, Any] | None) -> dict[str, Any]:
+        dataset, trial, model = self.dataset, fitted.trial, fitted.model
         return {
             **run_folder.FORMAT.stamp(),
             "status": trial.status,
             "best_epoch": trial.best_epoch,
             "epochs": len(trial.history),
             "rate_cuts": trial.rate_cuts,
-            "refit": self.config.train.refit,
+            "refit": refits(self.config, dataset),
             "rows": {
                 "train": len(dataset.train),
                 "validation": len(dataset.validation),
                 "test": len(dataset.test) if dataset.test else None,
             },
-            **scores,
+            "left_out": dataset.left_out,
+            "validation": fitted.validation,
+            "test": test,
             "label_names": dataset.label_names,
             "features": model.featurizer.width,
             "layers": summary.layers(model.weights),
             "data": {"fingerprints": dataset.fingerprints, "notes": dataset.notes},
             "versions": provenance.versions(self.config),
-            "device": device,
+            "device": self.device,
             "seconds": round(time.monotonic() - self.started, 2),
         }

@@ -12,8 +12,9 @@ from imdb_jax import machine
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.training import cohorts, limits
-from imdb_jax.training.arrays import TrainingData, featurize
-from imdb_jax.training.loop import make_engine, train_epochs
+from imdb_jax.training.arrays import TrainingData, training_data
+from imdb_jax.training.engine import make_engine
+from imdb_jax.training.loop import train_epochs
 from imdb_jax.training.trial import Trial
 
 Item = TypeVar("Item")
@@ -35,7 +36,7 @@ def run_trials(
     @functools.lru_cache(maxsize=2)  # the plan keeps trials with the same features together
     def problem_for(data: DataConfig, features: FeatureConfig) -> TrainingData:
         dataset = load(data)
-        return featurize(features, dataset.train, dataset.validation)
+        return training_data(features, dataset)
 
     def train(cohort: list[Config]) -> None:
         try:

@@ -1,45 +1,140 @@
-"""The numbers that a trial trains on."""
+"""A data set as the numbers that a trial trains on."""
 
+import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from imdb_jax import tasks
+from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config, FeatureConfig
-from imdb_jax.data.examples import Examples
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.errors import UserError
 from imdb_jax.features.cache import fit_cached, transform_cached
-from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.featurizer import Featurizer, fit
+from imdb_jax.features.sparse import SparseRows, stack
+from imdb_jax.tensor_file import Arrays
+from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Split:
     rows: SparseRows
-    labels: np.ndarray  # float32 [rows]
+    examples: Examples
+
+    @cached_property
+    def features(self) -> Any:
+        """A `scipy.sparse.csr_array` of float32, [rows, features]."""
+        from scipy.sparse import csr_array
+
+        rows = self.rows
+        return csr_array((rows.values, rows.columns, rows.starts), (len(rows), rows.width))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's class, as an index into `label_names`."""
+        return self.examples.labels.astype(np.int32)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.examples.texts
+
+    def __repr__(self) -> str:
+        return f"Split(rows={len(self.rows):_}, features={self.rows.width:_})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TrainingData:
     featurizer: Featurizer
+    task: tasks.Task
     train: Split
     validation: Split | None  # None when refitting
-    fingerprint: str  # of the training rows and their features
+    flipped: np.ndarray  # the training rows whose labels `data.label_noise` changed
+    test: Split | None = None  # only from `load_arrays`: training never sees it
 
-    def importance(self, config: Config) -> np.ndarray:
-        """The weight in the loss of a negative and of a positive row."""
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return self.task.names
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the training rows and their features."""
+        return self.train.examples.fingerprint + self.featurizer.fingerprint
+
+    @cached_property
+    def scored_rows(self) -> SparseRows:
+        """What is scored after each epoch: the validation rows, and then the flipped ones."""
+        flipped = self.train.rows.take(self.flipped)
+        if self.validation is None:
+            return flipped
+        return stack([self.validation.rows, flipped]) if len(flipped) else self.validation.rows
+
+    def class_weights(self, config: Config) -> np.ndarray:
+        """The weight in the loss of a row of each class."""
+        shares = np.array(self.task.shares, np.float32)
         if config.train.class_weight == "none":
-            return np.ones(2, np.float32)
-        positive = self.train.labels.mean()
-        return 0.5 / np.array([1 - positive, positive], np.float32)
+            return np.ones_like(shares)
+        present = shares > 0
+        return np.divide(1 / int(present.sum()), shares, out=np.zeros_like(shares), where=present)
+
+    def with_prior_bias(self, config: Config, params: Arrays) -> Arrays:
+        """Applies `model.prior_bias` to initial parameters."""
+        if not config.model.prior_bias:
+            return params
+        if "output.bias" not in params:
+            raise UserError("model.prior_bias needs a last layer named `output`, with a bias.")
+        return params | {"output.bias": self.task.prior_logits().astype(np.float32)}
+
+    def __repr__(self) -> str:
+        return f"TrainingData(train={self.train}, validation={self.validation}, test={self.test})"
 
 
-def featurize(config: FeatureConfig, train: Examples, validation: Examples | None) -> TrainingData:
-    featurizer, rows = fit_cached(train, config)
-    held_out = None
-    if validation is not None:
-        held_out = Split(transform_cached(featurizer, validation), validation.labels.astype("f4"))
-    return TrainingData(
-        featurizer,
-        Split(rows, train.labels.astype("f4")),
-        held_out,
-        train.fingerprint + featurizer.fingerprint,
-    )
+def training_data(
+    config: FeatureConfig, dataset: Dataset, *, refit: bool = False, cache: bool = True
+) -> TrainingData:
+    """With `refit`, the validation rows are training rows too."""
+    train = dataset.train + dataset.validation if refit else dataset.train
+    if cache:
+        featurizer, rows = fit_cached(train, config)
+    else:
+        featurizer, rows = fit(train.texts, train.labels, config)
+    validation = None if refit else split_of(dataset.validation, featurizer, cache=cache)
+    task = tasks.for_classes(dataset.label_names, train.labels)
+    return TrainingData(featurizer, task, Split(rows, train), validation, dataset.flipped)
+
+
+def split_of(examples: Examples, featurizer: Featurizer, *, cache: bool) -> Split:
+    rows = transform_cached(featurizer, examples) if cache else featurizer.transform(examples.texts)
+    return Split(rows, examples)
+
+
+def load_arrays(
+    config: ConfigLike = "baseline",
+    *,
+    overrides: Overrides = None,
+    texts: Texts = None,
+    labels: Labels = None,
+) -> TrainingData:
+    """The splits that a run of this config sees, for a training loop of your own.
+
+    `train`, `validation` and `test` each have `features` (a SciPy CSR array), `labels` (indices
+    into `label_names`) and `texts`. `test` is None where the data has no test split.
+
+    Args:
+        config: A shipped config's name, a path, or a config from `load_config`.
+        overrides: Fields to change, as in `{"features.vocab_size": 500}`.
+        texts: Texts to use in place of `data.source`.
+        labels: A label for each of the texts.
+
+    >>> texts = [f"{word} film {n}" for n in range(20) for word in ("poor", "fine")]
+    >>> data = load_arrays("baseline", texts=texts, labels=["bad", "good"] * 20)
+    >>> data.train.features.shape[0], len(data.validation.texts), data.label_names
+    (32, 8, ('bad', 'good'))
+    """
+    resolved = resolve_config(config, overrides, texts, labels)
+    dataset = load_data(resolved.data, texts, labels, quiet=False)
+    data = training_data(resolved.features, dataset, cache=False)
+    test = split_of(dataset.test, data.featurizer, cache=False) if dataset.test else None
+    return dataclasses.replace(data, test=test)

@@ -11,10 +11,13 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from imdb_jax import machine
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.models.sparse import Method, SparseBatch
+from imdb_jax.randomness import batches_of
 
 # Dense batches beyond either size cost more than gathering the few rows that are used.
 _WIDEST_MATMUL = 2**15
 _MOST_MATMUL_CELLS = 2**27
+_MOST_PADDING = 16  # slots for each entry, when every row of a batch has room for the longest
+_LONGEST_PADDED = 2**23
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,21 @@ class Placement:
     def split_trials(self, tree: Any) -> Any:
         return jax.device_put(tree, self._sharding("trial"))
 
-    def put_rows(self, rows: SparseRows, batches: np.ndarray) -> SparseBatch:
-        # XLA cannot index an empty array, and texts may hold no known term at all.
-        columns = rows.columns if len(rows.columns) else np.zeros(1, np.int32)
-        values = None if (rows.values == 1).all() else rows.values
-        starts, columns, values, listed = self.replicate((rows.starts, columns, values, batches))
-        method = self.method(rows.width, batches.shape[1])
-        room = capacity(rows, batches), int(rows.lengths.max(initial=1))
-        return SparseBatch(starts, columns, values, listed, rows.width, method, *room)
+    def put_rows(self, rows: SparseRows, batch_size: int, cores: int) -> SparseBatch:
+        """All the rows in order, with `rows` as [steps, batch]. Sizes are rounded up."""
+        batches = batches_of(np.arange(len(rows)), batch_size)
+        starts, columns = padded(rows.starts, "edge"), padded(rows.columns)
+        values = None if (rows.values == 1).all() else padded(rows.values)
+        starts, columns, values, listed = self.replicate((starts, columns, values, batches))
+        size, lengths = batches.shape[1], rows.lengths
+        usual = np.minimum(lengths, np.quantile(lengths, 0.999, method="lower"))
+        capacity = round_up(int(size * usual.mean() + 6 * size**0.5 * usual.std()))
+        method, longest = self.method(rows.width, size), 1 << int(lengths.max()).bit_length()
+        if method != "matmul" or longest * size > _MOST_PADDING * capacity:
+            longest = 0
+        return SparseBatch(
+            starts, columns, values, listed, rows.width, method, capacity, longest, cores
+        )
 
     def _sharding(self, *axes: str) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), ("trial",)), PartitionSpec(*axes))
@@ -70,11 +80,14 @@ def local_placement() -> Placement:
     return Placement(devices, forced or devices[0].platform != "cpu")
 
 
-def capacity(rows: SparseRows, batches: np.ndarray) -> int:
-    """Room for the fullest batch. Nearly always the same for one data set, to compile once."""
-    lengths, size = np.append(rows.lengths, 0), batches.shape[1]  # padding indexes the 0
-    room = int(size * lengths.mean() + 6 * size**0.5 * lengths.std()) + 1
-    fullest = lengths.take(batches).sum(axis=1).max()
-    while room < fullest:
-        room *= 2
-    return room
+def round_up(size: int) -> int:
+    """By a quarter at most, so that folds of one data set share their compiled code."""
+    step = 1 << max(size.bit_length() - 3, 0)
+    return (size // step + 1) * step
+
+
+def padded(array: np.ndarray, mode: Any = "constant") -> np.ndarray:
+    """A very long array stays as it is: a copy would cost more than compiling does."""
+    if len(array) > _LONGEST_PADDED:
+        return array
+    return np.pad(array, (0, round_up(len(array)) - len(array)), mode)

@@ -2,143 +2,174 @@
 
 import dataclasses
 import functools
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
-from imdb_jax import machine
+from imdb_jax import machine, tasks
 from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
-from imdb_jax.features.sparse import SparseRows
-from imdb_jax.models import compilation, network, optimizers
-from imdb_jax.randomness import EpochPlan, batches_of
+from imdb_jax.models import compilation, functional, optimizers
+from imdb_jax.randomness import EpochPlan, plan_epoch
 from imdb_jax.tensor_file import Arrays
-from imdb_jax.training import cohorts, devices
+from imdb_jax.training import cohorts, devices, sparse_step
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
-from imdb_jax.training.step import Epoch, Program
+from imdb_jax.training.epoch import EpochData, Trainer
+from imdb_jax.training.stack import Stack, first_trial, for_each_trial
 
+COMPILE_SECONDS = 2.0
 _WORTH_THREADS = 2**18  # parameters; fewer stay in one core's cache
 
 
 class JaxEngine:
+    @jax.enable_x64(False)
     def __init__(
-        self, configs: Sequence[Config], problem: TrainingData, *, alone: bool = True
+        self, configs: Sequence[Config], data: TrainingData, *, alone: bool = True
     ) -> None:
         """`alone` says that no other trial needs the other cores."""
-        self._placement = place = devices.local_placement().for_trials(len(configs))
+        place = devices.local_placement().for_trials(len(configs))
+        self._configs, self._data, self.device = configs, data, place.name
         self._config = config = configs[0]
-        self._problem, self._trials, self.device = problem, len(configs), place.name
-        # Every device takes the same number of trials, so the last may be repeated.
-        padded = -(-len(configs) // len(place.devices)) * len(place.devices)
-        self._slots = np.minimum(np.arange(padded), len(configs) - 1)
-
-        train, validation = problem.train, problem.validation
-        structure, params, extras = network.build(config, train.rows.width)
         self._custom = custom_factories(config)
+        self._stack = Stack(place, range(len(configs)), len(configs))
+        self._wasted, self._asked_at = 0.0, time.monotonic()
+        self._traced = self._stack.put([cohorts.traced_values(config) for config in configs])
+        self._rates = self._stack.put([config.optimizer.learning_rate for config in configs])
+
+        width = data.train.rows.width
+        model, params, batch_stats = functional.build(config, width, data.task.outputs)
+        params = data.with_prior_bias(config, params)
         if "optimizer.name" in self._custom:
             optimizers.require_live_rate(config, params)
+        self._first_kernel, self._spare = "".join(model.sparse_kernels), self._spare_features()
+        params = {name: self._widened(name, param) for name, param in params.items()}
+        nameless = tasks.for_classes([""] * len(data.label_names))
         own_code = tuple(map(factories.find, self._custom.values()))
-        self.program = Program(cohorts.static_part(config), structure, own_code)
+        self.trainer = Trainer(cohorts.static_part(config), model, nameless, own_code)
+        start = place.replicate((params, batch_stats))  # a cohort shares its seed
+        self._state = compilation.run(self.trainer, _initial, self._traced, self._rates, start)
+
         large = sum(param.size for param in params.values()) > _WORTH_THREADS
         self._one_core = not (place.accelerated or (alone and large))
-        self._traced = self._stack([cohorts.traced_values(config) for config in configs])
-        rates = self._stack([config.optimizer.learning_rate for config in configs])
-        start = place.replicate((params, extras))  # a cohort shares its seed
-        self._state = compilation.run(self.program, _initial_state, self._traced, rates, start)
-
-        size = min(config.train.batch_size, len(train.rows))
+        size = min(config.train.batch_size, len(data.train.rows))
         cores = 1 if self._one_core or place.accelerated else machine.cores()
-        self._train = _on_device(place, train.rows, size, cores)
-        self._validation = _on_device(place, validation.rows, size, cores) if validation else None
-        self._labels, self._importance = place.replicate((train.labels, problem.importance(config)))
-
-    def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
-        """What `cohort_epoch` takes after the program."""
-        train = dataclasses.replace(self._train, rows=plan.batches)
-        if train.method == "gather":
-            room = devices.capacity(self._problem.train.rows, plan.batches)
-            train = dataclasses.replace(train, capacity=room)
-        epoch = Epoch(
-            train,
-            self._labels,
-            self._importance,
-            self._validation,
-            plan.step_keys,
-            plan.input_key,
-            np.float32(self._config.model.input_dropout) or None,
+        self._train, self._scored = (
+            place.put_rows(dataclasses.replace(rows, width=width + self._spare), size, cores)
+            if len(rows)
+            else None
+            for rows in (data.train.rows, data.scored_rows)
         )
-        return self._state, self._traced, rates[self._slots], epoch
+        self._labels = place.replicate(
+            (devices.padded(data.train.labels), data.class_weights(config))
+        )
+        if config.optimizer.sparse and self._custom.keys() & {"model.factory", "train.step"}:
+            batches = self._epoch_data(plan_epoch(0, 0, len(data.train.rows), size))
+            lost = compilation.run(
+                self.trainer, Trainer.lost_gradient, batches, first_trial(self._state)
+            )
+            sparse_step.refuse_lost_gradient(float(lost), self._first_kernel)
 
     def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
         arguments = self.arguments(plan, rates)
         self._state, outputs = compilation.run(
-            self.program, cohort_epoch, *arguments, donate=True, one_core=self._one_core
+            self.trainer, cohort_epoch, *arguments, donate=True, one_core=self._one_core
         )
-        for output in outputs:
+        for output in jax.tree.leaves(outputs):
             output.copy_to_host_async()
         return lambda: self._fetch(outputs)
 
-    def _fetch(self, outputs: tuple) -> EpochOutput:
-        train, validation, penalty = (np.asarray(output)[: self._trials] for output in outputs)
-        held_out = self._problem.validation
-        return EpochOutput(
-            train[:, : len(self._problem.train.rows)],
-            validation[:, : len(held_out.rows) if held_out else 0],
-            penalty,
+    def arguments(self, plan: EpochPlan, rates: np.ndarray) -> tuple:
+        """What `cohort_epoch` takes after the trainer."""
+        return self._state, self._traced, rates[self._stack.trial_of_slot], self._epoch_data(plan)
+
+    def _epoch_data(self, plan: EpochPlan) -> EpochData:
+        train: Any = self._train
+        return EpochData(
+            dataclasses.replace(train, rows=plan.batches),
+            *self._labels,
+            self._scored,
+            plan.step_keys,
+            plan.input_key,
+            np.float32(self._config.model.input_dropout) or None,
         )
 
+    def _fetch(self, outputs: tuple) -> EpochOutput:
+        slots = self._stack.slots(np.arange(len(self._configs)))
+        train, scored, *rest = jax.tree.map(lambda array: np.asarray(array)[slots], outputs)
+        rows = len(self._data.train.rows), len(self._data.scored_rows)
+        return EpochOutput(train[:, : rows[0]], scored[:, : rows[1]], *rest)
+
+    def keep(self, trials: Sequence[int]) -> None:
+        # Each size is compiled, so sizes are powers of two, which later cohorts meet again, and a
+        # stack is narrowed once its idle slots have cost about as much time as compiling does.
+        narrow = Stack(self._stack.placement, trials, 1 << (len(trials) - 1).bit_length())
+        now, idle = time.monotonic(), max(1 - len(narrow) / len(self._stack), 0)
+        self._wasted += idle * (now - self._asked_at)
+        self._asked_at = now
+        if idle and self._wasted >= COMPILE_SECONDS:
+            arrays = self._state, self._traced, self._rates
+            self._state, self._traced, self._rates = narrow.take(arrays, self._stack)
+            self._stack, self._wasted = narrow, 0.0
+
     def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return np.asarray(compilation.run(self.program, Program.row_losses, logits, labels))
+        return np.asarray(compilation.run(self.trainer, Trainer.row_losses, logits, labels))
 
     def vectorize(self, schedule: Callable) -> Callable:
         return jax.vmap(schedule) if "optimizer.schedule" in self._custom else schedule
 
     def weights(self) -> Arrays:
-        params, extras = jax.tree.map(_first_trial, (self._state.params, self._state.extras))
-        return self.program.network.shaped(params) | extras
+        params = self._state.params
+        if "train.step" in self._custom:
+            params = compilation.run(self.trainer, _eval, self._state, self._traced, self._rates)
+        weights = first_trial(params | self._state.extras)
+        return {name: self._trimmed(name, array) for name, array in weights.items()}
 
     def state(self) -> Arrays:
-        leaves = jax.tree.leaves_with_path(self._state)
-        return {_name(path): _first_trial(leaf) for path, leaf in leaves}
+        leaves = jax.tree.leaves_with_path(first_trial(self._state))
+        return {_name(path): self._trimmed(_name(path), leaf) for path, leaf in leaves}
 
     def restore(self, state: Arrays) -> None:
-        stacked = jax.tree.map_with_path(lambda path, _: state[_name(path)][None], self._state)
-        self._state = self._placement.split_trials(jax.tree.map(np.array, stacked))
+        def restored(path: tuple, like: jax.Array) -> np.ndarray:
+            flat = state[_name(path)].ravel()  # as format 1 stored most of them
+            return np.pad(flat, (0, like.size - flat.size)).reshape(like.shape)
 
-    def _stack(self, trees: Sequence[Any]) -> Any:
-        stacked = jax.tree.map(lambda *values: np.array(values, np.float32)[self._slots], *trees)
-        return self._placement.split_trials(stacked)
+        self._state = self._stack.placement.split_trials(
+            jax.tree.map_with_path(restored, self._state)
+        )
+
+    def _spare_features(self) -> int:
+        """Unused columns, which let folds with vocabularies of like size share compiled code.
+
+        Their weights are zeros, which stay so unless a researcher's own code moves them.
+        """
+        width, most = self._data.train.rows.width, self._config.features.vocab_size
+        return 0 if self._custom else max(min(devices.round_up(width), most) - width, 0)
+
+    def _widened(self, name: str, array: Any) -> Any:
+        is_first = self._spare and name == self._first_kernel
+        return np.pad(array, ((0, self._spare), (0, 0))) if is_first else array
+
+    def _trimmed(self, name: str, array: np.ndarray) -> np.ndarray:
+        is_first = self._spare and name.rpartition("/")[2] == self._first_kernel
+        return array[: -self._spare] if is_first else array
 
 
-def cohort_epoch(program: Program, state: Any, traced: Any, rates: Any, epoch: Epoch) -> Any:
-    return _for_each_trial(functools.partial(program.epoch, epoch), state, traced, rates)
+def cohort_epoch(trainer: Trainer, state: Any, traced: Any, rates: Any, data: EpochData) -> Any:
+    return for_each_trial(functools.partial(trainer.epoch, data), state, traced, rates)
 
 
-def _initial_state(program: Program, traced: Any, rates: Any, start: tuple) -> Any:
-    return _for_each_trial(functools.partial(program.initial_state, *start), traced, rates)
+def _initial(trainer: Trainer, traced: Any, rates: Any, start: tuple) -> Any:
+    return for_each_trial(functools.partial(trainer.initial_state, *start), traced, rates)
 
 
-def _for_each_trial(function: Callable, *stacked: Any) -> Any:
-    if len(stacked[-1]) > 1:
-        return jax.vmap(function)(*stacked)
-    # Batched products of one are slower than plain ones on a CPU.
-    result = function(*jax.tree.map(lambda array: array[0], stacked))
-    return jax.tree.map(lambda array: jax.numpy.asarray(array)[None], result)
-
-
-def _first_trial(stacked: jax.Array) -> np.ndarray:
-    """A copy, since the next epoch reuses the memory."""
-    return np.array(np.asarray(stacked)[0])
+def _eval(trainer: Trainer, state: Any, traced: Any, rates: Any) -> Any:
+    return for_each_trial(trainer.eval_params, state, traced, rates)
 
 
 def _name(path: tuple) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
-
-
-def _on_device(place: devices.Placement, rows: SparseRows, batch_size: int, cores: int) -> Any:
-    in_order = place.put_rows(rows, batches_of(np.arange(len(rows)), batch_size))
-    return dataclasses.replace(in_order, cores=cores)

@@ -1,112 +1,161 @@
-"""The training loop, for every backend and any size of cohort."""
+"""The training loop, for every backend and any size of cohort, and `fit` around it."""
 
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax import metrics
+from imdb_jax import terminal
 from imdb_jax.config import factories
+from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
+from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.training.arrays import TrainingData
-from imdb_jax.training.engine import Engine, EpochOutput
-from imdb_jax.training.trial import Trial, schedule
-
-
-def make_engine(configs: Sequence[Config], problem: TrainingData, *, alone: bool = True) -> Engine:
-    if configs[0].backend == "numpy":
-        from imdb_jax.training.numpy_engine import NumpyEngine
-
-        (config,) = configs
-        return NumpyEngine(config, problem)
-    try:
-        from imdb_jax.training.jax_engine import JaxEngine
-    except ImportError as error:
-        raise UserError(f"JAX does not import ({error}). Use --config.backend=numpy.") from error
-    return JaxEngine(configs, problem, alone=alone)
+from imdb_jax.tensor_file import Arrays
+from imdb_jax.training import fitted, limits
+from imdb_jax.training.arrays import TrainingData, training_data
+from imdb_jax.training.engine import Engine, EpochOutput, make_engine
+from imdb_jax.training.history import Scorekeeper
+from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
+from imdb_jax.training.trial import Refit, Trial, schedule
 
 
 def train_epochs(
-    engine: Engine, trials: Sequence[Trial], problem: TrainingData, epochs_before: int = 0
+    engine: Engine, trials: Sequence[Trial], data: TrainingData, epochs_before: int = 0
 ) -> Iterator[EpochOutput]:
     """Trains until every trial has stopped, yielding after each epoch.
 
     `epochs_before` counts those of a run that this one continues, so that no order repeats.
     """
-    shared, rows = trials[0].config, len(problem.train.rows)
+    shared, rows = trials[0].config, len(data.train.rows)
     steps = -(-rows // shared.train.batch_size)
+    for trial in trials:
+        trial.apply_row_budget(rows)
     schedules = [engine.vectorize(schedule(t.config, t.most_epochs * steps)) for t in trials]
-    own_metrics = [_own_metrics(trial.config) for trial in trials]
+    keepers = [Scorekeeper(engine, index, t.config, data) for index, t in enumerate(trials)]
     done = max(len(trial.history) for trial in trials)
     plans = (
         plan_epoch(shared.seed, epoch, rows, shared.train.batch_size)
         for epoch in itertools.count(epochs_before + done)
     )
-    plan = next(plans)
+    plan, held_out = next(plans), len(data.validation.rows) if data.validation else 0
 
-    while any(trial.running for trial in trials):
+    while running := [index for index, trial in enumerate(trials) if trial.running]:
         started = time.perf_counter()
-        rates = np.zeros((len(trials), steps), np.float32)  # a stopped trial stands still
-        for index, trial in enumerate(trials):
-            if trial.running:
-                rates[index] = trial.rate_scale * schedules[index](done * steps + np.arange(steps))
+        engine.keep(running)
+        rates = np.zeros((len(trials), steps), np.float32)
+        for i in running:
+            rates[i] = trials[i].rate_scale * schedules[i](done * steps + np.arange(steps))
 
-        finish = engine.start_epoch(plan, rates)
-        labels = problem.train.labels[plan.batches.ravel()[:rows]]
+        finish = engine.start_epoch(plan, rates)  # the step runs here: see step.py
+        labels = data.train.labels[plan.batches.ravel()[:rows]]
         plan, done = next(plans), done + 1  # while the device works
         output = finish()
 
-        for index, trial in enumerate(trials):
-            if trial.running:
-                held_out = output.validation_logits[index]
-                row = {
-                    "epoch": done,
-                    **_scores(engine, trial.config, problem, output.train_logits[index], labels),
-                    **_validate(engine, trial.config, problem, held_out, own_metrics[index]),
-                    "penalty": float(output.penalty[index]),
-                    "learning_rate": float(str(rates[index, 0])),  # 0.001, not 0.0010000000474
-                    "seconds": round(time.perf_counter() - started, 5),
-                }
-                trial.record(row)
-        yield output
+        for i in running:
+            row = {"epoch": done, **keepers[i].row(output, labels)}
+            row["learning_rate"] = float(str(rates[i, 0]))  # 0.001, not 0.0010000000474
+            trials[i].record(row | {"seconds": round(time.perf_counter() - started, 5)})
+        yield output._replace(validation_logits=output.validation_logits[:, :held_out])
 
 
-@np.errstate(all="ignore")  # the trial reports divergence
-def _scores(
-    engine: Engine, config: Config, problem: TrainingData, logits: np.ndarray, labels: np.ndarray
-) -> dict[str, float]:
-    """`loss` is always plain cross-entropy, so that any two runs can be compared."""
-    scores = {
-        "loss": metrics.cross_entropy(logits, labels),
-        "accuracy": metrics.accuracy(logits, labels),
-    }
-    if config.train.loss != "cross_entropy" or config.train.class_weight != "none":
-        importance = problem.importance(config)[labels.astype(int)]
-        scores["objective"] = float(np.mean(engine.row_losses(logits, labels) * importance))
-    return scores
+class Stage:
+    """One trial from its first epoch to its last, with the weights of its best."""
+
+    def __init__(self, trial: Trial, data: TrainingData, *, quiet: bool) -> None:
+        self.trial, self.data, self.quiet = trial, data, quiet
+        limits.require_memory(
+            trial.config, len(data.train.rows), data.train.rows.width, data.task.outputs
+        )
+        self.engine = make_engine([trial.config], data)
+        self.best_weights: Arrays = {}
+        self.validation_logits = np.zeros(0, np.float32)  # at the best epoch
+        self.epochs_before = 0
+        trial.apply_row_budget(len(data.train.rows))
+
+    def epochs(self) -> Generator[None, None, None]:
+        trial, shown = self.trial, ("loss", "accuracy", "val_loss", "val_accuracy")
+        done = len(trial.history)
+        with terminal.Progress(trial.most_epochs, "epoch", done=done, quiet=self.quiet) as progress:
+            for output in train_epochs(self.engine, [trial], self.data, self.epochs_before):
+                if trial.best_epoch == len(trial.history):
+                    self.best_weights = self.engine.weights()
+                    self.validation_logits = output.validation_logits[0]
+                row = trial.history[-1]
+                progress.advance(status="  ".join(f"{n} {row[n]:.4f}" for n in shown if n in row))
+                yield
+        if not trial.best_epoch:
+            raise UserError(
+                "Training diverged in its first epoch, so there is no model to keep. "
+                "Lower optimizer.learning_rate."
+            )
+
+    def run(self) -> None:
+        for _ in self.epochs():
+            pass
 
 
-def _own_metrics(config: Config) -> dict[str, Callable]:
-    return {reference: factories.find(reference)(config) for reference in config.train.metrics}
-
-
-def _validate(
-    engine: Engine,
+def fit_dataset(
     config: Config,
-    problem: TrainingData,
-    logits: np.ndarray,
-    own: dict[str, Callable],
-) -> dict[str, float]:
-    if problem.validation is None:
-        return {}
-    labels = problem.validation.labels
-    scores = _scores(engine, config, problem, logits, labels)
-    for reference, metric in own.items():
-        name = reference.rpartition(":")[2]
-        if name in scores:
-            raise UserError(f"The history already has a val_{name}. Rename {reference}.")
-        scores[name] = float(metric(logits, labels)) if np.isfinite(logits).all() else np.nan
-    return {f"val_{name}": score for name, score in scores.items()}
+    dataset: Dataset,
+    *,
+    quiet: bool,
+    cache: bool = False,
+    run: Callable[[Stage], None] = Stage.run,
+) -> fitted.Fitted:
+    """A run folder passes its own `run`, which saves and restores checkpoints around the epochs."""
+    source = factories.source_to_store(config.model.factory)  # before it can be edited
+    stage = Stage(Trial(config), training_data(config.features, dataset, cache=cache), quiet=quiet)
+    run(stage)
+    result = fitted.validated(
+        stage.trial, stage.data, stage.best_weights, stage.validation_logits, source
+    )
+    if not refits(config, dataset):
+        return result
+    del stage  # its features and state would double the memory
+    if not quiet:
+        terminal.say(f"Refitting on training and validation rows for {result.best_epoch} epochs.")
+    data = training_data(config.features, dataset, refit=True, cache=cache)
+    stage = Stage(Refit(result.trial), data, quiet=quiet)
+    run(stage)
+    return fitted.refitted(result, stage.trial, data, stage.best_weights)
+
+
+def refits(config: Config, dataset: Dataset) -> bool:
+    rows, limit = len(dataset.train) + len(dataset.validation), config.train.refit_below
+    return config.train.refit and (not limit or rows < limit)
+
+
+def fit(
+    config: ConfigLike = "baseline",
+    *,
+    overrides: Overrides = None,
+    texts: Texts = None,
+    labels: Labels = None,
+    quiet: bool = True,
+) -> fitted.Fitted:
+    """Trains in memory, with no run folder. The result has `model`, `history` and `validation`.
+
+    Args:
+        config: A shipped config's name, a path, or a config from `load_config`.
+        overrides: Fields to change, as in `{"model.dropout": 0.5}`.
+        texts: Texts to train and validate on, in place of `data.source`.
+        labels: A label for each of the texts.
+        quiet: Whether to leave out the notes on the data and the progress.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("poor", "fine")]
+    >>> fitted = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50)
+    >>> imdb_jax.predict(fitted.model, "A fine day")[0].label
+    'good'
+    """
+    resolved = resolve_config(config, overrides, texts, labels)
+    if resolved.train.continue_from:
+        raise UserError("train.continue_from needs a run folder. Use imdb_jax.train.")
+    limits.require_memory(resolved)
+    dataset = load_data(resolved.data, texts, labels, quiet=quiet)
+    for note in () if quiet else dataset.notes:
+        terminal.say(note)
+    return fit_dataset(resolved, dataset, quiet=quiet)

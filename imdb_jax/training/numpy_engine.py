@@ -1,17 +1,18 @@
 """Runs the NumPy baseline in the shared loop."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imdb_jax import tensor_file
-from imdb_jax.baseline import network, penalties
+from imdb_jax import penalties, tensor_file
+from imdb_jax.baseline import network
 from imdb_jax.baseline.learner import Learner
 from imdb_jax.baseline.losses import LOSSES
 from imdb_jax.config.schema import Config
 from imdb_jax.randomness import PADDING, EpochPlan, dropout_mask
 from imdb_jax.tensor_file import Arrays
+from imdb_jax.training import layer_stats
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
 
@@ -19,39 +20,48 @@ from imdb_jax.training.engine import EpochOutput
 class NumpyEngine:
     device = "cpu (NumPy)"
 
-    def __init__(self, config: Config, problem: TrainingData) -> None:
-        self._config, self._problem = config, problem
-        features = problem.train.rows.width
-        weights = network.initial_weights(config.seed, features, config.model.hidden)
-        self._learner = Learner(config, weights)
+    def __init__(self, config: Config, data: TrainingData) -> None:
+        self._config, self._data = config, data
+        sizes = data.train.rows.width, config.model.hidden, data.task.outputs
+        weights = data.with_prior_bias(config, network.initial_weights(config.seed, *sizes))
+        self._learner = Learner(config, data.task, weights)
 
     def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
         return lambda: self._epoch(plan, rates)
 
     @np.errstate(all="ignore")  # the loop reports divergence
     def _epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
-        config, learner, validation = self._config, self._learner, self._problem.validation
-        rows, labels = self._problem.train.rows, self._problem.train.labels
-        importance = self._problem.importance(config)[labels.astype(int)]
+        config, learner, data = self._config, self._learner, self._data
+        rows, labels = data.train.rows, data.train.labels
+        row_weights = data.class_weights(config)[labels]
         if rate := config.model.input_dropout:
             mask = dropout_mask(plan.input_key, 0, rows.values, rate)
             rows = dataclasses.replace(rows, values=rows.values * mask)
 
-        logits = []
+        logits, norms = [], []
         for padded, key, rate in zip(plan.batches, plan.step_keys, rates[0].tolist(), strict=True):
             batch = padded[padded != PADDING]
-            logits.append(
-                learner.step(rows.take(batch), labels[batch], importance[batch], key, rate)
+            seen, grads = learner.step(
+                rows.take(batch), labels[batch], row_weights[batch], key, rate
             )
+            logits.append(seen)
+            if config.train.layer_stats:
+                norms.append(layer_stats.norms("gradient", grads))
 
         weights, first = learner.weights, learner.first_kernel
         if config.optimizer.sparse:
             weights[first] = penalties.shrink_for_epoch(weights[first], rates.sum(), config)
         self._flush_tiny_numbers()
+        outputs, inputs = network.forward(weights, data.scored_rows)
+        scalars = {}
+        if config.train.layer_stats:
+            scalars = {name: np.mean([step[name] for step in norms]) for name in norms[0]}
+            scalars |= layer_stats.norms("weight", weights) | layer_stats.dead_units(inputs[1:])
         return EpochOutput(
             np.concatenate(logits)[None],
-            (network.forward(weights, validation.rows)[0] if validation else np.zeros(0))[None],
+            data.task.logits(outputs)[None],
             np.array([penalties.l1_l2(weights, config.penalty)]),
+            {name: np.array([value]) for name, value in sorted(scalars.items())},
         )
 
     def _flush_tiny_numbers(self) -> None:
@@ -60,8 +70,11 @@ class NumpyEngine:
             for slot in slots:
                 slot[np.abs(slot) < 1e-30] = 0
 
+    def keep(self, trials: Sequence[int]) -> None:
+        """There is only one."""
+
     def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return LOSSES[self._config.train.loss](logits, labels)[0]
+        return LOSSES[self._config.train.loss](self._data.task, logits, labels)[0]
 
     def vectorize(self, schedule: Callable) -> Callable:
         return schedule

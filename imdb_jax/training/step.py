@@ -1,140 +1,144 @@
-"""One trial's step and epoch, as pure JAX functions."""
+"""One training step. Copy `train_step` or `loss_fn`, change it, and name it in `train.step`."""
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jax.typing import ArrayLike
+from flax import nnx, struct
 
-from imdb_jax.baseline import penalties
-from imdb_jax.config import fields
-from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
-from imdb_jax.models import objectives, optimizers
+from imdb_jax.models import objectives
+from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
-from imdb_jax.models.network import Network, Tree
 from imdb_jax.models.sparse import SparseBatch
-from imdb_jax.randomness import PADDING, dropout_mask
+from imdb_jax.tasks import Task
 
 
-class State(NamedTuple):
-    params: Tree
-    extras: Tree  # variables that are not trained, such as batch statistics
-    optimizer: optax.OptState
+class Batch(NamedTuple):
+    """The rows of one step. An epoch's last batch is filled up with empty rows of weight 0."""
+
+    features: SparseBatch  # [rows, features]
+    labels: jax.Array  # float32: [rows] of 0 or 1 for two classes, or one-hot [rows, classes]
+    weights: jax.Array  # [rows]: `(weights * losses).sum()` is the mean loss, with class weights
 
 
-class Epoch(NamedTuple):
-    """What a cohort's trials share. In both splits, `rows` is [steps, batch]."""
+def loss_fn(params: Tree, state: "TrainState", batch: Batch, key: jax.Array) -> tuple[Any, Any]:
+    """The batch's mean loss plus the penalty, and beside it `(logits, batch_stats)`.
 
-    train: SparseBatch
-    labels: jax.Array  # [training rows]
-    importance: jax.Array  # [2]: the weight of each class
-    validation: SparseBatch | None
-    step_keys: ArrayLike  # [steps]
-    input_key: ArrayLike
-    input_dropout: ArrayLike | None
+    Args:
+        params: The parameters to differentiate, by names such as `hidden.0.kernel`.
+        state: The `TrainState`, for its model and settings.
+        batch: A `Batch`.
+        key: A JAX random key, for dropout.
+
+    >>> import imdb_jax
+    >>> def doubled(params, state, batch, key):
+    ...     loss, aux = loss_fn(params, state, batch, key)
+    ...     return 2 * loss, aux
+    >>> texts, labels = [f"{w} film {n}" for n in range(20) for w in ("poor", "fine")], [0, 1] * 20
+    >>> step = {"train.step": lambda config: Step(loss=doubled)}
+    >>> len(imdb_jax.fit("baseline", overrides=step, texts=texts, labels=labels).history)
+    20
+    """
+    logits, batch_stats = state.apply_fn(params, batch.features, key)
+    loss = jnp.sum(batch.weights * state.row_losses(logits, batch.labels))
+    return loss + state.penalty(params), (logits, batch_stats)
 
 
-@dataclass(frozen=True)
-class Program:
-    """The static part of a trial. The rest arrives as `traced`: config values by dotted name."""
+def train_step(
+    state: "TrainState", batch: Batch, key: jax.Array, loss_fn: Callable = loss_fn
+) -> tuple["TrainState", dict[str, jax.Array]]:
+    """Returns the new state, and metrics: `logits`, and any scalars for the history.
 
-    config: Config
-    network: Network
-    own_code: tuple[Callable, ...]  # so that an edited factory makes a new program
+    Args:
+        state: The `TrainState` before the step.
+        batch: A `Batch`.
+        key: A JAX random key, new at each step.
+        loss_fn: What to minimize, with the arguments and results of `imdb_jax.loss_fn`.
 
-    def __hash__(self) -> int:
-        return hash(self.config)  # the network takes far longer, and is looked up every epoch
+    >>> import imdb_jax
+    >>> def step(state, batch, key):
+    ...     state, metrics = train_step(state, batch, key)
+    ...     return state, metrics | {"bias": state.params["output.bias"][0]}
+    >>> texts, labels = [f"{w} film {n}" for n in range(20) for w in ("poor", "fine")], [0, 1] * 20
+    >>> own = {"train.step": lambda config: step}
+    >>> "bias" in imdb_jax.fit("baseline", overrides=own, texts=texts, labels=labels).history[0]
+    True
+    """
+    grad_fn = jax.value_and_grad(loss_fn, has_aux=True)
+    (_, (logits, batch_stats)), grads = grad_fn(state.params, state, batch, key)
+    state = state.apply_gradients(grads=grads, batch_stats=batch_stats)
+    return state, {"logits": logits}
 
-    def initial_state(self, params: Tree, extras: Tree, traced: Tree, rate: jax.Array) -> State:
-        # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place. The
-        # network gives each parameter its shape back, but a researcher's own code may need it.
-        shaped = custom_factories(self.config).keys() & {"optimizer.name", "penalty.factory"}
-        params = params if shaped else {name: param.ravel() for name, param in params.items()}
-        optimizer = optimizers.build(self._config(traced, rate))
-        return State(params, extras, optimizer.init(self._dense(params)))
 
-    def epoch(
-        self, epoch: Epoch, state: State, traced: Tree, rates: jax.Array
-    ) -> tuple[State, tuple[jax.Array, jax.Array, jax.Array]]:
-        """Returns the new state, training and validation logits, and the penalty."""
-        train, validation = epoch.train, epoch.validation
-        if epoch.input_dropout is not None:
-            values = jnp.ones(len(train.columns)) if train.values is None else train.values
-            mask = dropout_mask(epoch.input_key, 0, values, epoch.input_dropout)
-            train = dataclasses.replace(train, values=values * mask)
+class TrainState(struct.PyTreeNode):
+    """What a step works on, as in `flax.training.train_state`. `replace` gives a changed copy."""
 
-        labels, real = epoch.labels[train.rows], train.rows != PADDING
-        shares = epoch.importance[labels.astype(int)] * real / real.sum(axis=1, keepdims=True)
+    params: Tree  # by dotted name
+    opt_state: optax.OptState
+    batch_stats: Tree  # the module's variables that are not trained
+    extra: Any  # whatever `Step.init` returned
+    model: PureModule = struct.field(pytree_node=False)
+    tx: optax.GradientTransformation = struct.field(pytree_node=False)
+    task: Task = struct.field(pytree_node=False)
+    config: Config = struct.field(pytree_node=False)  # with this step's learning rate
+    grads: Tree | None = None  # those that this step has applied
 
-        def step(state: State, inputs: tuple) -> tuple[State, jax.Array]:
-            rows, labels, shares, key, rate = inputs
-            batch = dataclasses.replace(train, rows=rows)
-            return self.step(state, self._config(traced, rate), batch, labels, shares, key)
-
-        state, logits = jax.lax.scan(
-            step, state, (train.rows, labels, shares, epoch.step_keys, rates)
-        )
-
-        config = self._config(traced, rates[-1])
-        for name in state.params.keys() - self._dense(state.params):
-            shrunk = penalties.shrink_for_epoch(state.params[name], rates.sum(), config)
-            state = state._replace(params=state.params | {name: shrunk})
-        scores = self.score(state.params, state.extras, validation) if validation else jnp.zeros(0)
-        return state, (logits.ravel(), scores, objectives.penalty(config, state.params))
-
-    def step(
+    def apply_fn(
         self,
-        state: State,
-        config: Config,
-        batch: SparseBatch,
-        labels: jax.Array,
-        shares: jax.Array,
-        key: jax.Array,
-    ) -> tuple[State, jax.Array]:
-        """`shares` is each row's weight in the mean loss: zero for padding."""
-        dense, first = self._dense(state.params), self.network.first_kernel
-        shape = dict(self.network.shapes).get(first)
-        probe = jnp.zeros((len(labels), shape[1])) if shape else None
-        dropout = Dropout(key, config.model.dropout_rates)
+        params: Tree,
+        features: Any,
+        key: jax.Array | None = None,
+        first_layer: Callable[[jax.Array], jax.Array] | None = None,
+    ) -> tuple[jax.Array, Tree]:
+        """Returns the logits and the new `batch_stats`.
 
-        def objective(dense: Tree, probe: jax.Array | None) -> tuple[jax.Array, Any]:
-            params, probed = state.params | dense, dataclasses.replace(batch, probe=probe)
-            logits, extras = self.network.apply(params, state.extras, probed, dropout)
-            loss = (objectives.row_losses(config, logits, labels) * shares).sum()
-            return loss + objectives.penalty(config, params), (logits, extras)
+        Args:
+            params: The parameters to use.
+            features: A `SparseBatch`, or dense rows.
+            key: For dropout. With none, the module is in evaluation mode.
+            first_layer: Changes the first layer's output, [rows, width], before its activation.
+        """
+        if first_layer:
+            features = features.with_hook(lambda _, output: first_layer(output))
+        dropout = Dropout(key, self.config.model.dropout_rates)
+        outputs, batch_stats = self.model.apply(params, self.batch_stats, features, dropout)
+        return self.task.logits(outputs), batch_stats
 
-        differentiate = jax.grad(objective, argnums=(0, 1), has_aux=True)
-        (gradients, d_probe), (logits, extras) = differentiate(dense, probe)
-        rate, params = config.optimizer.learning_rate, dict(state.params)
-        if config.optimizer.sparse:  # its penalty and decay take effect at the end of the epoch
-            params[first] = batch.add_transposed_times(params[first], -rate * d_probe)
-        elif first:  # adding the batch's gradient onto the penalty's saves a pass over the kernel
-            gradients[first] = batch.add_transposed_times(gradients[first], d_probe)
-
-        updates, optimizer = optimizers.build(config).update(gradients, state.optimizer, dense)
-        kept = 1 - rate * config.optimizer.weight_decay
-        decayed = dense | {name: dense[name] * kept for name in penalties.kernels(dense)}
-        return State(params | optax.apply_updates(decayed, updates), extras, optimizer), logits
-
-    def score(self, params: Tree, extras: Tree, batches: SparseBatch) -> jax.Array:
-        def logits(rows: jax.Array) -> jax.Array:
-            batch = dataclasses.replace(batches, rows=rows)
-            return self.network.apply(params, extras, batch, Dropout())[0]
-
-        return jax.lax.map(logits, batches.rows).ravel()
+    def module(self, params: Tree) -> nnx.Module:
+        """The Flax module itself, holding `params`, for calling its layers one by one."""
+        return self.model.merge(params, self.batch_stats, training=True)
 
     def row_losses(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
-        return objectives.row_losses(self.config, logits, labels)
+        """The config's loss for each row. `labels` may lie between 0 and 1."""
+        return objectives.row_losses(self.config, self.task, logits, labels)
 
-    def _config(self, traced: Tree, rate: jax.Array) -> Config:
-        return fields.substitute(self.config, {**traced, "optimizer.learning_rate": rate})
+    def penalty(self, params: Tree) -> jax.Array:
+        """The config's penalty on `params`."""
+        return objectives.penalty(self.config, params)
 
-    def _dense(self, params: Tree) -> Tree:
-        """The parameters that the optimizer sees: all, unless the first kernel's step is sparse."""
-        skipped = self.network.first_kernel if self.config.optimizer.sparse else None
-        return {name: param for name, param in params.items() if name != skipped}
+    def apply_gradients(self, *, grads: Tree, **changes: Any) -> "TrainState":
+        """One step of the optimizer along `grads`. `changes` replace other fields."""
+        updates, opt_state = self.tx.update(grads, self.opt_state, self.params)
+        params = optax.apply_updates(self.params, updates)
+        return self.replace(params=params, opt_state=opt_state, grads=grads, **changes)
+
+
+class Step(NamedTuple):
+    """What a `train.step` factory returns when a step function alone is not enough.
+
+    Args:
+        train: Replaces `train_step`.
+        loss: Replaces `loss_fn` in the built-in step. Only this works with `optimizer.sparse`.
+        init: From the initial parameters to the first `state.extra`.
+        eval_params: From the state to the parameters that are validated and saved.
+
+    >>> keeps_the_start = Step(init=lambda params: params, eval_params=lambda state: state.extra)
+    """
+
+    train: Callable | None = None
+    loss: Callable = loss_fn
+    init: Callable[[Tree], Any] = lambda params: ()
+    eval_params: Callable[[TrainState], Tree] = lambda state: state.params

@@ -34,13 +34,17 @@ class Trial:
         self.best_epoch = 0  # none yet: epochs count from 1
         self.rate_cuts: list[int] = []
         self.diverged = False
-        self._best = self._plateau_best = math.inf
-        self._plateau_epochs = 0
+        self._best = self._gain_best = self._plateau_best = math.inf
+        self._gain_epoch = self._plateau_epochs = 0
+
+    def apply_row_budget(self, rows: int) -> None:
+        if budget := self.config.train.row_budget:
+            self.most_epochs = min(self.most_epochs, -(-budget // rows))
 
     @property
     def running(self) -> bool:
         epochs = len(self.history)
-        out_of_patience = 0 < self.config.train.early_stop <= epochs - self.best_epoch
+        out_of_patience = 0 < self.config.train.early_stop <= epochs - self._gain_epoch
         return not (self.diverged or out_of_patience or epochs >= self.most_epochs)
 
     @property
@@ -62,6 +66,8 @@ class Trial:
             value += row["penalty"]
         if value < self._best:
             self._best, self.best_epoch = value, epoch
+        if value < self._gain_best - train.min_gain:
+            self._gain_best, self._gain_epoch = value, epoch
         if value < self._plateau_best - PLATEAU_MARGIN:
             self._plateau_best, self._plateau_epochs = value, 0
         else:
@@ -82,7 +88,10 @@ class Refit(Trial):
         super().__init__(original.config)
         self.most_epochs, self._planned_cuts = original.best_epoch, original.rate_cuts
 
+    def apply_row_budget(self, rows: int) -> None:
+        """The original trial has already kept to it."""
+
     def _judge(self, row: dict[str, float]) -> None:
-        self.best_epoch = len(self.history)
+        self.best_epoch = self._gain_epoch = len(self.history)
         if self.best_epoch in self._planned_cuts:
             self._cut_rate()

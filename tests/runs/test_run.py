@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import subprocess
 import sys
@@ -12,8 +13,9 @@ from imdb_jax.config.fields import override
 from imdb_jax.config.loading import shipped
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.runs import workdir
-from imdb_jax.training.arrays import featurize
-from imdb_jax.training.loop import make_engine, train_epochs
+from imdb_jax.training.arrays import training_data
+from imdb_jax.training.engine import make_engine
+from imdb_jax.training.loop import train_epochs
 from imdb_jax.training.trial import Trial
 from tests.reviews import environment, reviews, timeless, write_reviews
 
@@ -87,7 +89,8 @@ def test_refitting_equals_training_on_all_rows_for_the_best_epochs(tmp_path, sma
     assert refit.metrics["validation"] == plain.metrics["validation"]
 
     data = load_dataset(plain.config.data)
-    problem = featurize(plain.config.features, data.train + data.validation, data.validation)
+    together = training_data(plain.config.features, data, refit=True)
+    problem = dataclasses.replace(together, validation=together.train)
     assert plain.metrics["best_epoch"] < 40
     config = override(plain.config, {"train.epochs": plain.metrics["best_epoch"]})
     engine = make_engine([config], problem)

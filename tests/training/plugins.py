@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
+import imdb_jax
+
 
 class Stock(nnx.Module):
     """Only stock layers, with state and random keys, on dense rows."""
@@ -61,3 +63,10 @@ def margin(config):
 def calls(config):
     counter = itertools.count()
     return lambda logits, labels: next(counter)
+
+
+def twice(config):
+    def step(state, batch, key):
+        return imdb_jax.train_step(imdb_jax.train_step(state, batch, key)[0], batch, key)
+
+    return step

@@ -7,9 +7,10 @@ import jax
 import numpy as np
 import pytest
 
+from imdb_jax.features.sparse import SparseRows, starts_of
 from imdb_jax.models import compilation
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.training import devices
+from imdb_jax.training import devices, jax_engine
 from imdb_jax.training.jax_engine import JaxEngine, cohort_epoch
 from tests.reviews import problem_for, small_config, timeless, train_cohort
 
@@ -85,10 +86,10 @@ def test_a_sparse_step_makes_no_pass_over_the_kernel():
     engine, plan = JaxEngine([config], problem), plan_epoch(0, 0, len(problem.train.rows), 64)
     epoch = jax.jit(cohort_epoch, static_argnums=0, donate_argnums=1)
     compiled = epoch.lower(
-        engine.program, *engine.arguments(plan, np.ones((1, 5), np.float32))
+        engine.trainer, *engine.arguments(plan, np.ones((1, 5), np.float32))
     ).compile()
     (step,) = (body for body in compiled.as_text().split("\n\n") if "imdb_jax_scatter" in body)
-    width = problem.train.rows.width
+    width = devices.round_up(problem.train.rows.width)
     makers = re.findall(rf"= \(?f32\[(?:{width},23|{width * 23})\].*? ([\w-]+)\(", step)
     assert set(makers) - {"get-tuple-element", "bitcast"} == {"custom-call"}
 
@@ -105,12 +106,36 @@ def test_traced_fields_compile_nothing():
     assert not [name for name in events if "backend_compile" in name]
 
 
-def test_capacity_holds_the_fullest_batch():
-    rows = problem_for(small_config()).train.rows
-    fullest = np.argsort(rows.lengths)[-64:][None]
-    assert devices.capacity(rows, fullest) >= rows.lengths[fullest].sum()
-    padded = dataclasses.replace(rows, starts=np.append(rows.starts, rows.starts[-1] + 10_000))
-    assert devices.capacity(padded, np.array([[len(rows), -1]])) >= 10_000
+def test_one_enormous_text_does_not_pad_every_batch(xla_path):
+    xla_path()
+    lengths = np.append(np.full(2000, 5), 20_000)
+    columns = np.concatenate([np.arange(n) for n in lengths]).astype(np.int32)
+    rows = SparseRows(starts_of(lengths), columns, np.ones(len(columns), np.float32), 20_000)
+    batches = devices.local_placement().put_rows(rows, 64, cores=1)
+    assert max(batches.capacity, batches.longest * 64) < 1000
+    last = dataclasses.replace(batches, rows=batches.rows[-1])
+    np.testing.assert_array_equal((last @ np.ones((20_000, 1), "f4"))[:17, 0], lengths[-17:])
+
+
+def test_folds_share_their_compiled_epoch():
+    train_cohort([small_config({"features.ngrams": 2})])
+    before = compilation._find.cache_info().misses
+    folds = [small_config({"features.ngrams": 2, "data.fold": fold}) for fold in range(1, 5)]
+    assert len({problem_for(config).train.rows.width for config in folds}) > 1
+    for config in folds:
+        train_cohort([config])
+    assert compilation._find.cache_info().misses - before <= 2
+
+
+def test_stopped_trials_leave_the_stack(xla_path, monkeypatch):
+    configs = [small_config({"train.epochs": n, "penalty.l2": n / 1e3}) for n in (1, 3, 1, 2)]
+    alone = [train_cohort([config])[1][0] for config in configs]
+    xla_path()
+    monkeypatch.setattr(jax_engine, "COMPILE_SECONDS", 0)
+    engine, stacked = train_cohort(configs)
+    assert len(engine.arguments(plan_epoch(0, 0, 9, 3), np.ones((4, 3)))[2]) == 1
+    for one, other in zip(alone, stacked, strict=True):
+        assert_same_history(one, other)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -121,7 +146,7 @@ def test_the_epoch_lowers_for_accelerators(xla_path, platform):
     engine, plan = JaxEngine(configs, problem), plan_epoch(0, 0, len(problem.train.rows), 64)
     leaves, structure = jax.tree.flatten(engine.arguments(plan, np.ones((2, 5), np.float32)))
     epoch = jax.jit(
-        lambda *x: jax.tree.leaves(cohort_epoch(engine.program, *structure.unflatten(x)))
+        lambda *x: jax.tree.leaves(cohort_epoch(engine.trainer, *structure.unflatten(x)))
     )
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
     module = jax.export.export(epoch, platforms=[platform])(*shapes).mlir_module()

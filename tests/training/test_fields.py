@@ -69,6 +69,14 @@ CHANGES = {
     "penalty.factory": (f"{PLUGINS}:all_squares", {}),
     "penalty.l1": (0.01, {}),
     "penalty.l2": (0.01, {}),
+    "model.prior_bias": (True, {"data.source": "{}/other.csv"}),
+    "optimizer.bias_rate": (0.1, {}),
+    "train.row_budget": (500, {}),
+    "train.step": (f"{PLUGINS}:twice", {}),
+    "train.min_gain": (1, {"train.early_stop": 1}),
+    "train.refit_below": (100, {"train.refit": True}),
+    "train.threshold": ("auto", {"data.source": "{}/rare.csv", "data.test": "{}/other.csv"}),
+    "train.layer_stats": (True, {}),
     "train.epochs": (2, {}),
     "train.batch_size": (32, {}),
     "train.loss": ("squared_error", {}),
@@ -81,7 +89,7 @@ CHANGES = {
     "train.continue_from": ("baseline", {}),
     "train.metrics": ((f"{PLUGINS}:margin",), {}),
 }
-JAX_ONLY = {"model.factory", "penalty.factory"}
+JAX_ONLY = {"train.step", "model.factory", "penalty.factory"}
 # These two must change no result: test_engines.py and test_faults.py show that they do not.
 INVISIBLE = {"backend", "train.checkpoint_seconds"}
 
@@ -90,6 +98,7 @@ INVISIBLE = {"backend", "train.checkpoint_seconds"}
 def outcome(tmp_path_factory, reviews_csv):
     folder, numbers, known = tmp_path_factory.mktemp("fields"), itertools.count(), {}
     write_reviews(folder / "other.csv", seed=3, positive=0.3)
+    write_reviews(folder / "rare.csv", seed=4, positive=0.1)
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from imdb_jax.baseline import network, penalties
-from imdb_jax.baseline.losses import LOSSES
+from imdb_jax import penalties, tasks
+from imdb_jax.baseline import network
+from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import PenaltyConfig
 from imdb_jax.randomness import dropout_mask
 from tests.reviews import problem_for, small_config
@@ -12,23 +13,29 @@ from tests.reviews import problem_for, small_config
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("hidden", [(), (3,), (4, 3, 2)])
-def test_gradients_match_finite_differences(loss, hidden):
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_gradients_match_finite_differences(loss, hidden, classes):
     train = problem_for(
         small_config({"features.vocab_size": 12, "features.weighting": "tfidf"})
     ).train
-    rows, labels = train.rows.take(np.arange(20)), train.labels[:20]
+    rows, labels = train.rows.take(np.arange(20)), np.arange(20) % len(classes)
+    task = tasks.for_classes(classes)
     random, penalty = np.random.default_rng(0), PenaltyConfig(l1=0.01, l2=0.02)
-    shapes = network.initial_weights(0, 12, hidden)
+    shapes = network.initial_weights(0, 12, hidden, task.outputs)
     weights = {name: random.normal(0, 0.4, array.shape) for name, array in shapes.items()}
     masks = [dropout_mask(1, layer, np.empty((20, n)), 0.3) for layer, n in enumerate(hidden)]
 
     def objective():
-        logits, _ = network.forward(weights, rows, masks)
-        return LOSSES[loss](logits, labels)[0].mean() + penalties.l1_l2(weights, penalty)
+        outputs, _ = network.forward(weights, rows, masks)
+        return LOSSES[loss](task, task.logits(outputs), labels)[0].mean() + penalties.l1_l2(
+            weights, penalty
+        )
 
-    logits, inputs = network.forward(weights, rows, masks)
-    gradients = network.backward(weights, inputs, LOSSES[loss](logits, labels)[1] / 20, masks)
-    penalties.add_gradients(gradients, weights, penalty)
+    outputs, inputs = network.forward(weights, rows, masks)
+    gradients = network.backward(
+        weights, inputs, LOSSES[loss](task, task.logits(outputs), labels)[1] / 20, masks
+    )
+    add_penalty_gradients(gradients, weights, penalty)
     for name, array in weights.items():
         for index in np.ndindex(array.shape):
             array[index] += 1e-6

@@ -1,17 +1,18 @@
-"""L1 and L2 penalties and weight decay, and which weights each of them acts on."""
+"""L1 and L2 penalties and weight decay for both backends, and which weights each acts on."""
 
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from imdb_jax.config.schema import Config, PenaltyConfig
-from imdb_jax.tensor_file import Arrays
 
 
 def kernels(names: Iterable[str]) -> list[str]:
     """Weight decay acts on these. Biases are left alone."""
     return [name for name in names if name.rpartition(".")[2] == "kernel"]
+
+
+def biases(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.rpartition(".")[2] == "bias"]
 
 
 def penalized(names: Iterable[str]) -> list[str]:
@@ -21,18 +22,10 @@ def penalized(names: Iterable[str]) -> list[str]:
 
 
 def l1_l2(weights: dict[str, Any], config: PenaltyConfig) -> Any:
-    """Takes NumPy or JAX arrays."""
+    """Takes NumPy or JAX arrays. `w * sign(w)` is `abs(w)` with a slope of 0 at 0."""
     chosen = [weights[name] for name in penalized(weights)]
-    return sum(config.l1 * abs(w).sum() + config.l2 * (w * w).sum() for w in chosen)
-
-
-def add_gradients(gradients: Arrays, weights: Arrays, config: PenaltyConfig) -> None:
-    """The slope of `|w|` is the sign of w, and that of `w**2` is `2 * w`."""
-    for name in gradients.keys() & penalized(weights):
-        if config.l1:
-            gradients[name] += config.l1 * np.sign(weights[name])
-        if config.l2:
-            gradients[name] += 2 * config.l2 * weights[name]
+    sign = chosen[0].__array_namespace__().sign
+    return sum(config.l1 * (w * sign(w)).sum() + config.l2 * (w * w).sum() for w in chosen)
 
 
 def shrink_for_epoch(kernel: Any, summed_rates: Any, config: Config) -> Any:

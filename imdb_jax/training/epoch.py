@@ -1,0 +1,202 @@
+"""One trial's epoch as a pure JAX function: a scan of the step, then validation."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from imdb_jax.config import factories, fields
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+from imdb_jax.models import objectives, optimizers
+from imdb_jax.models.functional import PureModule, Tree
+from imdb_jax.models.mlp import Dropout
+from imdb_jax.models.sparse import SparseBatch
+from imdb_jax.randomness import PADDING, dropout_mask
+from imdb_jax.tasks import Task
+from imdb_jax.training import layer_stats, sparse_step
+from imdb_jax.training.step import Batch, Step, TrainState, train_step
+
+
+class Saved(NamedTuple):
+    """The arrays of a `TrainState` that outlive a step, by the names that checkpoints give them."""
+
+    params: Tree
+    optimizer: Any
+    extras: Tree  # its `batch_stats`
+    step: Any  # its `extra`
+
+
+class EpochData(NamedTuple):
+    """What a cohort's trials share. In both sparse batches, `rows` is [steps, batch]."""
+
+    train: SparseBatch
+    labels: jax.Array  # [training rows]
+    class_weights: jax.Array
+    scored: SparseBatch | None
+    step_keys: ArrayLike  # uint32 [steps]
+    input_key: ArrayLike
+    input_dropout: ArrayLike | None
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """The static part of a trial. The rest arrives as `traced`: config values by dotted name."""
+
+    config: Config
+    model: PureModule
+    task: Task
+    own_code: tuple[Callable, ...]  # so that an edited factory is compiled again
+
+    def __hash__(self) -> int:
+        return hash(self.config)  # the model takes far longer, and is looked up every epoch
+
+    def epoch(self, data: EpochData, saved: Saved, traced: Tree, rates: jax.Array) -> Any:
+        """Returns the new state, and the fields of `EpochOutput`."""
+        train = _with_input_dropout(data)
+
+        # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place.
+        def step(flat: Saved, inputs: tuple) -> tuple[Saved, Tree]:
+            rows, key, rate = inputs
+            state = self.state(_shaped_like(saved, flat), traced, rate)
+            state, metrics = self._step(state, self._batch(data, train, rows), key)
+            return jax.tree.map(jnp.ravel, _saved(state)), metrics
+
+        keys = jax.vmap(functools.partial(jax.random.key, impl="threefry2x32"))(data.step_keys)
+        flat, metrics = jax.lax.scan(
+            step, jax.tree.map(jnp.ravel, saved), (train.rows, keys, rates)
+        )
+        state = self.state(_shaped_like(saved, flat), traced, rates[-1])
+        if self.config.optimizer.sparse:
+            state = sparse_step.end_epoch(state, rates)
+
+        params, train_logits = _step_of(state.config).eval_params(state), metrics.pop("logits")
+        logits, scalars = self._evaluate(params, state.batch_stats, data.scored)
+        scalars |= jax.tree.map(jnp.mean, metrics)
+        return _saved(state), (_joined(train_logits), logits, state.penalty(params), scalars)
+
+    def _step(self, state: TrainState, batch: Batch, key: jax.Array) -> tuple[TrainState, Tree]:
+        own, name = _step_of(state.config), self.config.train.step
+        if own.train is None:
+            step = sparse_step.sparse_step if self.config.optimizer.sparse else train_step
+            state, metrics = step(state, batch, key, own.loss)
+        elif self.config.optimizer.sparse:
+            raise UserError(
+                f"{name} replaces the whole step, and so does optimizer.sparse. "
+                "Set optimizer.sparse=false, or replace only the loss, with Step(loss=...)."
+            )
+        else:
+            state, metrics = _checked(own.train(state, batch, key), batch, name)
+        if self.config.train.layer_stats:
+            metrics |= layer_stats.norms("gradient", state.grads or {})
+        return state, metrics
+
+    def _batch(self, data: EpochData, train: SparseBatch, rows: jax.Array) -> Batch:
+        labels, real = data.labels[rows], rows != PADDING
+        weights = data.class_weights[labels] * real / real.sum()
+        return Batch(dataclasses.replace(train, rows=rows), self.task.targets(labels), weights)
+
+    def _evaluate(self, params: Tree, batch_stats: Tree, scored: SparseBatch | None) -> Any:
+        records = self.config.train.layer_stats
+        scalars = layer_stats.norms("weight", params) if records else {}
+        if scored is None:
+            return jnp.zeros(0), scalars
+
+        def score(rows: jax.Array) -> tuple[jax.Array, list[jax.Array]]:
+            batch, watcher = dataclasses.replace(scored, rows=rows), _Watcher()
+            outputs, _ = self.model.apply(params, batch_stats, batch, watcher)
+            real = (rows != PADDING)[:, None]
+            active = [((h != 0) & real).any(axis=0) for h in watcher.seen if records]
+            return self.task.logits(outputs), active
+
+        logits, active = jax.lax.map(score, scored.rows)
+        return _joined(logits), scalars | layer_stats.dead_units(active)
+
+    def state(self, saved: Saved, traced: Tree, rate: Any) -> TrainState:
+        config = fields.substitute(self.config, {**traced, "optimizer.learning_rate": rate})
+        return TrainState(*saved, self.model, optimizers.build(config), self.task, config)
+
+    def initial_state(self, params: Tree, batch_stats: Tree, traced: Tree, rate: Any) -> Saved:
+        state = self.state(Saved(params, (), batch_stats, ()), traced, rate)
+        skipped = self.model.sparse_kernels if self.config.optimizer.sparse else ()
+        dense = {name: param for name, param in params.items() if name not in skipped}
+        return Saved(params, state.tx.init(dense), batch_stats, _step_of(state.config).init(params))
+
+    def eval_params(self, saved: Saved, traced: Tree, rate: Any) -> Tree:
+        state = self.state(saved, traced, rate)
+        return _step_of(state.config).eval_params(state)
+
+    def lost_gradient(self, data: EpochData, saved: Saved) -> jax.Array:
+        rates = {"model.dropout": (0.0,) * len(self.config.model.hidden)}
+        state, batch = (
+            self.state(saved, rates, 0.0),
+            self._batch(data, data.train, data.train.rows[0]),
+        )
+        return sparse_step.lost_gradient(state, batch, _step_of(state.config).loss)
+
+    def row_losses(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
+        return objectives.row_losses(self.config, self.task, logits, self.task.targets(labels))
+
+
+@dataclass(frozen=True)
+class _Watcher(Dropout):
+    """Stands where dropout does, to see each hidden layer's output."""
+
+    seen: list[jax.Array] = dataclasses.field(default_factory=list)
+
+    def __call__(self, hidden: jax.Array, layer: int) -> jax.Array:
+        self.seen.append(hidden)
+        return hidden
+
+
+def _step_of(config: Config) -> Step:
+    if not config.train.step:
+        return Step()
+    factory = factories.find(config.train.step)
+    try:
+        inspect.signature(factory).bind(config)
+    except TypeError:
+        raise UserError(f"{config.train.step} must take the config, and return a step.") from None
+    step = factory(config)
+    if not (isinstance(step, Step) or callable(step)):
+        raise UserError(f"{config.train.step} must return a function or an imdb_jax.Step.")
+    return step if isinstance(step, Step) else Step(step)
+
+
+def _checked(result: Any, batch: Batch, name: str) -> tuple[TrainState, Tree]:
+    match result:
+        case (TrainState() as state, {"logits": logits, **scalars}):
+            if logits.shape == batch.labels.shape and not any(map(jnp.ndim, scalars.values())):
+                return state, {"logits": logits, **scalars}
+    raise UserError(
+        f"The step of {name} must return (state, metrics), where metrics holds `logits`, in the "
+        "shape of the labels, and otherwise scalars."
+    )
+
+
+def _with_input_dropout(data: EpochData) -> SparseBatch:
+    """One mask serves the epoch, since each row comes once."""
+    train = data.train
+    if data.input_dropout is None:
+        return train
+    values = jnp.ones(len(train.columns)) if train.values is None else train.values
+    mask = dropout_mask(data.input_key, 0, values, data.input_dropout)
+    return dataclasses.replace(train, values=values * mask)
+
+
+def _saved(state: TrainState) -> Saved:
+    return Saved(state.params, state.opt_state, state.batch_stats, state.extra)
+
+
+def _shaped_like(shaped: Saved, flat: Saved) -> Saved:
+    return jax.tree.map(lambda like, vector: vector.reshape(like.shape), shaped, flat)
+
+
+def _joined(batches: jax.Array) -> jax.Array:
+    return batches.reshape(-1, *batches.shape[2:])

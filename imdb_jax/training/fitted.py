@@ -1,0 +1,104 @@
+"""What `fit` returns, and the check that its model is the one that was trained."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from imdb_jax.config.schema import Config
+from imdb_jax.errors import UserError
+from imdb_jax.features.featurizer import Featurizer
+from imdb_jax.features.sparse import SparseRows
+from imdb_jax.inference.classifier import Classifier
+from imdb_jax.run_folder import History
+from imdb_jax.tasks import Task
+from imdb_jax.tensor_file import Arrays
+from imdb_jax.training import threshold
+from imdb_jax.training.arrays import Split, TrainingData
+from imdb_jax.training.trial import Trial
+
+_CHECKED_ROWS = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    model: Classifier  # of the best epoch, or of the refit
+    validated_model: Classifier  # before any refit
+    trial: Trial
+    validation_logits: np.ndarray  # of `validated_model`
+    validation: dict[str, Any]  # its scores
+
+    @property
+    def history(self) -> History:
+        """A dictionary for each epoch, ready for `pandas.DataFrame`."""
+        return self.trial.history
+
+    @property
+    def best_epoch(self) -> int:
+        return self.trial.best_epoch
+
+    def __repr__(self) -> str:
+        return (
+            f"Fitted(best_epoch={self.best_epoch}, epochs={len(self.history)}, "
+            f"val_accuracy={self.validation['accuracy']:.4f})"
+        )
+
+
+def validated(
+    trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str
+) -> Fitted:
+    """`logits` are those that training gave the validation rows, with these weights."""
+    held_out: Split = data.validation  # type: ignore[assignment]
+    task = threshold.tuned(trial.config, data.task, logits, held_out.labels)
+    model = _classifier(trial.config, data.featurizer, weights, task, source)
+    first = np.arange(min(len(logits), _CHECKED_ROWS))
+    _require_same(model, held_out.rows.take(first), logits[first])
+    return Fitted(model, model, trial, logits, task.scores(logits, held_out.labels))
+
+
+def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:
+    first.trial.diverged |= refit.diverged
+    before = first.model
+    task = dataclasses.replace(before.task, shares=data.task.shares)
+    model = _classifier(before.config, data.featurizer, weights, task, before.source)
+    return dataclasses.replace(first, model=model)
+
+
+def require_current_mlp(model: Classifier, texts: list[str]) -> None:
+    """For a model that was trained earlier: the Flax MLP must still compute what it does."""
+    from imdb_jax.models.scoring import rebuild
+
+    rows, task = model.featurizer.transform(texts[:_CHECKED_ROWS]), model.task
+    flax_scorer = rebuild(model.config, rows.width, task.outputs, model.weights, "")
+    _require_same(model, rows, task.logits(flax_scorer(rows)))
+
+
+def _classifier(
+    config: Config, featurizer: Featurizer, weights: Arrays, task: Task, source: str
+) -> Classifier:
+    if config.model.factory == "mlp":
+        return Classifier(config, featurizer, weights, task)
+    from imdb_jax.models.scoring import rebuild
+
+    scorer = rebuild(config, featurizer.width, task.outputs, weights, source)
+    return Classifier(config, featurizer, weights, task, scorer, source)
+
+
+def _require_same(model: Classifier, rows: SparseRows, trained: np.ndarray) -> None:
+    try:
+        gap = np.abs(model.row_logits(rows) - trained).max()
+    except KeyError:  # layers that the NumPy network does not have
+        gap = np.inf
+    if gap <= 1e-5 + 1e-3 * np.abs(trained).max():
+        return
+    remedy = (
+        "Its output must depend only on its variables and the row, in evaluation mode."
+        if model.config.model.factory != "mlp"
+        else "models/mlp.py and baseline/network.py must be the same network. To try another, "
+        "put your module in a config file and name it in model.factory."
+    )
+    raise UserError(
+        f"The saved model would not score texts as the Flax module does (logits differ by "
+        f"{gap:.2g}). {remedy}"
+    )

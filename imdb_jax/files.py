@@ -8,7 +8,7 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,6 @@ from imdb_jax.errors import UserError
 from imdb_jax.text import spreadsheet_safe
 
 PathLike = str | os.PathLike[str]
-
-PARTIAL_SUFFIX = ".partial"
 
 # A name proves nothing, so a file is replaced or removed only if it holds the mark of its kind.
 # The first name that fits counts. New JSON files get theirs from `Format.stamp`.
@@ -34,7 +32,8 @@ _MARKS = {
     "*.svg": rb'StillImage"/>\s*<dc:format>image/svg\+xml</dc:format>\s*</cc:Work>',
     "*.png": rb"Software\0imdb_jax",
     "*.pdf": rb"/Creator \(imdb_jax\)",
-    "events.out.tfevents.*imdb_jax": rb"brain\.Event:2",
+    "events.out.tfevents.imdb_jax*": rb"brain\.Event:2",
+    "_METADATA": rb"\('array\d+',\)",
 }
 _MARK_WITHIN = 2**16  # bytes of either end
 
@@ -70,6 +69,16 @@ def refuse_foreign(path: Path) -> None:
 
 def in_the_way(path: Path) -> UserError:
     return UserError(f"{path} is in the way, and imdb_jax cannot tell that it wrote it. Move it.")
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """For files that are known to be ours. A folder goes only if it is empty by then."""
+    for path in paths:
+        if path.is_dir():
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        else:
+            path.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

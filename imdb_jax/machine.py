@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -14,9 +15,24 @@ def cores() -> int:
 def memory_bytes() -> int:
     import psutil
 
-    limits = [psutil.virtual_memory().total]
-    with contextlib.suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    limits = [psutil.virtual_memory().total, *cgroup_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
+
+
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The memory limits of this process's control group and of each that contains it.
+
+    Slurm limits the job, which is some levels above the process and below the top.
+    """
+    listing = root / "proc/self/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        name = "memory.limit_in_bytes" if controllers else "memory.max"  # version 1 or 2
+        own = Path(group.lstrip("/"))
+        for level in (own, *own.parents):
+            with contextlib.suppress(OSError, ValueError):  # not mounted here, or "max"
+                yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())

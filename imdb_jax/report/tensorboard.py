@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ from imdb_jax.config.values import spell
 from imdb_jax.run_folder import History
 from imdb_jax.text import printable
 
-# TensorBoard reads any name that holds "tfevents". A fixed one is replaced, never doubled.
-EVENTS = "events.out.tfevents.imdb_jax"
+_EVENTS = "events.out.tfevents.imdb_jax"
 
 
 def write_events(folder: Path, history: History, hyperparameters: Mapping[str, Any]) -> None:
@@ -22,10 +21,32 @@ def write_events(folder: Path, history: History, hyperparameters: Mapping[str, A
     except ImportError:
         terminal.say("No TensorBoard events were written: they need `pip install tensorboard`.")
         return
-    with files.writing(folder / EVENTS) as scratch, scratch.open("wb") as file:
+    older = own_files(folder)
+    # A running TensorBoard reads each name once, and goes on only to names that sort later.
+    with (
+        files.writing(folder / f"{_EVENTS}.{time.time_ns()}") as scratch,
+        scratch.open("wb") as file,
+    ):
         writer = RecordWriter(file)
         for event in _events(history, hyperparameters):
             writer.write(event.SerializeToString(deterministic=True))
+    retire(older, folder)
+
+
+def retire(older: Iterable[Path], folder: Path) -> None:
+    """Removes event files, and leaves an empty one in `folder` for each that had events.
+
+    TensorBoard's Python loader never gets past a file that has gone while it was reading it.
+    """
+    for path in older:
+        had_events = path.stat().st_size > 0
+        path.unlink()
+        if had_events and folder.is_dir():
+            (folder / path.name).touch()
+
+
+def own_files(folder: Path) -> list[Path]:
+    return list(filter(files.is_ours, folder.glob(f"{_EVENTS}*")))
 
 
 def _events(history: History, hyperparameters: Mapping[str, Any]) -> Iterator[Any]:
@@ -34,6 +55,8 @@ def _events(history: History, hyperparameters: Mapping[str, Any]) -> Iterator[An
     elapsed = list(itertools.accumulate((row.get("seconds", 0.0) for row in history), initial=0.0))
     started = time.time() - elapsed[-1]
     yield Event(wall_time=started, file_version="brain.Event:2")
+    # From the second start that it sees, TensorBoard drops the points that it has read before.
+    yield from [Event(wall_time=started, session_log={"status": "START"})] * 2
     yield Event(wall_time=started, summary={"value": [_hparams(hyperparameters, started)]})
     for row, seconds in zip(history, elapsed[1:], strict=True):
         scalars = [{"tag": name, "simple_value": row[name]} for name in row if name != "epoch"]

@@ -2,8 +2,8 @@
 
 import contextlib
 import itertools
-import shutil
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -12,14 +12,17 @@ from imdb_jax import files, run_folder
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.runs import provenance
+from imdb_jax.report import tensorboard
+from imdb_jax.runs import checkpoints, provenance
 
+_FOLDERS = (run_folder.CHECKPOINTS, run_folder.START, run_folder.TENSORBOARD)
 # In the order of removal: without the first the run is unfinished, without the last it is gone.
-_OWN = (
-    *(run_folder.METRICS, run_folder.CHECKPOINTS, run_folder.START, run_folder.MODEL),
-    *(run_folder.STATE, run_folder.HISTORY, run_folder.DIAGNOSTICS, run_folder.REPORT),
-    *(run_folder.TENSORBOARD, run_folder.CONFIG, run_folder.INPUTS),
+_NAMES = (
+    *(run_folder.METRICS, *_FOLDERS, run_folder.MODEL, run_folder.STATE, run_folder.HISTORY),
+    *(run_folder.DIAGNOSTICS, run_folder.REPORT, run_folder.CONFIG, run_folder.INPUTS),
 )
+_STAGES = ("train", "refit")  # the folders within checkpoints/
+_LOCK = ".lock"
 _REPLACED = ".replaced"  # an overwritten run waits here until the new one is finished
 
 
@@ -30,7 +33,7 @@ def default_folder(name: str, config: Config, inputs: dict) -> Path:
 
 
 @contextlib.contextmanager
-def locked(folder: Path, name: str = ".lock", *, wait: bool = False) -> Iterator[None]:
+def locked(folder: Path, name: str = _LOCK, *, wait: bool = False) -> Iterator[None]:
     lock = filelock.FileLock(folder / name, timeout=-1 if wait else 0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,21 +57,33 @@ def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Ite
     with locked(folder):
         _make_room(folder, config, inputs, overwrite)
         try:
-            if not run_folder.is_finished(folder):
+            if not (folder / run_folder.CONFIG).exists():
                 files.write_json(folder / run_folder.INPUTS, run_folder.FORMAT.stamp() | inputs)
                 files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
             yield
         except UserError:
-            if not (run_folder.is_finished(folder) or (folder / run_folder.CHECKPOINTS).exists()):
+            if not (run_folder.is_finished(folder) or any(map(Path.is_file, _checkpoints(folder)))):
                 _clear(folder)  # so that the corrected command is not refused as another run
                 _put_back(folder)
             raise
-        remove(folder / _REPLACED)
+        if _is_folder(events := folder / _REPLACED / run_folder.TENSORBOARD):
+            tensorboard.retire(tensorboard.own_files(events), folder / run_folder.TENSORBOARD)
+        _clear_replaced(folder)
+
+
+def remove_checkpoints(folder: Path) -> None:
+    files.remove(_checkpoints(folder))
+
+
+def remove(path: Path) -> None:
+    remove_checkpoints(path.parent)
 
 
 def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> None:
-    if not (folder / run_folder.INPUTS).exists():
-        refuse_taken(folder, (*_OWN, run_folder.SWEEP), "run")
+    if not (_is_run(folder) or _is_run(folder / _REPLACED)):
+        refuse_taken(folder, (*_NAMES, run_folder.SWEEP), "run")
+    if overwrite or not files.is_ours(folder / run_folder.METRICS):
+        _refuse_obstacles(folder)  # now, and not when training is over
     if not (run_folder.is_finished(folder) or _is_replacement(folder)):
         _put_back(folder)  # whatever a killed process left aside
     changes = _changes(folder, config, inputs)
@@ -77,13 +92,55 @@ def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> N
             f"{folder} holds another run ({'; '.join(changes)}).\n"
             "Use another --workdir, or --overwrite to replace it."
         )
+    for place in (folder, *filter(_is_folder, _own_paths(folder))):
+        files.remove_scratch(place)
     if overwrite and run_folder.is_finished(folder):
-        remove(folder / _REPLACED)
-        _move(_OWN, folder, folder / _REPLACED)
+        _clear_replaced(folder)
+        remove_checkpoints(folder)
+        _move(_own_paths(folder), folder, folder / _REPLACED)
     elif changes:
         _clear(folder)
-    for leftover in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
-        leftover.unlink()
+
+
+def _is_run(folder: Path) -> bool:
+    inputs = folder / run_folder.INPUTS
+    return files.is_ours(inputs) and inputs.stat().st_size > 0
+
+
+def _is_folder(path: Path) -> bool:
+    """A link leads to what may be another run's or the user's, so it is never followed."""
+    return path.is_dir() and not path.is_symlink()
+
+
+def _refuse_obstacles(folder: Path) -> None:
+    stages = [f"{run_folder.CHECKPOINTS}/{stage}" for stage in _STAGES]
+    for name in (*_NAMES, *stages, _REPLACED):
+        is_right = _is_folder if name in (*_FOLDERS, *stages, _REPLACED) else files.is_ours
+        if os.path.lexists(folder / name) and not is_right(folder / name):
+            raise files.in_the_way(folder / name)
+
+
+def _own_paths(folder: Path) -> list[Path]:
+    """The run's files, each folder after what is ours in it, and nothing that the user added."""
+    paths = []
+    for path in (folder / name for name in _NAMES):
+        if path.name not in _FOLDERS:
+            paths += filter(files.is_ours, [path])
+        elif path.name == run_folder.CHECKPOINTS:
+            paths += _checkpoints(folder)
+        elif _is_folder(path) and path.name == run_folder.TENSORBOARD:
+            paths += [*tensorboard.own_files(path), path]
+        elif _is_folder(path):
+            paths += [*_own_paths(path), *filter(files.is_ours, [path / _LOCK]), path]
+    return paths
+
+
+def _checkpoints(folder: Path) -> list[Path]:
+    top = folder / run_folder.CHECKPOINTS
+    if not _is_folder(top):
+        return []
+    stages = filter(_is_folder, (top / stage for stage in _STAGES))
+    return [path for stage in stages for path in (*checkpoints.own_paths(stage), stage)] + [top]
 
 
 def _is_replacement(folder: Path) -> bool:
@@ -91,37 +148,37 @@ def _is_replacement(folder: Path) -> bool:
 
     The inputs leave last and return first, so they are aside only while all the rest is.
     """
-    aside = folder / _REPLACED / run_folder.INPUTS
-    return aside.exists() and (folder / run_folder.CONFIG).exists()
+    return _is_run(folder / _REPLACED) and (folder / run_folder.CONFIG).exists()
 
 
 def _put_back(folder: Path) -> None:
-    _move(reversed(_OWN), folder / _REPLACED, folder)
-    remove(folder / _REPLACED)
+    if _is_folder(aside := folder / _REPLACED):
+        _move(_own_paths(aside)[::-1], aside, folder)
+    _clear_replaced(folder)
 
 
 def _clear(folder: Path) -> None:
-    for name in _OWN:
-        remove(folder / name)
+    files.remove(_own_paths(folder))
 
 
-def _move(names: Iterable[str], source: Path, target: Path) -> None:
-    for name in names:
-        if (source / name).exists():
-            target.mkdir(exist_ok=True)
-            (source / name).replace(target / name)
+def _clear_replaced(folder: Path) -> None:
+    if _is_folder(folder / _REPLACED):
+        files.remove([*_own_paths(folder / _REPLACED), folder / _REPLACED])
 
 
-def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def _move(paths: Sequence[Path], source: Path, target: Path) -> None:
+    moves = {path: target / path.relative_to(source) for path in paths if path.is_file()}
+    for moved in moves.values():
+        files.refuse_foreign(moved)
+    for path, moved in moves.items():
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(moved)
+    files.remove(paths)  # the folders that are now empty
 
 
 def refuse_taken(folder: Path, names: Iterable[str], kind: str) -> None:
     """For a folder that is not ours: nothing in it may be replaced."""
-    if taken := [name for name in names if (folder / name).exists()]:
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise UserError(
             f"{folder} is not a {kind} folder but holds {taken[0]}. Use another workdir."
         )
@@ -131,11 +188,11 @@ def set_aside_other_run(folder: Path, config: Config, inputs: dict) -> None:
     """Renames `best` to `best-1`, say, if it holds a different run."""
     if _changes(folder, config, inputs):
         names = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(1))
-        folder.rename(next(name for name in names if not name.exists()))
+        folder.rename(next(name for name in names if not os.path.lexists(name)))
 
 
 def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
-    if not (folder / run_folder.CONFIG).exists():
+    if not (_is_run(folder) and (folder / run_folder.CONFIG).exists()):
         return []  # new, or stopped before any work
     stored = files.read_json(folder / run_folder.INPUTS)
     run_folder.FORMAT.check(stored, folder / run_folder.INPUTS)

@@ -7,6 +7,8 @@ from tensorboard.context import RequestContext
 from tensorboard.plugins import base_plugin
 from tensorboard.plugins.hparams import backend_context, metadata
 
+import imdb_jax
+from imdb_jax.report import tensorboard
 from imdb_jax.report.tensorboard import write_events
 from tests.report.folders import make_history
 
@@ -34,6 +36,30 @@ def test_tensorboard_reads_scalars_and_hyperparameters(tmp_path):
     found = metadata.parse_session_start_info_plugin_data(content).hparams
     values = {name: getattr(cell, cell.WhichOneof("kind")) for name, cell in found.items()}
     assert values == HYPERPARAMETERS | {"model.hidden": "(16,16)"}
+
+
+@pytest.mark.parametrize("watches_training", [False, True])
+def test_a_running_tensorboard_shows_the_run_that_overwrites(
+    tmp_path, small, monkeypatch, watches_training
+):
+    runs = plugin_event_multiplexer.EventMultiplexer()
+
+    def look():
+        runs.AddRunsFromDirectory(str(tmp_path)).Reload()
+
+    def look_and_write(*arguments):
+        look()
+        write_events(*arguments)
+
+    if watches_training:
+        monkeypatch.setattr(tensorboard, "write_events", look_and_write)
+    for seed, epochs in enumerate((4, 2, 3)):
+        changes = small | {"seed": seed, "train.epochs": epochs}
+        run = imdb_jax.train("baseline", tmp_path, overrides=changes, overwrite=True, quiet=True)
+        look()
+        shown = [event.tensor_proto.float_val[0] for event in runs.Tensors("tensorboard", "loss")]
+        assert shown == pytest.approx([row["loss"] for row in run.history])
+    assert len(list((tmp_path / "tensorboard").iterdir())) == 2
 
 
 def test_without_tensorboard_it_says_so_and_goes_on(tmp_path, monkeypatch, capsys):

@@ -1,6 +1,7 @@
 """Overwriting a run, with a kill before each change to the folder in turn."""
 
 import itertools
+import json
 import os
 import shutil
 
@@ -10,7 +11,13 @@ from imdb_jax import UserError, run_folder
 from imdb_jax.config.schema import Config
 from imdb_jax.runs import workdir
 
-RESULTS = ("model.safetensors", "history.csv", "tensorboard/events", "metrics.json")
+# Each begins with the mark of its kind.
+RESULTS = {
+    "model.safetensors": '{"__metadata__":{"imdb_jax":',
+    "history.csv": ",".join(run_folder.HISTORY_COLUMNS),
+    "tensorboard/events.out.tfevents.imdb_jax": "brain.Event:2",
+    "metrics.json": json.dumps(run_folder.FORMAT.stamp()),
+}
 
 
 class Killed(BaseException):
@@ -23,7 +30,7 @@ def attempt(folder, name, *, fails=False, overwrite=True):
             if fails and result == run_folder.METRICS:
                 raise UserError("Diverged.")
             (folder / result).parent.mkdir(exist_ok=True)
-            (folder / result).write_text(name)
+            (folder / result).write_text(RESULTS[result] + name)
 
 
 def contents(folder):
@@ -64,7 +71,8 @@ def after_each_kill(original, name, *, fails):
 @pytest.fixture
 def old(tmp_path):
     attempt(tmp_path / "run", "old")
-    (tmp_path / "run" / "notes.txt").write_text("mine")
+    for name in ("notes.txt", "tensorboard/notes.txt"):
+        (tmp_path / "run" / name).write_text("mine")
     return tmp_path / "run"
 
 
@@ -91,7 +99,7 @@ def test_a_killed_overwrite_leaves_the_old_run_or_the_new_one(old, tmp_path):
     new = shutil.copytree(old, tmp_path / "new")
     attempt(new, "second")
     for folder in after_each_kill(old, "second", fails=False):
-        replaced = contents(folder).get(run_folder.METRICS) == b"second"
+        replaced = contents(folder).get(run_folder.METRICS, b"").endswith(b"second")
         with pytest.raises(UserError, match="Diverged"):
             attempt(folder, "third", fails=True)
         assert contents(folder) == contents(new if replaced else old)

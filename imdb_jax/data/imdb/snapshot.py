@@ -20,11 +20,11 @@ def cached(path: Path, read: Callable[[], Examples]) -> Examples:
         return _load(path)
     examples = read()
     with contextlib.suppress(UserError):  # a cache that cannot be written only costs time
-        _save(path, examples)
+        save(path, examples)
     return examples
 
 
-def _save(path: Path, examples: Examples) -> None:
+def save(path: Path, examples: Examples) -> None:
     encoded = [text.encode() for text in examples.texts]
     arrays = {
         "text": np.frombuffer(b"".join(encoded), np.uint8),

@@ -2,12 +2,15 @@
 
 import contextlib
 import io
+import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from imdb_jax import files
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb.archive import Reviews
 from imdb_jax.errors import UserError
@@ -18,7 +21,7 @@ DATASET = Path("imdb_reviews", "plain_text", "1.0.0")  # within a TFDS data fold
 def write(reviews: Reviews, data_folder: Path) -> None:
     """Runs TFDS's own builder, which decides the order of the rows."""
     tfds = import_tfds()
-    builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format="array_record")
+    builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format=_file_format())
     # TFDS's download manager needs TensorFlow to open an archive, so this stands in for it.
     manager = SimpleNamespace(
         download=lambda url: None,
@@ -34,6 +37,35 @@ def write(reviews: Reviews, data_folder: Path) -> None:
         raise OSError(str(error).partition(";")[0]) from error
 
 
+def _file_format() -> str:
+    """TFDS reads two formats without TensorFlow, and can take slices of only the first."""
+    try:
+        from array_record.python import array_record_module  # noqa: F401
+    except ImportError:  # TFDS installs it on Linux only, and it has no build for Windows
+        return "parquet"
+    return "array_record"
+
+
+def move(source: Path, target: Path) -> None:
+    """Moves the data set between data folders. A copy in `target` that is not ours stays."""
+    new, old = source / DATASET, target / DATASET
+    if not os.path.lexists(old):
+        old.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(new, old)
+    elif _is_ours(old):
+        for path in new.iterdir():
+            shutil.move(path, old / path.name)
+
+
+def _is_ours(dataset: Path) -> bool:
+    """TFDS by itself always adds the unlabelled split."""
+    with contextlib.suppress(UserError, LookupError, TypeError):
+        info = files.read_json(dataset / "dataset_info.json")
+        splits = {split["name"] for split in info["splits"]}
+        return splits == {"train", "test"} and info["fileFormat"] in ("parquet", "array_record")
+    return False
+
+
 def read(data_folder: Path, split: str) -> Examples:
     """The rows of a split, in TFDS's order."""
     tfds = import_tfds()
@@ -43,19 +75,18 @@ def read(data_folder: Path, split: str) -> Examples:
         texts = [row["text"].decode() for row in rows]
     except Exception as error:  # TFDS, protobuf and array_record each have their own kinds
         raise UserError(
-            f"The prepared data in {data_folder} is damaged. Run `imdb-jax prepare` again."
+            f"The IMDB data in {data_folder} is damaged or unreadable. Run `imdb-jax prepare`."
         ) from error
     return Examples(texts, np.array([row["label"] for row in rows], np.uint8))
 
 
 def import_tfds() -> Any:
     try:
-        import array_record  # noqa: F401
         import tensorflow_datasets as tfds
     except ImportError as error:
         raise UserError(
             f"The IMDB corpus needs TFDS, which does not import ({error}). Run `pip install "
-            "tensorflow-datasets array-record`, or train on the unpacked archive with "
+            "tensorflow-datasets`, or train on the unpacked archive with "
             "--config.data.source=aclImdb."
         ) from error
     # Otherwise a new builder asks Google Cloud Storage for the data set's description.

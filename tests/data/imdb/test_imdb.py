@@ -1,5 +1,6 @@
 """Preparing and loading IMDB, on a small stand-in corpus served from loopback."""
 
+import dataclasses
 import hashlib
 import http.server
 import io
@@ -148,6 +149,7 @@ def test_a_wrong_archive_is_refused(write, content, cause):
 
 
 def test_slices_select_the_rows_that_tfds_does():
+    pytest.importorskip("array_record.python.array_record_module")
     folder = corpus.prepare() / tfds_store.DATASET
     builder = tfds_store.import_tfds().builder_from_directory(folder)
     for spec in (
@@ -184,7 +186,7 @@ def test_a_damaged_cache_is_rebuilt_or_reported():
     snapshot = corpus.data_folder() / "train.safetensors"
     snapshot.write_bytes(snapshot.read_bytes().replace(b"review", b"REVIEW"))
     assert load_dataset(DataConfig()).fingerprints == before
-    for path in (snapshot, *corpus.data_folder().rglob("*train.array_record*")):
+    for path in (snapshot, *corpus.data_folder().rglob("imdb_reviews-train.*")):
         path.write_bytes(path.read_bytes()[:50])
     with pytest.raises(UserError, match=r"damaged.*prepare"):
         load_dataset(DataConfig())
@@ -193,11 +195,49 @@ def test_a_damaged_cache_is_rebuilt_or_reported():
 
 
 def test_preparing_twice_at_once_after_a_kill(server, write):
-    write("half", f"cache/tfds.partial/{tfds_store.DATASET}/dataset_info.json")
+    left = write("half", f"cache/.tfds.0123abcd.partial/{tfds_store.DATASET}/dataset_info.json")
     assert not corpus.is_prepared()
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: load_dataset(DataConfig()).fingerprints, range(2))
-    assert first == second and server.requests == 1
+    assert first == second and server.requests == 1 and not left.exists()
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        ["tfds/mnist/3.0.1/dataset_info.json", "tfds/imdb_reviews/bytes/1.0.0/x", "tfds.partial/x"],
+        [f"tfds/{tfds_store.DATASET}/{name}" for name in ("dataset_info.json", "a.tfrecord")],
+        ["tfds.lock"],
+    ],
+)
+def test_preparing_leaves_the_users_data_sets(write, theirs):
+    paths = [write('{"name": "imdb_reviews"}', f"cache/{name}") for name in theirs]
+    corpus.prepare()
+    assert len(corpus.load_split("test")) == 30
+    assert {path.read_text() for path in paths} == {'{"name": "imdb_reviews"}'}
+
+
+def test_a_users_file_under_a_snapshots_name_is_kept(write, server):
+    path = write("my tensors", "cache/tfds/train.safetensors")
+    with pytest.raises(UserError, match="in the way"):
+        corpus.prepare()
+    assert path.read_text() == "my tensors" and server.requests == 0
+
+
+def test_a_larger_download_is_refused(monkeypatch):
+    monkeypatch.setattr(corpus, "OFFICIAL", dataclasses.replace(corpus.OFFICIAL, size=100))
+    with pytest.raises(UserError, match="larger file"):
+        corpus.prepare()
+
+
+def test_without_array_record_the_rows_and_their_order_are_the_same(monkeypatch):
+    corpus.prepare()
+    expected = corpus.load_split("test").texts
+    shutil.rmtree(corpus.data_folder())
+    for name in ("array_record", "array_record.python", "resource"):
+        monkeypatch.setitem(sys.modules, name, None)
+    assert list(corpus.prepare().rglob("*.parquet*"))
+    assert corpus.load_split("test").texts == expected
 
 
 def test_a_cache_that_cannot_be_written_is_named(write):

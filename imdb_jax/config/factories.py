@@ -1,10 +1,12 @@
 """Functions, and the references that stand for them in a config.
 
 A reference is `package.module:name` or `file.py:name`. A function that has neither form, such as a
-lambda, gets `<python HASH>:name`, which only a process that was given the function can follow.
+lambda, gets `<python HASH>:name`, which only a process that was given the function can follow. If
+it is a config file's `model.factory`, which prediction needs, it is `file.py:get_config(VARIANT)`.
 """
 
 import contextlib
+import functools
 import importlib
 import inspect
 import json
@@ -13,6 +15,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import quote, unquote
 
 from imdb_jax.config import user_code
 from imdb_jax.config.fingerprint import fingerprint
@@ -46,6 +49,13 @@ def reference_to(function: Callable) -> str:
     reference = _in_process(function)
     _given[reference] = function
     return reference
+
+
+def findable_model(reference: str, config_file: Path, variant: str = "") -> str:
+    """For a config file's model that has no name, a reference that calls `get_config` again."""
+    if not (reference.startswith(_IN_PROCESS) and config_file.suffix == ".py"):
+        return reference
+    return f"{config_file}:get_config({quote(variant, safe='')})"
 
 
 def source(reference: str) -> str:
@@ -102,9 +112,19 @@ def _module(reference: str, load: Callable[[], ModuleType] | None = None) -> Mod
 
 def _member(module: ModuleType, reference: str) -> Callable[..., Any]:
     where, _, name = reference.rpartition(":")
+    if name.startswith("get_config("):
+        return _model_of(module, name)
     if not callable(getattr(module, name, None)):
         raise UserError(f"{where} has no function {name}.{suggestion(name, vars(module))}")
     return getattr(module, name)
+
+
+@functools.cache
+def _model_of(module: ModuleType, call: str) -> Callable[..., Any]:
+    variant = unquote(call.removeprefix("get_config(").removesuffix(")"))
+    config = module.get_config(variant) if variant else module.get_config()
+    factory = config["model.factory"] if "model.factory" in config else config["model"]["factory"]
+    return factory if callable(factory) else find(factory)
 
 
 def _find_given(reference: str) -> Callable[..., Any]:

@@ -151,7 +151,10 @@ def _read(text: str) -> Draft:
     draft = _flatten(config)
     for field in fields.FACTORIES.intersection(draft).difference(_waiting(draft)):
         value = fields.converted(field, _value(field, draft[field]), {})
-        if (anchored := _beside(path.absolute().parent, value)) != value:
+        anchored = _beside(path.absolute().parent, value)
+        if field == "model.factory":
+            anchored = factories.findable_model(anchored, path.absolute(), *variant)
+        if anchored != value:
             _set(draft, field, anchored)
     return draft
 

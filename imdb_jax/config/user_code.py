@@ -7,6 +7,7 @@ in a running notebook, and two folders can each have their own `helpers.py`.
 import ast
 import builtins
 import contextlib
+import functools
 import hashlib
 import importlib
 import importlib.util
@@ -52,6 +53,7 @@ def run(folder: Path, files: Files) -> ModuleType:
     return importlib.import_module(f"{name}.{_module_name(next(iter(files)))}")
 
 
+@functools.cache
 def is_library(file: str | None) -> bool:
     """Whether a module's file is part of Python, of an installed package or of imdb_jax."""
     if not file or file in ("built-in", "frozen") or file.startswith("<frozen"):

@@ -147,3 +147,21 @@ def test_stored_source_needs_none_of_its_files(tmp_path, monkeypatch, where):
     (tmp_path / "own_net.py").unlink()
     write(tmp_path, own_size="SIZE = 6")
     assert factories.find_in_source(reference, stored)() == 5
+
+
+def test_a_config_file_s_nameless_model_is_found_by_another_process(tmp_path):
+    mine = (
+        "from imdb_jax import load_config\n"
+        "def get_config(width):\n"
+        "    config = load_config()\n"
+        "    config.model.factory = lambda: width\n"
+        "    return config\n"
+    )
+    write(tmp_path, mine=mine)
+    name = resolve(f"{tmp_path}/mine.py:a:(b)").model.factory
+    stored = factories.source_to_store(name)
+    (tmp_path / "mine.py").unlink()
+    script = (
+        f"from imdb_jax.config.factories import *; print(find_in_source({name!r}, {stored!r})())"
+    )
+    assert python(script, tmp_path) == "a:(b)\n"

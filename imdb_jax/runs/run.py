@@ -16,7 +16,7 @@ from imdb_jax.report import diagnostics, pages, tensorboard
 from imdb_jax.run_folder import Run
 from imdb_jax.runs import continuation, provenance
 from imdb_jax.runs.resuming import run_stage
-from imdb_jax.runs.workdir import claim, default_folder, remove
+from imdb_jax.runs.workdir import claim, default_folder, remove_checkpoints
 from imdb_jax.training import limits, summary
 from imdb_jax.training.fitted import Fitted, require_current_mlp
 from imdb_jax.training.inputs import load_data, resolve_config
@@ -84,7 +84,7 @@ def train_in_folder(
             if config.backend == "jax" and config.model.factory == "mlp":
                 require_current_mlp(Classifier.load(folder), dataset.validation.texts)
             terminal.say("This run is finished already. Add --overwrite to train it again.")
-        remove(folder / run_folder.CHECKPOINTS)
+        remove_checkpoints(folder)
         if report and not (folder / run_folder.REPORT).exists():
             pages.write_run_page(folder)
         return run_folder.read_run(folder)

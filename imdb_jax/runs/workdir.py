@@ -75,10 +75,6 @@ def remove_checkpoints(folder: Path) -> None:
     files.remove(_checkpoints(folder))
 
 
-def remove(path: Path) -> None:
-    remove_checkpoints(path.parent)
-
-
 def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> None:
     if not (_is_run(folder) or _is_run(folder / _REPLACED)):
         refuse_taken(folder, (*_NAMES, run_folder.SWEEP), "run")

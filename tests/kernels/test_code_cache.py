@@ -61,7 +61,7 @@ def test_with_no_private_place_code_is_compiled_each_time(cache, tmp_path):
 
 def compile_in_a_process(tmp_path):
     program = (
-        "from imdb_jax.cli import process; process.configure();"
+        "from imdb_jax.cli import process; process.prepare_to_compute();"
         "import jax; print(jax.jit(lambda x: x + 1)(1))"
     )
     variables = environment(TMPDIR=str(tmp_path / "temporary"))

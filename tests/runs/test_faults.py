@@ -87,6 +87,7 @@ def test_a_damaged_checkpoint_is_not_trusted(tmp_path, small, backend, monkeypat
         imdb_jax.train("baseline", tmp_path, overrides=small)
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_the_epoch_in_hand(tmp_path, small, number):
     words = [*flags(small | {"train.epochs": 100_000}), "--workdir", tmp_path, "--overwrite"]
@@ -100,6 +101,7 @@ def test_a_signal_saves_the_epoch_in_hand(tmp_path, small, number):
         process.kill()
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_nothing_that_passes_for_whole(tmp_path, small):
     words = [*flags(small | {"model.hidden": 512}), "--workdir", tmp_path / "run"]
     limited = ["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", *command(*words)]  # 50 kB a file

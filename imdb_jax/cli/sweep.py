@@ -54,16 +54,13 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
 
 def _experiment(arguments: argparse.Namespace) -> None:
-    from imdb_jax.config import factories, loading
+    from imdb_jax.config import factories, names
 
     if arguments.name is None:
-        import ast
-
-        for name, path in loading.shipped("experiments").items():
-            question = ast.get_docstring(ast.parse(path.read_bytes())) or ""
-            terminal.show(f"{name:15}{question.splitlines()[0]}")
+        for name, path in names.shipped("experiments").items():
+            terminal.show(f"{name:15}{names.question(path)}")
         return
-    path = loading.find_file(arguments.name, "experiments")
+    path = names.find_file(arguments.name, "experiments")
     workdir = arguments.workdir or Path("runs", path.stem)
     terminal.show(str(factories.find(f"{path}:run")(workdir, **_options(arguments))))
 

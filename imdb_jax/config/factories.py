@@ -23,6 +23,10 @@ from imdb_jax.errors import UserError, suggestion
 
 _IN_PROCESS = "<python "
 _SEVERAL_FILES = "Files: "  # starts a source that is JSON, with the text of each file by name
+_ARGUMENTS = {
+    "model.factory": ("config", "features", "rngs"),
+    "optimizer.schedule": ("config", "steps"),
+}
 _given: dict[str, Callable] = {}
 
 
@@ -32,6 +36,23 @@ def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Call
     if reference.startswith(_IN_PROCESS):
         return _find_given(reference)
     return _member(_module(reference), reference)
+
+
+def require_factory(field: str, function: Callable) -> None:
+    """It is easy to give the piece itself, such as `optax.adam`, and not what builds it."""
+    arguments = _ARGUMENTS.get(field, ("config",))
+    try:
+        signature = inspect.signature(function)
+        sizes = {"outputs": 1} if "outputs" in signature.parameters else {}
+        signature.bind(*arguments, **sizes)
+        if not str(getattr(function, "__module__", "")).startswith("optax."):
+            return
+    except (TypeError, ValueError):
+        pass
+    raise UserError(
+        f"{field} takes a function of ({', '.join(arguments)}), which {_name(function)} is not. "
+        f"Write `lambda {', '.join(arguments)}: ...` around it."
+    )
 
 
 def reference_to(function: Callable) -> str:

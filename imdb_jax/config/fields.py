@@ -123,10 +123,10 @@ def converted(name: str, value: Any, options: Mapping[str, Any]) -> Any:
     """Like `checked`, given only the config's options, by dotted name."""
     if name not in FIELDS and name not in options:
         raise unknown_field(name, *options)
+    value = _named(name, value) if name in FACTORIES else value
     try:
         if name in options:
             return values.convert_option(value, options[name])
-        value = _named(value) if name in FACTORIES else value
         result = values.convert(value, FIELDS[name].type)
         rule = FIELDS[name].metadata["rule"]
         elements = result if isinstance(result, tuple) else (result,)
@@ -137,13 +137,14 @@ def converted(name: str, value: Any, options: Mapping[str, Any]) -> Any:
     return result
 
 
-def _named(value: Any) -> Any:
+def _named(name: str, value: Any) -> Any:
     """With a reference in place of each function, so that a config stays plain JSON."""
     if callable(value):
-        from imdb_jax.config.factories import reference_to
+        from imdb_jax.config import factories
 
-        return reference_to(value)
-    return list(map(_named, value)) if type(value) in (list, tuple) else value
+        factories.require_factory(name, value)
+        return factories.reference_to(value)
+    return [_named(name, item) for item in value] if type(value) in (list, tuple) else value
 
 
 def unknown_field(name: str, *options: str) -> UserError:

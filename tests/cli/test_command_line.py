@@ -103,7 +103,7 @@ def test_a_config_json_that_is_a_list_is_named(tmp_path, small, words, capsys):
     (run / "config.json").write_text("[]")
     flags = [f"--config.{name}={value}" for name, value in small.items() if "--" in words]
     assert main([*words.format(run).split(), *flags]) == 2
-    assert "list" in capsys.readouterr().err
+    assert "config.json" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from optax import adam
 
 import imdb_jax
 from imdb_jax import UserError, load_config
@@ -45,9 +46,9 @@ def write(folder, **texts):
 def test_a_function_serves_as_a_name_does(function):
     config = load_config()
     config.train.loss = function
-    overrides = {"model.factory": function, "train.metrics": [function]}
+    overrides = {"penalty.factory": function, "train.metrics": [function]}
     resolved = resolve(config, overrides)
-    for name in (resolved.train.loss, resolved.model.factory, *resolved.train.metrics):
+    for name in (resolved.train.loss, resolved.penalty.factory, *resolved.train.metrics):
         assert factories.find(name) is function
 
 
@@ -64,6 +65,15 @@ def test_a_function_serves_as_a_name_does(function):
 def test_functions_are_told_apart_by_the_values_that_they_hold(make):
     one, again, two = (factories.reference_to(make(value)) for value in (1, 1, 2))
     assert one == again != two
+
+
+@pytest.mark.parametrize(
+    ("field", "function"),
+    [("train.loss", lambda logits, labels: 0), ("model.factory", above), ("optimizer.name", adam)],
+)
+def test_the_piece_itself_is_told_from_its_factory(field, function):
+    with pytest.raises(UserError, match=rf"{field} takes a function of \(config"):
+        load_config(None, {field: function})
 
 
 def test_a_run_notices_another_closure_and_predicts_without_it(tmp_path, small):
@@ -154,7 +164,7 @@ def test_a_config_file_s_nameless_model_is_found_by_another_process(tmp_path):
         "from imdb_jax import load_config\n"
         "def get_config(width):\n"
         "    config = load_config()\n"
-        "    config.model.factory = lambda: width\n"
+        "    config.model.factory = lambda config, features, rngs: width\n"
         "    return config\n"
     )
     write(tmp_path, mine=mine)
@@ -162,6 +172,7 @@ def test_a_config_file_s_nameless_model_is_found_by_another_process(tmp_path):
     stored = factories.source_to_store(name)
     (tmp_path / "mine.py").unlink()
     script = (
-        f"from imdb_jax.config.factories import *; print(find_in_source({name!r}, {stored!r})())"
+        "from imdb_jax.config import factories\n"
+        f"print(factories.find_in_source({name!r}, {stored!r})(1, 2, 3))"
     )
     assert python(script, tmp_path) == "a:(b)\n"

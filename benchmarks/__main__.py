@@ -6,7 +6,7 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import commands, epochs, measuring, quality, scale, sweeps
+from benchmarks import commands, epochs, measuring, quality, scale, score_intervals, sweeps
 from imdb_jax import files, machine, terminal
 
 SUITES = {
@@ -20,6 +20,7 @@ SUITES = {
     "scale": scale.suite,
     "custom": quality.custom,
     "accuracy": quality.accuracy,
+    "score_intervals": score_intervals.suite,
 }
 
 

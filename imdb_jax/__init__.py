@@ -15,6 +15,7 @@ from imdb_jax.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from imdb_jax.config.loading import load_config
+    from imdb_jax.estimator import TextClassifier
     from imdb_jax.inference.evaluation import compare, evaluate
     from imdb_jax.inference.explanation import explain, strongest_terms
     from imdb_jax.inference.prediction import predict
@@ -35,6 +36,7 @@ __all__ = [
     "SparseBatch",
     "SparseLinear",
     "Step",
+    "TextClassifier",
     "TrainState",
     "UserError",
     "__version__",
@@ -59,6 +61,7 @@ __all__ = [
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "config.loading": ("load_config",),
+    "estimator": ("TextClassifier",),
     "inference.evaluation": ("compare", "evaluate"),
     "inference.explanation": ("explain", "strongest_terms"),
     "inference.prediction": ("predict",),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+_FEWEST_ROWS_PER_CLASS = 5
 
 Interval = list[float]
 
@@ -25,6 +26,46 @@ def mean(samples: np.ndarray) -> Interval | None:
     return [float(centre - reach), float(centre + reach)]
 
 
+def loss(losses: np.ndarray) -> Interval | None:
+    """For a mean cross-entropy, most of which comes from a few confident mistakes.
+
+    A small sample may hold none of those. So the upper end counts one more row, whose label got
+    the least probability that this many rows can vouch for.
+    """
+    if len(losses) < 2:
+        return None
+    with_a_mistake = np.append(losses, math.log(len(losses)))
+    high = max(_skewed_end(losses, -Z), _skewed_end(with_a_mistake, -Z))
+    return [max(_skewed_end(losses, Z), 0.0), high]
+
+
+def _skewed_end(samples: np.ndarray, z: float) -> float:
+    """One end of the interval for a mean, with Hall's (1992) correction for skew."""
+    centre, deviation, root = samples.mean(), samples.std(ddof=1), math.sqrt(len(samples))
+    standard = (samples - centre) / (deviation or 1)
+    skew = (standard * standard * standard).mean() / root
+    shifted = z - skew / 6
+    bend = np.cbrt(1 + skew * shifted)
+    return float(centre - deviation / root * 3 * shifted / (bend**2 + bend + 1))
+
+
 def f1(hits: int, misses: int) -> Interval | None:
     """`misses` are of both kinds. F1 is 2s / (1 + s) for the share s of hits among all these."""
     return [2 * s / (1 + s) for s in share(hits, hits + misses)] if hits + misses else None
+
+
+def macro_f1(confusion: np.ndarray, value: float) -> Interval | None:
+    """The delta method. None where most classes have so few rows that it would not hold."""
+    occurs = confusion.any(axis=0) | confusion.any(axis=1)
+    counts, classes = confusion[occurs][:, occurs], int(occurs.sum())
+    if classes < 2 or np.median(counts.sum(axis=1)) < _FEWEST_ROWS_PER_CLASS:
+        return None
+    # Half a hit and half a miss more for each class, so that a perfect one has some doubt too.
+    counts = counts + np.where(np.eye(classes), 0.5, 0.25 / (classes - 1))
+    sizes = counts.sum(axis=0) + counts.sum(axis=1)
+    scores = 2 * counts.diagonal() / sizes
+    # How one more row in each cell would move the sum of the classes' scores.
+    slopes = np.diag(2 / sizes) - np.add.outer(scores / sizes, scores / sizes)
+    reach = Z * math.sqrt((counts * slopes**2).sum()) / classes
+    bias = float((scores * (1 - scores) / sizes).mean())  # F1 on few rows comes out too low
+    return [max(value - reach, 0.0), min(value + bias + reach, 1.0)]

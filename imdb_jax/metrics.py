@@ -1,14 +1,29 @@
-"""Scores of logits against labels of 0 and 1."""
+"""Scores, from arrays with an item for each row. `tasks` says which ones apply."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from imdb_jax import intervals
 
 CALIBRATION_BINS = 10
+UNEVEN = 0.7  # with more than this share in one class, accuracy says little
+
+
+class Outcomes(NamedTuple):
+    """All that scores need of each row, in memory that does not grow with the classes."""
+
+    labels: np.ndarray
+    losses: np.ndarray
+    predicted: np.ndarray
+    log_odds: np.ndarray  # of the positive class, or with more classes of the predicted one
+    uncertain: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Iterable["Outcomes"]) -> "Outcomes":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -17,16 +32,12 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 def cross_entropies(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """`-log` of the probability given to each row's label."""
+    """`-log` of the probability given to each row's label, which is 0 or 1."""
     return np.maximum(logits, 0) - logits * labels + np.log1p(np.exp(-np.abs(logits)))
 
 
 def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(cross_entropies(logits, labels).mean(dtype=np.float64))
-
-
-def accuracy(logits: np.ndarray, labels: np.ndarray) -> float:
-    return int(np.count_nonzero((logits > 0) == (labels > 0))) / len(labels)
 
 
 def roc_auc(logits: np.ndarray, labels: np.ndarray) -> float | None:
@@ -67,23 +78,44 @@ def f1_by_class(hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndar
     return 2 * hits / np.where(said + true, said + true, np.nan)
 
 
-def by_class(confusion: np.ndarray, names: Sequence[str]) -> list[dict[str, Any]]:
-    """Each class's scores, from counts of [label, prediction]."""
+def class_to_find(sizes: Sequence[float]) -> int:
+    """Of two classes the positive one, unless the negative one is rare."""
+    return int(sizes[1] <= UNEVEN * sum(sizes))
+
+
+def confusion_scores(confusion: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
+    """Every score that follows from the counts of [label, prediction]."""
     counts = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
-    return [
-        {
-            "name": name,
-            "rows": true,
-            "precision": _ratio(hits, said),
-            "recall": _ratio(hits, true),
-            "f1": _ratio(2 * hits, said + true),
-            "f1_interval": intervals.f1(hits, said + true - 2 * hits),
-        }
-        for name, hits, said, true in zip(names, *(x.tolist() for x in counts), strict=True)
-    ]
+    classes = list(map(_class_scores, names, *(each.tolist() for each in counts)))
+    rows, right, macro_f1 = int(confusion.sum()), int(confusion.trace()), _macro(classes, "f1")
+    return {
+        "rows": rows,
+        "accuracy": right / rows,
+        "accuracy_interval": intervals.share(right, rows),
+        "majority_accuracy": max(each["rows"] for each in classes) / rows,
+        **{
+            score: classes[1][score] if len(classes) == 2 else _macro(classes, score)
+            for score in ("precision", "recall", "f1")
+        },
+        "macro_f1": macro_f1,
+        "macro_f1_interval": intervals.macro_f1(confusion, macro_f1),
+        "classes": classes,
+        "confusion": confusion.tolist(),
+    }
 
 
-def macro_average(classes: Sequence[Mapping[str, Any]], score: str) -> float:
+def _class_scores(name: str, hits: int, said: int, true: int) -> dict[str, Any]:
+    return {
+        "name": name,
+        "rows": true,
+        "precision": _ratio(hits, said),
+        "recall": _ratio(hits, true),
+        "f1": _ratio(2 * hits, said + true),
+        "f1_interval": intervals.f1(hits, said + true - 2 * hits),
+    }
+
+
+def _macro(classes: Sequence[Mapping[str, Any]], score: str) -> float:
     """As in scikit-learn: over the classes that occur, with an undefined score counted as 0."""
     return float(np.mean([each[score] or 0 for each in classes if each["f1"] is not None]))
 
@@ -96,17 +128,16 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return min(1.0, 2 * float(np.exp(log_ways - tosses * math.log(2)).sum()))
 
 
-def paired_test(first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-    """Compares two models' logits on the same rows. Differences are second minus first."""
-    both = np.array([first, second], np.float64)
-    first_right, second_right = (both > 0) == (labels > 0)
+def paired_test(first: Outcomes, second: Outcomes) -> dict[str, Any]:
+    """Compares two models on the same rows. Differences are second minus first."""
+    first_right, second_right = (each.predicted == each.labels for each in (first, second))
     only_first = int(np.count_nonzero(first_right & ~second_right))
     only_second = int(np.count_nonzero(second_right & ~first_right))
-    differences = cross_entropies(both[1], labels) - cross_entropies(both[0], labels)
+    differences = second.losses - first.losses
     return {
         "only_first_right": only_first,
         "only_second_right": only_second,
-        "accuracy_difference": (only_second - only_first) / len(labels),
+        "accuracy_difference": (only_second - only_first) / len(differences),
         "p_value": mcnemar(only_first, only_second),
         "loss_difference": float(differences.mean()),
         "loss_difference_interval": intervals.mean(differences),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
+from imdb_jax import files, notebook, scorecard
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
@@ -51,6 +51,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        scores = scorecard.score_table(scorecard.of_run(self.metrics))
+        epochs = f"best epoch {self.metrics['best_epoch']} of {self.metrics['epochs']}"
+        return notebook.table(*scores, f"{self.folder.name}: {epochs}")
 
 
 def is_finished(folder: Path) -> bool:

@@ -4,31 +4,29 @@ Labels are class numbers. Two classes share one logit, so their `logits` are [ro
 have a logit each, [rows, classes], under a softmax.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from imdb_jax import intervals, metrics
+from imdb_jax.metrics import Outcomes
 
 MOST_CLASSES = 1_000
-UNEVEN = 0.7  # with more than this share in one class, accuracy says little
-_CELLS_AT_ONCE = 2**20
+_SURE = math.log(4)  # odds of four to one: a probability of 0.8
+_CELLS_AT_ONCE = 2**18
 
 
-class Outcomes(NamedTuple):
-    """All that scores need of each row, in memory that does not grow with the classes."""
+class Answers(NamedTuple):
+    """What a model says of each row."""
 
-    labels: np.ndarray
+    logits: np.ndarray
     predicted: np.ndarray
-    losses: np.ndarray
     log_odds: np.ndarray  # of the positive class, or with more classes of the predicted one
-
-    @classmethod
-    def join(cls, parts: Iterable["Outcomes"]) -> "Outcomes":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    uncertain: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,24 @@ class Task(ABC):
     names: tuple[str, ...]
     shares: tuple[float, ...] = ()  # of each class among the training rows, where that is known
 
+    # Names in `jax.nn` and `optax`, which this layer does not import.
+    activation: ClassVar[str]
+    optax_loss: ClassVar[str]
+
     @property
     @abstractmethod
     def outputs(self) -> int:
         """The width of the last layer."""
+
+    @property
+    @abstractmethod
+    def uncertain_band(self) -> tuple[float, float]:
+        """A prediction is uncertain if its `log_odds` lie here, ends included."""
+
+    @property
+    def cutoff(self) -> float | None:
+        """With two classes, the probability above which a row is positive."""
+        return None
 
     @abstractmethod
     def logits(self, outputs: Any) -> Any:
@@ -71,7 +83,15 @@ class Task(ABC):
 
     @abstractmethod
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
-        """[rows]: of the class whose probability a prediction gives."""
+        """[rows]: of the `reported` class."""
+
+    @abstractmethod
+    def reported(self, predicted: np.ndarray) -> np.ndarray:
+        """The class whose probability each prediction gives."""
+
+    @abstractmethod
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        """[rows, classes]: each class's logit above the mean of the other classes' logits."""
 
     @abstractmethod
     def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
@@ -79,10 +99,6 @@ class Task(ABC):
 
         Takes `metrics.class_counts`, each [..., classes].
         """
-
-    @abstractmethod
-    def _own_scores(self, rows: Outcomes, classes: list[dict[str, Any]]) -> dict[str, Any]:
-        """The scores whose meaning depends on the number of classes."""
 
     def loss(self, logits: np.ndarray, labels: np.ndarray) -> float:
         return float(self.cross_entropies(logits, labels).mean(dtype=np.float64))
@@ -94,43 +110,59 @@ class Task(ABC):
         counts = metrics.class_counts(self.decide(logits), labels, len(self.names))
         return float(self.f1_from_counts(*counts))
 
+    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        return self.summarize(self.outcomes(logits, labels))
+
     def batches(self, rows: int) -> Iterator[slice]:
         """Runs of rows whose logits take a few megabytes."""
         size = _CELLS_AT_ONCE // self.outputs
         return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
 
-    def outcomes(self, logits: np.ndarray, labels: np.ndarray) -> Outcomes:
-        exact = np.asarray(logits, np.float64)
-        with np.errstate(invalid="ignore"):  # the logits of a model that diverged
-            losses, log_odds = self.cross_entropies(exact, labels), self.log_odds(exact)
-        return Outcomes(labels, self.decide(exact), losses, log_odds)
+    def answers(self, logits: np.ndarray, blank: np.ndarray | None = None) -> Answers:
+        """Nothing is known of a `blank` row, so it gets the shares and the commonest class."""
+        logits = np.array(logits, np.float64)
+        predicted = self.decide(logits)
+        if blank is None or not self.shares:
+            blank = np.zeros(len(logits), bool)
+        else:
+            logits[blank], predicted[blank] = self.prior_logits(), np.argmax(self.shares)
+        log_odds, (low, high) = self.log_odds(logits), self.uncertain_band
+        return Answers(logits, predicted, log_odds, blank | (low <= log_odds) & (log_odds <= high))
 
-    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-        """Every score, ready for JSON. One that is undefined for these rows is None."""
-        parts = (self.outcomes(logits[part], labels[part]) for part in self.batches(len(labels)))
-        return self.summarize(Outcomes.join(parts))
+    def outcomes(
+        self, logits: np.ndarray, labels: np.ndarray, blank: np.ndarray | None = None
+    ) -> Outcomes:
+        parts = []
+        for part in self.batches(len(labels)):
+            with np.errstate(invalid="ignore"):  # the logits of a model that diverged
+                exact, *said = self.answers(logits[part], None if blank is None else blank[part])
+                losses = self.cross_entropies(exact, labels[part])
+            parts.append(Outcomes(labels[part], losses, *said))
+        return Outcomes.join(parts)
 
     def summarize(self, rows: Outcomes) -> dict[str, Any]:
-        count, size = len(rows.labels), len(self.names)
+        """Every score, ready for JSON. One that is undefined for these rows is None."""
+        size, finite = len(self.names), bool(np.isfinite(rows.losses).all())
         cells = rows.labels.astype(np.intp) * size + rows.predicted
         confusion = np.bincount(cells, minlength=size * size).reshape(size, size)
-        classes, right = metrics.by_class(confusion, self.names), int(confusion.trace())
-        finite = bool(np.isfinite(rows.losses).all())
-        if not finite:
-            rows = rows._replace(log_odds=np.zeros(count))
-        scores = {
-            "rows": count,
+        came_true = self.reported(rows.predicted) == rows.labels
+        return {
+            "rows": len(cells),
             "loss": float(rows.losses.mean()) if finite else None,
-            "loss_interval": intervals.mean(rows.losses) if finite else None,
-            "accuracy": right / count,
-            "accuracy_interval": intervals.share(right, count),
-            "majority_accuracy": max(each["rows"] for each in classes) / count,
-            "macro_f1": metrics.macro_average(classes, "f1"),
-            **self._own_scores(rows, classes),
-            "classes": classes,
-            "confusion": confusion.tolist(),  # [label][prediction]
+            "loss_interval": intervals.loss(rows.losses) if finite else None,
+            "threshold": self.cutoff,
+            "roc_auc": None,
+            **metrics.confusion_scores(confusion, self.names),
+            "calibration": metrics.calibration(rows.log_odds, came_true) if finite else None,
         }
-        return scores if finite else scores | {"roc_auc": None, "calibration": None}
+
+    def reordered(self, order: np.ndarray, rows: Outcomes) -> tuple["Task", Outcomes]:
+        """The same task and outcomes, with class `order[i]` as class `i`."""
+        renumber = np.argsort(order).take
+        names = tuple(self.names[i] for i in order)
+        shares = self.shares and tuple(self.shares[i] for i in order)
+        rows = rows._replace(labels=renumber(rows.labels), predicted=renumber(rows.predicted))
+        return replace(self, names=names, shares=shares), rows
 
 
 @dataclass(frozen=True)
@@ -139,9 +171,20 @@ class Binary(Task):
 
     threshold: float = 0.0  # a logit above this is positive
 
+    activation, optax_loss = "sigmoid", "sigmoid_binary_cross_entropy"
+
     @property
     def outputs(self) -> int:
         return 1
+
+    @property
+    def uncertain_band(self) -> tuple[float, float]:
+        # Near even odds, where the label may well be wrong, or near the threshold, where it flips.
+        return min(self.threshold, 0) - _SURE, max(self.threshold, 0) + _SURE
+
+    @property
+    def cutoff(self) -> float:
+        return float(metrics.sigmoid(np.array(self.threshold)))
 
     def logits(self, outputs: Any) -> Any:
         return outputs[:, 0]
@@ -162,29 +205,43 @@ class Binary(Task):
         return (logits > self.threshold).view(np.uint8)
 
     def prior_logits(self) -> np.ndarray:
-        return np.diff(np.log(self.shares))
+        return np.diff(_log_shares(self.shares))
 
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
         return logits
 
-    def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
-        sizes = self.shares or true.reshape(-1, 2).sum(axis=0)
-        return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., class_to_find(sizes)])
+    def reported(self, predicted: np.ndarray) -> np.ndarray:
+        return np.ones_like(predicted)
 
-    def _own_scores(self, rows: Outcomes, classes: list[dict[str, Any]]) -> dict[str, Any]:
-        return {
-            **{name: classes[1][name] for name in ("precision", "recall", "f1")},
-            "threshold": float(metrics.sigmoid(np.array(self.threshold))),
-            "roc_auc": metrics.roc_auc(rows.log_odds, rows.labels),
-            "calibration": metrics.calibration(rows.log_odds, rows.labels),
-        }
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        return np.hstack([-outputs, outputs])
+
+    def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+        wanted = metrics.class_to_find(self.shares or true.reshape(-1, 2).sum(axis=0))
+        return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., wanted])
+
+    def summarize(self, rows: Outcomes) -> dict[str, Any]:
+        finite = np.isfinite(rows.log_odds).all()
+        area = metrics.roc_auc(rows.log_odds, rows.labels) if finite else None
+        return super().summarize(rows) | {"roc_auc": area}
+
+    def reordered(self, order: np.ndarray, rows: Outcomes) -> tuple[Task, Outcomes]:
+        sign = -1 if order[0] else 1
+        turned = replace(self, threshold=sign * self.threshold)
+        return Task.reordered(turned, order, rows._replace(log_odds=sign * rows.log_odds))
 
 
 @dataclass(frozen=True)
 class Multiclass(Task):
+    activation, optax_loss = "softmax", "softmax_cross_entropy"
+
     @property
     def outputs(self) -> int:
         return len(self.names)
+
+    @property
+    def uncertain_band(self) -> tuple[float, float]:
+        return -math.inf, _SURE
 
     def logits(self, outputs: Any) -> Any:
         return outputs
@@ -205,26 +262,22 @@ class Multiclass(Task):
         return logits.argmax(axis=1)
 
     def prior_logits(self) -> np.ndarray:
-        logits = np.log(np.maximum(self.shares, 1e-6))  # a class may have no training row
+        logits = _log_shares(self.shares)
         return logits - logits.mean()
 
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
-        others = np.partition(logits, -2, axis=1)
-        top, second = others[:, -1], others[:, -2]
-        return top - second - np.log(np.exp(others[:, :-1] - second[:, None]).sum(axis=1))
+        ordered = np.partition(logits, -2, axis=1)
+        others, second, top = ordered[:, :-1], ordered[:, -2], ordered[:, -1]
+        return top - second - np.log(np.exp(others - second[:, None]).sum(axis=1))
+
+    def reported(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted
+
+    def margins(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs - (outputs.sum(axis=1, keepdims=True) - outputs) / (self.outputs - 1)
 
     def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
         return np.nanmean(metrics.f1_by_class(hits, said, true), axis=-1)
-
-    def _own_scores(self, rows: Outcomes, classes: list[dict[str, Any]]) -> dict[str, Any]:
-        return {
-            **{
-                name: metrics.macro_average(classes, name) for name in ("precision", "recall", "f1")
-            },
-            "threshold": None,
-            "roc_auc": None,
-            "calibration": metrics.calibration(rows.log_odds, rows.predicted == rows.labels),
-        }
 
 
 def for_classes(names: Sequence[str], training_labels: np.ndarray | None = None) -> Task:
@@ -235,9 +288,8 @@ def for_classes(names: Sequence[str], training_labels: np.ndarray | None = None)
     return (Binary if len(names) == 2 else Multiclass)(tuple(names), shares)
 
 
-def class_to_find(sizes: Sequence[float]) -> int:
-    """Of two classes the positive one, unless the negative one is rare."""
-    return int(sizes[1] <= UNEVEN * sum(sizes))
+def _log_shares(shares: Sequence[float]) -> np.ndarray:
+    return np.log(np.maximum(shares, 1e-6))  # a class may have no training row
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:

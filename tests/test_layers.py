@@ -9,10 +9,11 @@ from tests.reviews import ROOT
 PACKAGE = ROOT / "imdb_jax"
 # From the top down. Modules of one package may import each other.
 ORDER = [
-    *("main", "cli", "__init__", "sweeps", "runs", "training", "models", "kernels"),
+    *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "kernels"),
     *("report", "inference", "baseline", "features", "data"),
-    *("run_folder", "penalties", "config", "tensor_file", "files", "terminal"),
-    *("tasks", "metrics", "intervals", "randomness", "machine", "text", "errors", "version"),
+    *("run_folder", "penalties", "config", "tensor_file", "files", "terminal", "notebook"),
+    *("scorecard", "tasks", "metrics", "intervals"),
+    *("randomness", "machine", "text", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
 
@@ -38,7 +39,8 @@ def test_imports_only_go_down(layer):
     place = ORDER.index(layer)
     for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
         for top, *rest in imported(path):
-            assert top not in {"tensorflow", "pickle", "keras", "sklearn", "pandas"}, path
+            assert top not in {"tensorflow", "pickle", "keras", "pandas"}, path
+            assert top != "sklearn" or layer == "estimator", path
             assert top not in HEAVY or place <= ORDER.index("kernels"), path
             if top == "imdb_jax":
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"

@@ -9,6 +9,7 @@ from scipy import special, stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
+from benchmarks import score_intervals
 from imdb_jax import intervals, metrics, tasks
 
 TWO = tasks.Binary(("no", "yes"))
@@ -83,12 +84,65 @@ def test_paired_test_matches_scipy():
     first = signs + random.normal(size=5000)
     second = first + 0.1 * signs + random.normal(0, 0.3, 5000)
     losses = [-special.log_expit(signs * logits) for logits in (second, first)]
-    found = metrics.paired_test(first, second, labels)
+    found = metrics.paired_test(TWO.outcomes(first, labels), TWO.outcomes(second, labels))
     interval = stats.ttest_rel(*losses).confidence_interval()
     assert found["loss_difference_interval"] == pytest.approx(list(interval), abs=1e-5)
     assert found["only_first_right"] == np.sum((signs * first > 0) & (signs * second < 0))
     gain = np.mean(signs * second > 0) - np.mean(signs * first > 0)
     assert found["accuracy_difference"] == pytest.approx(gain)
-    assert (
-        metrics.paired_test(first[:1], second[:1], labels[:1])["loss_difference_interval"] is None
+    one_row = TWO.outcomes(first[:1], labels[:1])
+    assert metrics.paired_test(one_row, one_row)["loss_difference_interval"] is None
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.integers(3, 9), st.integers(1, 60), st.integers(0, 99))
+def test_scores_of_many_classes_match_scikit_learn(classes, rows, seed):
+    random, every = np.random.default_rng(seed), list(range(classes))
+    logits, labels = random.normal(0, 2, (rows, classes)), random.integers(classes, size=rows)
+    task, predicted = tasks.for_classes(list(map(str, every))), logits.argmax(axis=1)
+    scores = json.loads(json.dumps(task.scores(logits, labels), allow_nan=False))
+    probabilities = special.softmax(logits, axis=1)
+    assert scores["loss"] == pytest.approx(reference.log_loss(labels, probabilities, labels=every))
+    macro = reference.precision_recall_fscore_support(labels, predicted, average="macro")[:3]
+    assert [scores[name] for name in ("precision", "recall", "f1")] == pytest.approx(macro)
+    assert task.f1(logits, labels) == pytest.approx(scores["macro_f1"]) == macro[2]
+    own = reference.precision_recall_fscore_support(
+        labels, predicted, labels=every, zero_division=np.nan
     )
+    for name, expected in zip(("precision", "recall", "f1", "rows"), own, strict=True):
+        found = np.array([each[name] for each in scores["classes"]], float)
+        assert found == pytest.approx(expected, nan_ok=True)
+    seen, said = calibration_curve(predicted == labels, probabilities.max(axis=1), n_bins=10)
+    bins = [(each["positive_rate"], each["probability"]) for each in scores["calibration"]["bins"]]
+    assert np.array(bins) == pytest.approx(np.column_stack([seen, said]))
+
+
+@given(ROWS, st.integers(-30, 30))
+def test_the_threshold_decides_every_count(rows, eighths):
+    logits, labels = arrays(rows)
+    scores = tasks.Binary(TWO.names, threshold=eighths / 8).scores(logits, labels)
+    expected = reference.confusion_matrix(labels, logits > eighths / 8, labels=[0, 1])
+    assert scores["confusion"] == expected.tolist()
+    assert scores["threshold"] == pytest.approx(special.expit(eighths / 8))
+    assert scores["loss"] == TWO.scores(logits, labels)["loss"]
+
+
+@pytest.mark.parametrize(
+    ("shares", "wanted"), [((0.45, 0.55), 1), ((0.9, 0.1), 1), ((0.1, 0.9), 0)]
+)
+def test_the_f1_to_rank_by_is_the_rare_class_s(shares, wanted):
+    logits, labels = np.array([1, 1, 1, -1, 1]), np.array([1, 1, 1, 0, 0])
+    expected = reference.f1_score(labels, (logits > 0).astype(int), pos_label=wanted)
+    assert tasks.Binary(TWO.names, shares).f1(logits, labels) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", ["overconfident", "2% positives", "6 uneven classes"])
+def test_intervals_cover_what_they_claim(model):
+    task, everyone = score_intervals.population(model, 50_000)
+    for score, share in score_intervals.covered(task, everyone, 400, 400).items():
+        assert 0.91 <= share <= 0.995, score
+
+
+def test_there_is_no_interval_for_macro_f1_on_a_few_rows_of_each_class():
+    assert intervals.macro_f1(2 * np.eye(50, dtype=int), 1.0) is None
+    assert intervals.macro_f1(20 * np.eye(50, dtype=int), 1.0)[0] < 1

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from imdb_jax.run_folder import Run
 
 CONFIG_HELP = "a shipped config's name, or a .py or .json file; change it with --config.FIELD=VALUE"
-_LOPSIDED = 0.7  # the larger class's share
 
 
 def add_verbs(verbs: Any) -> None:
@@ -34,25 +33,15 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def describe(run: "Run") -> str:
+    from imdb_jax import scorecard
+
     metrics, lines = run.metrics, []
     if metrics["status"] == "diverged":
         lines.append("Training diverged. The model is that of the best epoch before it did.")
     lines.append(f"Best epoch: {metrics['best_epoch']} of {metrics['epochs']}")
-    for split in ("validation", "test"):
-        if scores := metrics[split]:
-            when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
-            lines.append(
-                f"{split.capitalize()}{when}: loss {scores['loss']:.4f}, accuracy "
-                f"{scores['accuracy']:.2%} (majority class {scores['majority_accuracy']:.2%})"
-            )
-            if scores["majority_accuracy"] > _LOPSIDED:
-                lines.append(_beyond_accuracy(scores))
-    return "\n".join([*lines, f"Run folder: {run.folder}"])
-
-
-def _beyond_accuracy(scores: dict[str, Any]) -> str:
-    names = {"precision": "precision", "recall": "recall", "roc_auc": "ROC AUC"}
-    figures = (
-        f"{word} {scores[key]:.2f}" for key, word in names.items() if scores[key] is not None
-    )
-    return f"  With classes this uneven, accuracy says little: {', '.join(figures)}"
+    for split, scores in scorecard.of_run(metrics).items():
+        when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
+        lines.append(f"{split.capitalize()}{when}: {scorecard.summary(scores)}")
+    lines.append(scorecard.moved_threshold(metrics["label_names"], scores["threshold"]))
+    lines.append("Ranges are 95% intervals over the scored rows.")
+    return "\n".join([*filter(None, lines), f"Run folder: {run.folder}"])

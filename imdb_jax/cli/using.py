@@ -30,6 +30,9 @@ def add_verbs(verbs: Any) -> None:
     parser.add_argument(
         "--output", type=typed_path, metavar="FILE", help="a .csv, .tsv or .jsonl file to write"
     )
+    parser.add_argument(
+        "--all-probabilities", action="store_true", help="add a column for each class"
+    )
     parser.epilog = "Name the file's text column with --config.data.text_column=NAME."
 
     parser = _add_verb(verbs, _evaluate, "Score a model on labelled texts, or compare two.")
@@ -40,7 +43,7 @@ def add_verbs(verbs: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.epilog = (
         "Describe the file with --config.data.text_column=NAME, --config.data.label_column=NAME "
-        "and --config.data.labels=NEGATIVE,POSITIVE."
+        "and --config.data.labels=FIRST,SECOND,... in the model's order."
     )
 
     parser = _add_verb(verbs, _explain, "Show which terms push a text which way.")
@@ -50,6 +53,9 @@ def add_verbs(verbs: Any) -> None:
     )
     parser.add_argument(
         "--top", type=int, default=15, metavar="N", help="terms to list (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--label", metavar="NAME", help="the class to explain (default: the positive or predicted)"
     )
 
     parser = _add_verb(verbs, _report, "Write the page of a run or a sweep, or compare runs.")
@@ -93,9 +99,12 @@ def _predict(arguments: argparse.Namespace) -> None:
     if arguments.texts and arguments.input:
         raise UserError("Give either TEXT or --input, not both.")
     output = None if arguments.output == _STANDARD_STREAM else arguments.output
+    wanted = {"all_probabilities": arguments.all_probabilities}
     if arguments.input not in (None, _STANDARD_STREAM):
         (model,) = _load_models(arguments)
-        streaming.predict_file(model, arguments.input, output, overrides=arguments.overrides)
+        streaming.predict_file(
+            model, arguments.input, output, overrides=arguments.overrides, **wanted
+        )
         return
     _refuse_overrides(arguments, "predict without an --input file")
     if not (arguments.texts or arguments.input) and (not sys.stdin or sys.stdin.isatty()):
@@ -104,7 +113,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         raise UserError(f"Writing {output} would change the input. Choose another --output.")
     (model,) = _load_models(arguments)
     batches = [arguments.texts] if arguments.texts else streaming.arriving_lines(sys.stdin.buffer)
-    streaming.predict_batches(model, batches, output)
+    streaming.predict_batches(model, batches, output, **wanted)
 
 
 def _is_standard_input(path: Path) -> bool:
@@ -131,8 +140,9 @@ def _explain(arguments: argparse.Namespace) -> None:
     if arguments.top < 1:
         raise UserError(f"--top must be 1 or more, not {arguments.top}.")
     (model,) = _load_models(arguments)
-    tables = [explain(model, text).describe(arguments.top) for text in arguments.texts]
-    terminal.show("\n\n".join(tables) or repr(strongest_terms(model, arguments.top)))
+    label = arguments.label
+    tables = [explain(model, text, label).describe(arguments.top) for text in arguments.texts]
+    terminal.show("\n\n".join(tables) or repr(strongest_terms(model, arguments.top, label)))
 
 
 def _report(arguments: argparse.Namespace) -> None:

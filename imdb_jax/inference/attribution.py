@@ -1,100 +1,112 @@
-"""How much each feature moves the logit away from that of the empty text.
+"""How much each feature moves a model's outputs.
 
 The built-in MLP is read from its weights. A custom network can only be called, and is called
 seldom, since each call may compile.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from imdb_jax.baseline import network
 from imdb_jax.features.sparse import SparseRows, stack, starts_of
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.tensor_file import Arrays
 
-_TERMS_AT_ONCE = 4096  # their activations stay in cache
 _ORDERS = 4  # each is also walked backwards
 _MOST_STEPS = 128
 _CELLS_PER_WALK = 250_000
 
 
-def contributions(model: Classifier, text: str) -> tuple[np.ndarray, np.ndarray]:
-    """The columns in which the text differs from the empty one, and their parts of the change."""
+class Change(NamedTuple):
+    """From the empty text to another."""
+
+    columns: np.ndarray  # those that either text has
+    values: np.ndarray  # [2, columns]: the empty text's, then the other's
+    changed: np.ndarray  # the places where the two differ
+
+
+class Method(NamedTuple):
+    # [changed]: splits the change in `outputs @ direction` among the columns that changed.
+    split: Callable[[Classifier, Change, np.ndarray], np.ndarray]
+    # [columns, outputs]: a single row's outputs, when each column alone is set to its value.
+    vary: Callable[[Classifier, SparseRows, np.ndarray, np.ndarray], np.ndarray]
+    most_terms: int | None  # that are worth varying
+
+
+def method(model: Classifier) -> Method:
+    if model.custom_network:
+        return Method(_shapley, _vary_rows, 10_000)
+    return Method(_deeplift, _vary_bias, None)
+
+
+def contributions(
+    model: Classifier, text: str, direction: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns in which the text differs from the empty one, and their parts of the change.
+
+    What changes is `outputs @ direction`, such as one class's logit less another's.
+    """
     rows = model.featurizer.transform(["", text])
     columns, places = np.unique(rows.columns, return_inverse=True)
-    values = np.zeros((2, len(columns)))  # the empty text, then this one
+    values = np.zeros((2, len(columns)))
     values[rows.row_of_entry, places] = rows.values
     changed = np.flatnonzero(values[0] != values[1])
     if not len(changed):
         return columns[:0], np.zeros(0)
-    if model.custom_network:
-        return columns[changed], _walked(model, columns, values, changed)
-    return columns[changed], _rescaled(model.weights, columns, values)[changed]
+    return columns[changed], method(model).split(model, Change(columns, values, changed), direction)
 
 
-def solo_effects(
-    model: Classifier, rows: Sequence[SparseRows], columns: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    """[row, column]: the change in a single row's logit when that column alone gets its value."""
-    if not model.custom_network:
-        pairs = zip(rows, values, strict=True)
-        return np.array([_solo_from_weights(model, row, columns, own) for row, own in pairs])
-    tried = [_each_set(row, columns, own) for row, own in zip(rows, values, strict=True)]
-    logits = model.row_logits(stack([*rows, *tried]))
-    return logits[len(rows) :].reshape(values.shape) - logits[: len(rows), None]
+def direction_of(model: Classifier, label: int) -> np.ndarray:
+    """The direction in which a class's margin over the others is measured."""
+    return model.task.margins(np.eye(model.task.outputs))[:, label]
 
 
-def _solo_from_weights(
+def _vary_bias(
     model: Classifier, row: SparseRows, columns: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    (kernel, bias), *later = _layers(model.weights)
-    row_z = row.values @ kernel[row.columns] + bias
+    """Changing a column adds a row of the first kernel to the first layer, as a bias would."""
+    weights, first = model.weights, network.layers_of(model.weights)[0]
     changes = values - row.dense()[0].take(columns)
-    logits = np.empty(len(columns), np.float32)
-    for first in range(0, len(columns), _TERMS_AT_ONCE):
-        part = slice(first, first + _TERMS_AT_ONCE)
-        z = kernel.take(columns[part], axis=0) * changes[part, None] + row_z
-        for next_kernel, next_bias in later:
-            z = np.maximum(z, 0) @ next_kernel + next_bias
-        logits[part] = z[:, 0]
-    return logits - model.row_logits(row)
+    biases = weights[f"{first}.kernel"].take(columns, axis=0) * changes[:, None]
+    return network.forward(weights | {f"{first}.bias": weights[f"{first}.bias"] + biases}, row)[0]
 
 
-def _layers(weights: Arrays) -> list[tuple[np.ndarray, np.ndarray]]:
-    names = network.layers_of(weights)
-    return [(weights[f"{name}.kernel"], weights[f"{name}.bias"]) for name in names]
+def _vary_rows(
+    model: Classifier, row: SparseRows, columns: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    return model.outputs(_each_set(row, columns, values))
 
 
-def _rescaled(weights: Arrays, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _deeplift(model: Classifier, change: Change, direction: np.ndarray) -> np.ndarray:
     """DeepLIFT's rescale rule (Shrikumar et al. 2017).
 
     This is backpropagation with each ReLU's slope taken between the two texts, not at one of
-    them, so that slopes times changes add up to the change in logit.
+    them, so that slopes times changes add up to the change in the outputs.
     """
-    (kernel, bias), *later = _layers(weights)
-    kernel = kernel[columns]
-    z = values @ kernel + bias
-    links = []
-    for next_kernel, next_bias in later:
-        x = np.maximum(z, 0)
-        slopes = np.divide(x[1] - x[0], z[1] - z[0], out=np.sign(x[0]), where=z[1] != z[0])
-        links.append((slopes, next_kernel))
-        z = x @ next_kernel + next_bias
-    multipliers = np.ones(1)
-    for slopes, next_kernel in reversed(links):
-        multipliers = slopes * (next_kernel @ multipliers)
-    return (values[1] - values[0]) * (kernel @ multipliers)
+    kernels = [f"{layer}.kernel" for layer in network.layers_of(model.weights)]
+    weights = model.weights | {kernels[0]: model.weights[kernels[0]][change.columns]}
+    _, inputs = network.forward(weights, change.values)
+    steps = [np.diff(np.asarray(x), axis=0) for x in inputs]
+    # `backward` skips units that are off. Here that means off for both texts.
+    highest = [np.asarray(x).max(axis=0, keepdims=True) for x in inputs[1:]]
+    slopes = []
+    for kernel, step, next_step in zip(kernels, steps, steps[1:], strict=False):
+        z_step = step @ weights[kernel]
+        has_moved = (z_step != 0) & (next_step != 0)
+        slopes.append(np.divide(next_step, z_step, out=np.ones_like(z_step), where=has_moved))
+    first_step = _sparse(steps[0], np.arange(len(change.columns)), len(change.columns))
+    gradients = network.backward(weights, [first_step, *highest], direction[None], slopes)
+    return (gradients[kernels[0]] * weights[kernels[0]]).sum(axis=1)[change.changed]
 
 
-def _walked(
-    model: Classifier, columns: np.ndarray, values: np.ndarray, changed: np.ndarray
-) -> np.ndarray:
+def _shapley(model: Classifier, change: Change, direction: np.ndarray) -> np.ndarray:
     """Estimates Shapley values by walking from the empty text to this one in random orders.
 
     The changes along a walk add up to the whole. A long text gains many columns in a step: each
     of them is credited with its solo effect and an equal share of the rest.
     """
+    columns, values, changed = change
     width = model.featurizer.width
     steps = min(len(changed), _MOST_STEPS, max(_CELLS_PER_WALK // len(columns), 1))
     random = np.random.default_rng(0)
@@ -105,7 +117,7 @@ def _walked(
         reached = np.ones((steps + 1, len(columns)), bool)
         reached[:, changed] = step_of_change < np.arange(steps + 1)[:, None]
         stops.append(_sparse(np.where(reached, values[1], values[0]), columns, width))
-    alone, along = np.split(model.row_logits(stack(stops)).astype(np.float64), [len(changed)])
+    alone, along = np.split(model.outputs(stack(stops)) @ direction, [len(changed)])
     solo = alone - along[0]
     shares = [
         ((gains - np.bincount(step_of_change, solo)) / np.bincount(step_of_change))[step_of_change]

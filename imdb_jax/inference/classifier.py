@@ -1,13 +1,15 @@
 """A trained model, and the one file that holds all of it."""
 
 import dataclasses
+import itertools
+import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from imdb_jax import run_folder, tasks, tensor_file
+from imdb_jax import notebook, run_folder, tasks, tensor_file
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
@@ -16,6 +18,7 @@ from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.files import typed_path
 from imdb_jax.inference import consistency
+from imdb_jax.metrics import Outcomes
 from imdb_jax.tensor_file import Arrays
 
 FORMAT = tensor_file.Format("model", 2)
@@ -44,9 +47,32 @@ class Classifier:
         return self.row_logits(self.featurizer.transform(texts))
 
     def row_logits(self, rows: SparseRows) -> np.ndarray:
+        return self.task.logits(self.outputs(rows))
+
+    def outputs(self, rows: SparseRows) -> np.ndarray:
+        """[rows, outputs]: the network's own, also for a row that has no known term."""
         if self.custom_network:
-            return self.task.logits(self.custom_network(rows).reshape(-1, self.task.outputs))
-        return self.task.logits(network.forward(self.weights, rows)[0])
+            return self.custom_network(rows).reshape(-1, self.task.outputs)
+        return network.forward(self.weights, rows)[0]
+
+    def answers(self, texts: Sequence[str]) -> tasks.Answers:
+        rows = self.featurizer.transform(texts)
+        return self.task.answers(self.row_logits(rows), self.is_blank(rows))
+
+    def outcomes(self, rows: SparseRows, labels: np.ndarray) -> Outcomes:
+        """How `answers` fares on these rows, with only one batch's logits in memory."""
+        parts = []
+        for part in self.task.batches(len(rows)):
+            is_all = part == slice(0, len(rows))  # which spares a copy
+            own = rows if is_all else rows.take(np.arange(part.start, part.stop))
+            parts.append(self.task.outcomes(self.row_logits(own), labels[part], self.is_blank(own)))
+        return Outcomes.join(parts)
+
+    def is_blank(self, rows: SparseRows) -> np.ndarray:
+        """Whether each row lacks a known term. `<unknown>` and the length are not terms."""
+        vocabulary = self.featurizer.vocabulary
+        is_term = (rows.columns >= len(vocabulary.reserved)) & (rows.columns < len(vocabulary))
+        return ~rows.sum_rows(is_term)
 
     def save(self, path: Path) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)
@@ -84,12 +110,21 @@ class Classifier:
         custom = rebuild(config, featurizer.width, task.outputs, weights, source)
         return cls(config, featurizer, weights, task, custom, source)
 
+    @property
+    def parameters(self) -> int:
+        return sum(array.size for array in self.weights.values())
+
     def __repr__(self) -> str:
-        parameters = sum(array.size for array in self.weights.values())
         return (
-            f"Classifier(label_names={self.label_names}, features={self.featurizer.width:_}, "
-            f"parameters={parameters:_})"
+            f"Classifier(label_names={reprlib.repr(self.label_names)}, "
+            f"features={self.featurizer.width:_}, parameters={self.parameters:_})"
         )
+
+    def _repr_html_(self) -> str:
+        shares = [f"{share:.1%}" for share in self.task.shares]
+        rows = itertools.zip_longest(self.label_names, shares, fillvalue="")
+        sizes = f"{self.featurizer.width:,} features, {self.parameters:,} parameters"
+        return notebook.table(["class", "share of training rows"], rows, sizes)
 
 
 def require_model(model: object) -> None:

@@ -1,43 +1,59 @@
 """Scores of one model on labelled texts, and a paired test of two."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from imdb_jax import metrics, terminal
+import numpy as np
+
+from imdb_jax import metrics, notebook, scorecard, terminal
 from imdb_jax.inference import scored_rows
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.scored_rows import Source
+from imdb_jax.intervals import Interval
+from imdb_jax.tasks import Task
+
+_WIDEST_CONFUSION = 8  # classes; the table of classes names each one's commonest mistake
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     """A score that is undefined for these rows is None. Intervals are at 95%."""
 
-    label_names: tuple[str, str]
+    label_names: tuple[str, ...]
     rows: int
+    left_out: int  # rows that were not scored, because their texts were trained on
     loss: float | None
-    loss_interval: list[float] | None
+    loss_interval: Interval | None
     accuracy: float
-    accuracy_interval: list[float]
+    accuracy_interval: Interval
     majority_accuracy: float
-    precision: float | None
+    precision: float | None  # these three: of the positive class, or with more the macro average
     recall: float | None
     f1: float | None
     macro_f1: float
-    threshold: float | None
-    classes: list[dict[str, Any]]
+    macro_f1_interval: Interval | None
     roc_auc: float | None
+    threshold: float | None  # the probability above which a row is positive
+    classes: list[dict[str, Any]]
     confusion: list[list[int]]  # [label][prediction]
     calibration: dict[str, Any] | None
 
     def __repr__(self) -> str:
-        header = ["", *(f"predicted {name}" for name in self.label_names)]
-        rows = [
-            [f"is {name}", *(f"{count:,}" for count in counts)]
-            for name, counts in zip(self.label_names, self.confusion, strict=True)
-        ]
-        return _score_table({"score": self}) + "\n\n" + terminal.table(header, rows)
+        return "\n\n".join(terminal.table(*table) for table in self._tables())
+
+    def _repr_html_(self) -> str:
+        return "".join(notebook.table(*table) for table in self._tables())
+
+    def _tables(self) -> list[scorecard.Table]:
+        tables = [scorecard.score_table({"score": vars(self)}), scorecard.class_table(vars(self))]
+        if len(self.label_names) <= _WIDEST_CONFUSION:
+            rows = [
+                [f"is {name}", *(f"{count:,}" for count in counts)]
+                for name, counts in zip(self.label_names, self.confusion, strict=True)
+            ]
+            tables.append((["", *(f"predicted {name}" for name in self.label_names)], rows))
+        return tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,23 +67,30 @@ class Comparison:
     accuracy_difference: float
     p_value: float  # of McNemar's exact test, that both are equally accurate
     loss_difference: float
-    loss_difference_interval: list[float] | None
+    loss_difference_interval: Interval | None
 
     def __repr__(self) -> str:
+        return "\n".join([terminal.table(*self._table()), "", *self._findings()])
+
+    def _repr_html_(self) -> str:
+        return notebook.table(*self._table(), " ".join(self._findings()))
+
+    def _table(self) -> scorecard.Table:
+        return scorecard.score_table({"first": vars(self.first), "second": vars(self.second)})
+
+    def _findings(self) -> list[str]:
         better = "second" if self.accuracy_difference > 0 else "first"
         verdict = f"The {better} model is more accurate"
         if self.p_value >= 0.05:
             verdict = "These rows cannot tell the two accuracies apart"
         p_value = f"p = {self.p_value:.2g}" if self.p_value >= 1e-10 else "p < 1e-10"
-        loss = f"Loss, second minus first: {self.loss_difference:+.4f}"
-        if self.loss_difference_interval:
-            loss += " (95% interval {:+.4f} to {:+.4f})".format(*self.loss_difference_interval)
-        return (
-            f"{_score_table({'first': self.first, 'second': self.second})}\n\n"
+        loss = scorecard.figure(self.loss_difference, self.loss_difference_interval, "+.4f")
+        return [
             f"Rows that only one gets right: {self.only_first_right:,} for the first, "
-            f"{self.only_second_right:,} for the second.\n"
-            f"{verdict} (exact McNemar test, {p_value}).\n{loss}."
-        )
+            f"{self.only_second_right:,} for the second.",
+            f"{verdict} (exact McNemar test, {p_value}).",
+            f"Loss, second minus first: {loss}.",
+        ]
 
 
 def evaluate(
@@ -78,14 +101,26 @@ def evaluate(
     overrides: Mapping[str, Any] | None = None,
     say: terminal.Say = terminal.say,
 ) -> Evaluation:
-    """Scores the model on texts with their `labels`, a labelled file, or else its test split.
+    """Scores a model on labelled texts.
 
-    For a file, `overrides` may set `data.text_column`, `data.label_column`, `data.labels` and
-    `data.encoding`.
+    Args:
+        model: From `load_model` or `fit`.
+        examples: A list of texts, or the path of a labelled file. By default, the test split.
+        labels: With a list of texts, the label of each.
+        overrides: For a file, may set `data.text_column`, `data.label_column`, `data.labels` and
+            `data.encoding`.
+        say: Is called with each note on how the rows were read.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> imdb_jax.evaluate(model, ["fine acting", "so dull"], ["good", "bad"]).accuracy
+    1.0
     """
     require_model(model)
-    rows = scored_rows.choose([model], examples, labels, overrides or {}, say).examples
-    return Evaluation(model.label_names, **model.task.scores(model.logits(rows.texts), rows.labels))
+    chosen = scored_rows.choose([model], examples, labels, overrides or {}, say)
+    rows = model.featurizer.transform(chosen.examples.texts)
+    return _evaluation(model.task, model.outcomes(rows, chosen.examples.labels), chosen.left_out)
 
 
 def compare(
@@ -97,40 +132,37 @@ def compare(
     overrides: Mapping[str, Any] | None = None,
     say: terminal.Say = terminal.say,
 ) -> Comparison:
-    """A paired test on rows given as for `evaluate`, with the first model's labels."""
+    """Scores two models on the same rows, and tests whether they differ.
+
+    Args:
+        first: From `load_model` or `fit`. Its classes give the order of all results.
+        second: Another model with the same classes, in any order.
+        examples: A list of texts, or the path of a labelled file. By default, the test split,
+            which the two must share.
+        labels: With a list of texts, the label of each.
+        overrides: For a file, as in `evaluate`.
+        say: Is called with each note on how the rows were read.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> imdb_jax.compare(model, model, ["fine acting", "so dull"], ["good", "bad"]).p_value
+    1.0
+    """
     require_model(first)
     require_model(second)
-    is_mirrored = scored_rows.class_order(first, second, say) == [1, 0]
-    rows = scored_rows.choose([first, second], examples, labels, overrides or {}, say).examples
-    logits = [first.logits(rows.texts), second.logits(rows.texts)]
-    if is_mirrored:
-        logits[1] = -logits[1]
-    one, other = (
-        Evaluation(first.label_names, **first.task.scores(x, rows.labels)) for x in logits
+    order = np.array(scored_rows.class_order(first, second, say))
+    chosen = scored_rows.choose([first, second], examples, labels, overrides or {}, say)
+    texts, truth = chosen.examples.texts, chosen.examples.labels
+    one = first.outcomes(first.featurizer.transform(texts), truth)
+    other = second.outcomes(second.featurizer.transform(texts), order[truth])
+    task, other = second.task.reordered(order, other)
+    return Comparison(
+        _evaluation(first.task, one, chosen.left_out),
+        _evaluation(replace(task, names=first.label_names), other, chosen.left_out),
+        **metrics.paired_test(one, other),
     )
-    return Comparison(one, other, **metrics.paired_test(logits[0], logits[1], rows.labels))
 
 
-def _score_table(evaluations: Mapping[str, Evaluation]) -> str:
-    columns = [_spelled(evaluation) for evaluation in evaluations.values()]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return terminal.table(["", *evaluations], rows)
-
-
-def _spelled(scores: Evaluation) -> dict[str, str]:
-    def decimal(value: float | None) -> str:
-        return "undefined" if value is None else f"{value:.4f}"
-
-    positive = scores.label_names[1]
-    return {
-        "rows": f"{scores.rows:,}",
-        "loss": decimal(scores.loss),
-        "accuracy": f"{scores.accuracy:.2%}",
-        "  95% interval": "{:.2%} to {:.2%}".format(*scores.accuracy_interval),
-        "  always the commoner label": f"{scores.majority_accuracy:.2%}",
-        f"precision of {positive}": decimal(scores.precision),
-        f"recall of {positive}": decimal(scores.recall),
-        f"F1 of {positive}": decimal(scores.f1),
-        "ROC AUC": decimal(scores.roc_auc),
-        "calibration error": decimal(scores.calibration["error"] if scores.calibration else None),
-    }
+def _evaluation(task: Task, outcomes: metrics.Outcomes, left_out: int) -> Evaluation:
+    return Evaluation(task.names, left_out=left_out, **task.summarize(outcomes))

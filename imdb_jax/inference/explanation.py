@@ -5,21 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax import terminal
-from imdb_jax.errors import UserError
+from imdb_jax import notebook, scorecard, terminal
+from imdb_jax.errors import UserError, suggestion
 from imdb_jax.inference import attribution, strength
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.highlighting import Span, highlight
 from imdb_jax.inference.prediction import Prediction, predict
+from imdb_jax.scorecard import Table
 from imdb_jax.text import printable
 
 TERMS_SHOWN = 15
+OTHERS = "(other classes)"
 
 
 @dataclass(frozen=True)
 class Term:
     name: str
-    effect: float  # on the logit; above 0 is towards the positive label
+    effect: float  # on the logit: with two classes, above 0 is towards the positive one
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,87 +29,164 @@ class Explanation:
     """`empty_logit` plus the effects of all `terms` is `logit`."""
 
     prediction: Prediction
-    label_names: tuple[str, str]
-    logit: float
+    label_names: tuple[str, str]  # what effects below 0 and above 0 point towards
+    logit: float  # with more than two classes: the explained one's, less the mean of the others
     empty_logit: float
     terms: list[Term]  # the largest effect first
     spans: list[Span]  # the text in pieces, each with its share of the effects
+    verdict: str  # the prediction in words
 
     def describe(self, count: int = TERMS_SHOWN) -> str:
-        shown, others = self.terms[:count], self.terms[count:]
-        rows = [
-            (
-                term.name,
-                f"{term.effect:+.3f}",
-                self.label_names[term.effect > 0] if term.effect else "",
-            )
-            for term in shown
-        ]
-        if others:
-            rows.append((f"({len(others):,} more)", f"{sum(t.effect for t in others):+.3f}", ""))
-        rows.append(("(empty text)", f"{self.empty_logit:+.3f}", ""))
-        rows.append(("(total)", f"{self.logit:+.3f}", self.prediction.label))
-        text, doubt = self.prediction.text, ", uncertain" if self.prediction.uncertain else ""
-        heading = [
-            text if len(text) <= 200 else text[:200] + "...",
-            f"{self.prediction.label}{doubt}: the probability of {self.label_names[1]} is "
-            f"{self.prediction.probability:.3f}",
-        ]
-        table = terminal.table(["term", "logit", "towards"], rows)
-        return "\n".join([*map(printable, heading), table])
+        heading = map(printable, (self._opening(), self.verdict))
+        return "\n".join([*heading, terminal.table(*self._table(count))])
 
     def __repr__(self) -> str:
         return self.describe()
 
+    def _repr_html_(self) -> str:
+        return notebook.table(*self._table(TERMS_SHOWN), f"“{self._opening()}” {self.verdict}")
+
+    def _opening(self) -> str:
+        text = self.prediction.text
+        return text if len(text) <= 200 else text[:200] + "..."
+
+    def _table(self, count: int) -> Table:
+        def towards(effect: float) -> str:
+            return self.label_names[effect > 0] if effect else ""
+
+        shown, others = self.terms[:count], self.terms[count:]
+        rows = [[term.name, f"{term.effect:+.3f}", towards(term.effect)] for term in shown]
+        if others:
+            rows.append([f"({len(others):,} more)", f"{sum(t.effect for t in others):+.3f}", ""])
+        rows.append(["(empty text)", f"{self.empty_logit:+.3f}", ""])
+        rows.append(["(total)", f"{self.logit:+.3f}", towards(self.logit)])
+        return ["term", "logit", "towards"], rows
+
 
 @dataclass(frozen=True, repr=False)
 class StrongestTerms:
-    label_names: tuple[str, str]
-    negative: list[Term]  # the largest effect first
-    positive: list[Term]
+    label_names: tuple[str, ...]
+    by_class: dict[str, list[Term]]  # the largest effect first
+
+    @property
+    def negative(self) -> list[Term]:
+        return self._side(0)
+
+    @property
+    def positive(self) -> list[Term]:
+        return self._side(1)
 
     def __repr__(self) -> str:
-        sides = [
-            [(term.name, f"{term.effect:+.3f}") for term in side]
-            for side in (self.negative, self.positive)
-        ]
-        pairs = itertools.zip_longest(*sides, fillvalue=("", ""))
-        negative, positive = self.label_names
-        header = [f"towards {negative}", "logit", f"towards {positive}", "logit"]
-        return terminal.table(header, [(*left, *right) for left, right in pairs])
+        return "\n\n".join(terminal.table(*table) for table in self._tables())
+
+    def _repr_html_(self) -> str:
+        return "".join(notebook.table(*table) for table in self._tables())
+
+    def _side(self, label: int) -> list[Term]:
+        if len(self.label_names) > 2:
+            raise AttributeError("A model of more than two classes has no sides. Use by_class.")
+        return self.by_class.get(self.label_names[label], [])
+
+    def _tables(self) -> list[Table]:
+        """Classes side by side, two to a table."""
+        tables, names = [], list(self.by_class)
+        for pair in (names[first : first + 2] for first in range(0, len(names), 2)):
+            sides = [[[t.name, f"{t.effect:+.3f}"] for t in self.by_class[name]] for name in pair]
+            header = [cell for name in pair for cell in (f"towards {name}", "logit")]
+            lines = itertools.zip_longest(*sides, fillvalue=["", ""])
+            tables.append((header, [list(itertools.chain(*line)) for line in lines]))
+        return tables
 
 
-def explain(model: Classifier, text: str) -> Explanation:
-    """Splits the change in logit, from the empty text to this one, among the text's terms."""
+def explain(model: Classifier, text: str, label: str | None = None) -> Explanation:
+    """Splits the change in a class's logit, from the empty text to this one, among its terms.
+
+    Args:
+        model: From `load_model` or `fit`.
+        text: One string.
+        label: The class to explain. By default the positive one of two, or the predicted one.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> imdb_jax.explain(model, "what a dull film").terms[0].effect < 0
+    True
+    """
     require_model(model)
     if not isinstance(text, str):
         raise UserError(f"explain takes one string, not {type(text).__name__}.")
-    columns, parts = attribution.contributions(model, text)
-    empty_logit, logit = model.logits(["", text]).tolist()
+    names, (prediction,) = model.label_names, predict(model, [text], all_probabilities=True)
+    if label is None:
+        label = names[model.task.reported(np.array(names.index(prediction.label)))]
+    number = _number_of(model, label)
+    direction = attribution.direction_of(model, number)
+    columns, parts = attribution.contributions(model, text, direction)
+    empty_and_text = model.featurizer.transform(["", text])
+    empty_logit, logit = (model.outputs(empty_and_text) @ direction).tolist()
     return Explanation(
-        predict(model, [text])[0],
-        model.label_names,
+        prediction,
+        (names[1 - number] if len(names) == 2 else OTHERS, label),
         logit,
         empty_logit,
         largest_terms(model, columns, parts, len(columns)),
         highlight(model.featurizer, text, columns, parts),
+        _verdict(model, prediction, label, is_blank=model.is_blank(empty_and_text)[1]),
     )
 
 
-def strongest_terms(model: Classifier, n: int = TERMS_SHOWN) -> StrongestTerms:
-    """The `n` terms for each label that move the logit furthest when added to an ordinary text."""
+def _verdict(model: Classifier, prediction: Prediction, label: str, *, is_blank: bool) -> str:
+    assert prediction.probabilities
+    words = (
+        f"{prediction.label}{', uncertain' if prediction.uncertain else ''}: "
+        f"the probability of {label} is {prediction.probabilities[label]:.3f}"
+    )
+    if is_blank and model.task.shares:
+        return f"{words}, its share of the training rows, as the text has no known term"
+    rule = scorecard.moved_threshold(model.label_names, model.task.cutoff)
+    return f"{words}. {rule}" if rule else words
+
+
+def strongest_terms(
+    model: Classifier, n: int = TERMS_SHOWN, label: str | None = None
+) -> StrongestTerms:
+    """Finds the terms that move the logit furthest when added to an ordinary text.
+
+    Args:
+        model: From `load_model` or `fit`.
+        n: How many terms to give for each class.
+        label: Give only this class's terms.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> list(imdb_jax.strongest_terms(model, 3).by_class)
+    ['bad', 'good']
+    """
     require_model(model)
     if not isinstance(n, int | np.integer) or n < 1:
         raise UserError(f"The number of terms must be a whole number, 1 or more, not {n!r}.")
-    columns, effects = strength.leading_effects(model, n)
-    sides = effects < 0, effects > 0
-    negative, positive = (largest_terms(model, columns[s], effects[s], n) for s in sides)
-    return StrongestTerms(model.label_names, negative, positive)
+    names, by_class = model.label_names, {}
+    numbers = range(len(names)) if label is None else [_number_of(model, label)]
+    columns, margins = strength.leading_effects(model, n)
+    for number in numbers:
+        # Two classes share one logit, which the negative class's terms lower.
+        sign = 1 if model.task.reported(np.array(number)) == number else -1
+        helps = margins[:, number] > 0
+        effects = sign * margins[helps, number]
+        by_class[names[number]] = largest_terms(model, columns[helps, number], effects, n)
+    return StrongestTerms(names, by_class)
 
 
 def largest_terms(
     model: Classifier, columns: np.ndarray, effects: np.ndarray, n: int
 ) -> list[Term]:
     """Names the `n` effects that are furthest from 0, in order."""
-    ordered = np.argsort(-np.abs(effects), kind="stable")[:n]
+    ordered = np.lexsort((columns, -np.abs(effects)))[:n]
     return [Term(model.featurizer.name(columns[i]), float(effects[i])) for i in ordered]
+
+
+def _number_of(model: Classifier, label: str) -> int:
+    if label not in model.label_names:
+        hint = suggestion(str(label), model.label_names)
+        raise UserError(f"The model has no class named {label!r}.{hint}")
+    return model.label_names.index(label)

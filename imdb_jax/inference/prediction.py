@@ -5,21 +5,18 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from imdb_jax import metrics
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
-
-UNCERTAIN = (0.2, 0.8)  # probabilities in this range, ends included
 
 
 @dataclass(frozen=True, repr=False)
 class Prediction:
     text: str
     label: str
-    probability: float  # of the positive label, whichever was predicted
+    probability: float  # of the positive label; with more than two classes, of `label`
     uncertain: bool
+    probabilities: dict[str, float] | None = None  # of each class by name, on request
 
     def __repr__(self) -> str:
         return (
@@ -28,21 +25,41 @@ class Prediction:
         )
 
 
-def predict(model: Classifier, texts: str | Iterable[str]) -> list[Prediction]:
-    """One prediction for each text, in order. A bare string is one text."""
+def predict(
+    model: Classifier, texts: str | Iterable[str], *, all_probabilities: bool = False
+) -> list[Prediction]:
+    """Labels each text.
+
+    Args:
+        model: From `load_model` or `fit`.
+        texts: Any iterable of strings. A bare string is one text.
+        all_probabilities: Also fill in `probabilities`, with that of each class by name.
+
+    Returns:
+        A `Prediction` for each text, in order. Its `probability` is that of the positive class
+        if there are two classes, and otherwise that of its `label`.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> [answer.label for answer in imdb_jax.predict(model, ["fine", "so dull"])]
+    ['good', 'bad']
+    """
     require_model(model)
-    texts = as_texts(texts)
-    if not texts:
-        return []
-    logits = model.logits(texts).astype(np.float64)
-    probabilities = metrics.sigmoid(logits)
-    labels = [model.label_names[positive] for positive in (logits > 0).tolist()]
-    doubts = is_uncertain(probabilities).tolist()
-    return list(map(Prediction, texts, labels, probabilities.tolist(), doubts))
-
-
-def is_uncertain(probabilities: np.ndarray) -> np.ndarray:
-    return (probabilities >= UNCERTAIN[0]) & (probabilities <= UNCERTAIN[1])
+    texts, names = as_texts(texts), model.label_names
+    found: list[Prediction] = []
+    for part in model.task.batches(len(texts)):
+        answers = model.answers(texts[part])
+        columns = [
+            [names[label] for label in answers.predicted.tolist()],
+            metrics.sigmoid(answers.log_odds).tolist(),
+            answers.uncertain.tolist(),
+        ]
+        if all_probabilities:
+            rows = model.task.probabilities(answers.logits).tolist()
+            columns.append([dict(zip(names, row, strict=True)) for row in rows])
+        found += map(Prediction, texts[part], *columns)
+    return found
 
 
 def as_texts(texts: str | Iterable[str]) -> list[str]:

@@ -11,9 +11,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Row, distinct_names, write_rows
-from imdb_jax.inference.prediction import predict
-
-ADDED_COLUMNS = ("prediction", "probability", "uncertain")
+from imdb_jax.inference.prediction import Prediction, predict
 
 _BATCH_CHARACTERS = 8_000_000  # enough for the featurizer to use several cores
 _BATCH_ROWS = 20_000
@@ -25,12 +23,27 @@ def predict_file(
     source: str | Path,
     output: str | Path | None = None,
     *,
+    all_probabilities: bool = False,
     overrides: Mapping[str, Any] | None = None,
     say: terminal.Say = terminal.say,
 ) -> None:
-    """Copies each row of `source`, with its prediction, to `output` or to standard output.
+    r"""Copies each row of a file of any size, with its prediction.
 
-    `overrides` may set `data.text_column` and `data.encoding`.
+    Args:
+        model: From `load_model` or `fit`.
+        source: A file or folder of texts, in any format that training reads.
+        output: A `.csv`, `.tsv` or `.jsonl` file. By default, CSV goes to standard output.
+        all_probabilities: Add a `probability_of_NAME` column for each class.
+        overrides: May set `data.text_column` and `data.encoding`.
+        say: Is called with each note on how the file was read.
+
+    >>> import pathlib, imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> model = imdb_jax.fit("custom", texts=texts, labels=["bad", "good"] * 50).model
+    >>> _ = pathlib.Path("new.csv").write_text("id,text\n7,so dull\n")
+    >>> imdb_jax.predict_file(model, "new.csv", "scored.csv")
+    >>> pathlib.Path("scored.csv").read_text().splitlines()[1].split(",")[:3]
+    ['7', 'so dull', 'bad']
     """
     from imdb_jax.data.readers.reader import open_texts
     from imdb_jax.inference.new_files import data_config
@@ -43,20 +56,27 @@ def predict_file(
         raise UserError(f"Writing {output} would change the input. Choose another --output.")
     config = data_config(source, model.config.data, overrides or {}, labelled=False)
     stream = open_texts(source, config)
-    columns = distinct_names([*stream.columns, *ADDED_COLUMNS])
+    wanted = _added_columns(model, all_probabilities)
+    columns = distinct_names([*stream.columns, *wanted])
     for note in stream.notes:
         say(note)
-    if (added := tuple(columns[len(stream.columns) :])) != ADDED_COLUMNS:
+    if (added := columns[len(stream.columns) :]) != wanted:
         say(f"The input's own columns keep their names, so the new ones are {', '.join(added)}.")
-    write_rows(output, columns, _answered(model, _batched(stream.rows), stream.text_index))
+    answered = _answered(model, _batched(stream.rows), stream.text_index, all_probabilities)
+    write_rows(output, columns, answered)
 
 
 def predict_batches(
-    model: Classifier, batches: Iterable[Sequence[str]], output: Path | None = None
+    model: Classifier,
+    batches: Iterable[Sequence[str]],
+    output: Path | None = None,
+    *,
+    all_probabilities: bool = False,
 ) -> None:
     """Writes the predictions for each batch of texts before asking for the next."""
     rows = ([[text] for text in batch] for batch in batches)
-    write_rows(output, ["text", *ADDED_COLUMNS], _answered(model, rows, 0))
+    columns = ["text", *_added_columns(model, all_probabilities)]
+    write_rows(output, columns, _answered(model, rows, 0, all_probabilities))
 
 
 def arriving_lines(pipe: Any) -> Iterator[list[str]]:
@@ -81,15 +101,28 @@ def arriving_lines(pipe: Any) -> Iterator[list[str]]:
         yield [last]
 
 
+def _added_columns(model: Classifier, all_probabilities: bool) -> list[str]:
+    names = model.label_names if all_probabilities else ()
+    return ["prediction", "probability", "uncertain", *(f"probability_of_{name}" for name in names)]
+
+
 def _answered(
-    model: Classifier, batches: Iterable[list[list[str]]], text_index: int
+    model: Classifier, batches: Iterable[list[list[str]]], text_index: int, all_probabilities: bool
 ) -> Iterator[list[Row]]:
-    for rows in batches:
-        predictions = predict(model, [row[text_index] for row in rows])
-        yield [
-            [*row, answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
-            for row, answer in zip(rows, predictions, strict=True)
-        ]
+    for batch in batches:
+        for part in model.task.batches(len(batch)):
+            texts = [row[text_index] for row in batch[part]]
+            answers = predict(model, texts, all_probabilities=all_probabilities)
+            yield [
+                [*row, *_cells(answer)] for row, answer in zip(batch[part], answers, strict=True)
+            ]
+
+
+def _cells(answer: Prediction) -> list[Any]:
+    cells = [answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
+    if answer.probabilities:
+        cells += [float(f"{each:.9g}") for each in answer.probabilities.values()]
+    return cells
 
 
 def _batched(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:

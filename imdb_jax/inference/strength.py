@@ -1,4 +1,4 @@
-"""How far a term moves the logit of an ordinary text, from the model alone.
+"""How far a term moves the logits of an ordinary text, from the model alone.
 
 The empty text is a poor place to measure: it lies near the kinks of the ReLUs, which flatten the
 strongest terms' effects. So terms are added to texts made up from the model's common terms.
@@ -8,32 +8,31 @@ import numpy as np
 
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.inference.attribution import solo_effects
+from imdb_jax.inference import attribution
 from imdb_jax.inference.classifier import Classifier
 
 _TEXTS = 16
 _COMMON_TERMS = 10_000
 _ZIPF = 20  # a text holds the term of rank r with a chance of 20 / r: some 130 terms in all
-_SPARE_CANDIDATES = 100
+_SPARE_CANDIDATES = 200  # shared among the classes
+_TERMS_AT_ONCE = 4096  # their activations stay in cache
 
 
 def leading_effects(model: Classifier, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Columns that include about the `n` strongest in each direction, and their mean effects.
+    """[n or fewer, classes]: the columns that most raise each class's margin, and by how much.
 
     One text picks the candidates from the vocabulary, and all the texts then measure those.
     """
-    vocabulary = model.featurizer.vocabulary
+    vocabulary, classes = model.featurizer.vocabulary, len(model.label_names)
     columns = np.arange(len(vocabulary.reserved), len(vocabulary))
-    if model.custom_network:  # which has to be run on a row for each
-        columns = columns[:_COMMON_TERMS]
+    columns = columns[: attribution.method(model).most_terms]
     rows = _made_up_rows(model.featurizer, columns[:_COMMON_TERMS])
-    kept = 2 * n + _SPARE_CANDIDATES
+    kept = 2 * n + _SPARE_CANDIDATES // classes
     if len(columns) > 2 * kept:
-        (effects,), (is_new,) = _added(model, rows[:1], columns)
-        order = np.argpartition(effects, [kept, -kept])
-        columns = columns[np.union1d(np.r_[order[:kept], order[-kept:]], np.flatnonzero(~is_new))]
-    effects, is_new = _added(model, rows, columns)
-    return columns, (effects * is_new).sum(axis=0) / np.maximum(is_new.sum(axis=0), 1)
+        candidates, _ = _largest(model, rows[:1], columns, kept)
+        # The first text could not measure the terms that it already has.
+        columns = np.union1d(candidates, np.intersect1d(rows[0].columns, columns))
+    return _largest(model, rows, columns, n)
 
 
 def _made_up_rows(featurizer: Featurizer, columns: np.ndarray) -> list[SparseRows]:
@@ -44,15 +43,41 @@ def _made_up_rows(featurizer: Featurizer, columns: np.ndarray) -> list[SparseRow
     return [rows.take(np.array([index])) for index in range(_TEXTS)]
 
 
-def _added(
-    model: Classifier, rows: list[SparseRows], columns: np.ndarray
+def _largest(
+    model: Classifier, rows: list[SparseRows], columns: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[row, column]: the effect of one occurrence, and whether the row lacked the column."""
-    featurizer, scales = model.featurizer, model.featurizer.scales
-    once = scales if len(scales) else np.ones(len(featurizer.vocabulary), np.float32)
-    values = np.tile(once[columns], (len(rows), 1))
-    if featurizer.config.normalize:  # one more term barely changes a row's norm
-        for own, row in zip(values, rows, strict=True):
-            own /= np.linalg.norm(once[row.columns[row.columns < len(once)]]) or 1
-    is_new = np.array([~np.isin(columns, row.columns) for row in rows])
-    return solo_effects(model, rows, columns, values), is_new
+    """[count, classes]: columns and their effects, in no order. Holds few terms at a time."""
+    effects = np.zeros((0, len(model.label_names)), np.float32)
+    leaders = np.zeros(effects.shape, columns.dtype)
+    for first in range(0, len(columns), _TERMS_AT_ONCE):
+        part = columns[first : first + _TERMS_AT_ONCE]
+        found = model.task.margins(_mean_effects(model, rows, part))
+        contends = (found > (effects.min(axis=0) if len(effects) == count else -np.inf)).any(axis=1)
+        effects = np.vstack([effects, found[contends]])
+        leaders = np.vstack([leaders, np.broadcast_to(part[:, None], found.shape)[contends]])
+        if len(effects) > count:
+            top = np.argpartition(effects, -count, axis=0)[-count:]
+            leaders, effects = (np.take_along_axis(x, top, axis=0) for x in (leaders, effects))
+    return leaders, effects
+
+
+def _mean_effects(model: Classifier, rows: list[SparseRows], columns: np.ndarray) -> np.ndarray:
+    """[columns, outputs]: the effect of one occurrence, over the rows that lack the column."""
+    total = np.zeros((len(columns), model.task.outputs), np.float32)
+    times = np.zeros((len(columns), 1), np.float32)
+    for row in rows:
+        values = _value_of_one(model.featurizer, columns)
+        if model.featurizer.config.normalize:  # one more term barely changes a row's norm
+            terms = row.columns[row.columns < len(model.featurizer.vocabulary)]
+            values /= np.linalg.norm(_value_of_one(model.featurizer, terms)) or 1
+        is_new = ~np.isin(columns, row.columns)[:, None]
+        varied = attribution.method(model).vary(model, row, columns, values)
+        total += (varied - model.outputs(row)) * is_new
+        times += is_new
+    return total / np.maximum(times, 1)
+
+
+def _value_of_one(featurizer: Featurizer, columns: np.ndarray) -> np.ndarray:
+    return (
+        featurizer.scales[columns] if len(featurizer.scales) else np.ones(len(columns), np.float32)
+    )

@@ -8,9 +8,18 @@ from imdb_jax.inference.classifier import Classifier
 
 
 def load_model(path: PathLike, *, trust_code: bool = False) -> Classifier:
-    """Opens a run folder or a `model.safetensors`.
+    """Opens a trained model, for `predict`, `evaluate` and `explain`.
 
-    A model with a custom Flax module imports the file that it names, and only with `trust_code`.
+    Args:
+        path: A `Run`, its folder, a sweep's folder (for its best run) or a `model.safetensors`.
+        trust_code: Needed for a model with a custom Flax module, whose code it then runs.
+
+    >>> import imdb_jax
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("dull", "fine")]
+    >>> labels = ["bad", "good"] * 50
+    >>> run = imdb_jax.train("custom", "runs/films", texts=texts, labels=labels, quiet=True)
+    >>> imdb_jax.load_model("runs/films").label_names
+    ('bad', 'good')
     """
     return Classifier.load(Path(path), _rebuild_custom if trust_code else None)
 

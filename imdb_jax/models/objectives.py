@@ -14,13 +14,9 @@ def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array)
     """`labels` have the shape of `logits`: 0 or 1 for two classes, and one-hot rows for more."""
     name = config.train.loss
     if name == "cross_entropy":
-        return getattr(
-            optax, "softmax_cross_entropy" if logits.ndim > 1 else "sigmoid_binary_cross_entropy"
-        )(logits, labels)
+        return getattr(optax, task.optax_loss)(logits, labels)
     if name == "squared_error":
-        errors = optax.squared_error(
-            getattr(jax.nn, "softmax" if logits.ndim > 1 else "sigmoid")(logits), labels
-        )
+        errors = optax.squared_error(getattr(jax.nn, task.activation)(logits), labels)
         return errors.reshape(len(logits), -1).mean(axis=1)
     losses = factories.find(name)(config)(logits, labels)
     if losses.shape != logits.shape[:1]:

@@ -1,6 +1,7 @@
 """What a run's page shows that needs the model or the data, as JSON of bounded size."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from imdb_jax.inference import attribution
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.explanation import Term, largest_terms, strongest_terms
 from imdb_jax.inference.highlighting import highlight
-from imdb_jax.inference.prediction import is_uncertain
 
 _HISTOGRAM_BINS = 20
 _FIRST_ROWS = 100
-_MISTAKES_PER_LABEL = 3
+_MISTAKES, _MISTAKES_PER_LABEL = 6, 3
+_TERMS_PER_CLASS, _TERMS_OF_MANY_CLASSES = 15, 5
 _TERMS_PER_MISTAKE = 6
 _OPENING, _CLOSING = 1_200, 600  # characters; a review often ends with its verdict
 _WORD_CHARACTERS = 40
@@ -23,49 +24,68 @@ _NAME_CHARACTERS = 100
 
 
 def collect(
-    model: Classifier, examples: Examples, logits: np.ndarray, split: str
+    model: Classifier, examples: Examples, outcomes: metrics.Outcomes, split: str
 ) -> dict[str, Any]:
-    """`logits` are the model's for `examples`. If any is not finite there is nothing to show."""
-    if not np.isfinite(logits).all():
+    """`outcomes` are the model's on `examples`. If it diverged there is nothing to show.
+
+    Probabilities are those that predictions give. They are grouped by whether the row has that
+    class: by label with two classes, and into wrong and right with more.
+    """
+    if not np.isfinite(outcomes.losses).all():
         return {}
-    probabilities, labels = metrics.sigmoid(logits.astype(np.float64)), examples.labels
-    strongest = strongest_terms(model)
+    task, probabilities = model.task, metrics.sigmoid(outcomes.log_odds)
+    groups = (task.reported(outcomes.predicted) == outcomes.labels).astype(int)
+    count = _TERMS_PER_CLASS if len(task.names) == 2 else _TERMS_OF_MANY_CLASSES
     return {
         "split": split,
-        "scores": model.task.scores(logits, labels),
-        "uncertain": float(is_uncertain(probabilities).mean()),
+        "scores": task.summarize(outcomes),
+        "uncertain": float(outcomes.uncertain.mean()),
+        "uncertain_band": metrics.sigmoid(np.array(task.uncertain_band)).tolist(),
         "histograms": [
-            np.histogram(probabilities[labels == label], _HISTOGRAM_BINS, (0, 1))[0].tolist()
-            for label in (0, 1)
+            np.histogram(probabilities[groups == group], _HISTOGRAM_BINS, (0, 1))[0].tolist()
+            for group in (0, 1)
         ],
         "first": {
             "probabilities": probabilities[:_FIRST_ROWS].round(4).tolist(),
-            "labels": labels[:_FIRST_ROWS].tolist(),
+            "labels": groups[:_FIRST_ROWS].tolist(),
         },
-        "terms": [_listed(strongest.negative), _listed(strongest.positive)],
+        "terms": list(map(_listed, strongest_terms(model, count).by_class.values())),
         "mistakes": [
-            _mistake(model, examples, row, float(probabilities[row]))
-            for row in _worst_rows(logits, labels)
+            {
+                "row": row + 1,
+                "label": int(outcomes.labels[row]),
+                "predicted": int(outcomes.predicted[row]),
+                "probability": float(probabilities[row]),
+                **_explained(
+                    model, examples.texts[row], outcomes.labels[row], outcomes.predicted[row]
+                ),
+            }
+            for row in _worst_rows(outcomes)
         ],
     }
 
 
-def _worst_rows(logits: np.ndarray, labels: np.ndarray) -> list[int]:
-    """The most confident mistakes of each kind, most confident first."""
-    wrong = np.flatnonzero((logits > 0) != (labels > 0))
-    wrong = wrong[np.argsort(-np.abs(logits[wrong]), kind="stable")]
-    kept = [wrong[labels[wrong] == label][:_MISTAKES_PER_LABEL] for label in (0, 1)]
-    return wrong[np.isin(wrong, np.concatenate(kept))].tolist()
+def _worst_rows(outcomes: metrics.Outcomes) -> list[int]:
+    """The most confident mistakes, most confident first, and only a few for any one label."""
+    wrong = np.flatnonzero(outcomes.predicted != outcomes.labels)
+    wrong = wrong[np.argsort(-outcomes.losses[wrong], kind="stable")]
+    labels = outcomes.labels[wrong]
+    kept = [np.flatnonzero(labels == label)[:_MISTAKES_PER_LABEL] for label in np.unique(labels)]
+    return [int(wrong[place]) for place in sorted(itertools.chain(*kept))[:_MISTAKES]]
 
 
-def _mistake(model: Classifier, examples: Examples, row: int, probability: float) -> dict[str, Any]:
-    text = examples.texts[row]
-    columns, parts = attribution.contributions(model, text)
+def sides(label: int, predicted: int, classes: int) -> tuple[int, int]:
+    """The classes towards which a mistake's effects point, below 0 and above."""
+    return (0, 1) if classes == 2 else (label, predicted)
+
+
+def _explained(model: Classifier, text: str, label: int, predicted: int) -> dict[str, Any]:
+    classes = len(model.label_names)
+    away, towards = (attribution.direction_of(model, n) for n in sides(label, predicted, classes))
+    direction = (towards - away) * (classes - 1) / classes  # one class's logit less the other's
+    columns, parts = attribution.contributions(model, text, direction)
     spans = highlight(model.featurizer, _excerpt(text), columns, parts)
     return {
-        "row": row + 1,
-        "label": int(examples.labels[row]),
-        "probability": probability,
         "terms": _listed(largest_terms(model, columns, parts, _TERMS_PER_MISTAKE)),
         # Two flat lists, since indented JSON spends four lines on a pair.
         "pieces": [piece for piece, _ in spans],

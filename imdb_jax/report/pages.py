@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from imdb_jax import files, run_folder
+from imdb_jax import files, run_folder, scorecard
 from imdb_jax.config import fields
 from imdb_jax.config.values import spell
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import run_of
-from imdb_jax.report import drawing, prediction_figures, training_figures
+from imdb_jax.report import confusion, drawing, prediction_figures, training_figures
+from imdb_jax.report.diagnostics import sides
 from imdb_jax.report.rendering import config_rows, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
 
@@ -43,23 +44,30 @@ def write_page(
 def write_run_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
     run, stored = run_folder.read_run(folder), folder / run_folder.DIAGNOSTICS
     diagnostics = files.read_json(stored) if stored.is_file() else {}
+    splits = scorecard.of_run(run.metrics)
     with drawing.style():
-        training = training_figures.curves(run)
-        training.append(training_figures.layers(run.metrics["features"], run.metrics["layers"]))
-        names = run.metrics["label_names"]
-        predictions = prediction_figures.draw(diagnostics, names) if diagnostics else []
+        charts = {
+            "training": training_figures.curves(run),
+            "model": [training_figures.layers(run.metrics["features"], run.metrics["layers"])],
+        }
+        if diagnostics:
+            scores = splits[diagnostics["split"]]
+            charts["model"].append(prediction_figures.terms(diagnostics, scores))
+            charts["confusion"] = [confusion.draw(scores)]
+            charts["predictions"] = prediction_figures.draw(diagnostics, scores)
         page = render(
             "run.html",
             title=_names([folder])[0],
             run=run.metrics,
             config=config_rows(run.config),
             diagnostics=diagnostics,
-            training=training,
-            predictions=predictions,
+            splits=splits,
+            charts=charts,
+            scorecard=scorecard,
+            sides=sides,
         )
-        return save_page(
-            page, output or folder / run_folder.REPORT, training + predictions, figures
-        )
+        drawn = [chart for group in charts.values() for chart in group]
+        return save_page(page, output or folder / run_folder.REPORT, drawn, figures)
 
 
 def write_comparison_page(
@@ -82,6 +90,8 @@ def write_comparison_page(
             title=f"{len(runs)} runs compared",
             names=names,
             runs=[run.metrics for run in runs],
+            splits=[scorecard.of_run(run.metrics) for run in runs],
+            scorecard=scorecard,
             looks=training_figures.run_looks(len(runs)),
             differences=differences,
             unlike_splits=[

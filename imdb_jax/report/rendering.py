@@ -57,7 +57,7 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (wording.decimal, wording.percent, wording.thousands, shaded):
+    for function in (wording.decimal, wording.percent, wording.thousands, wording.sentence, shaded):
         environment.filters[function.__name__] = function
     return environment
 

@@ -7,45 +7,72 @@ from typing import Any
 
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
-from imdb_jax.report.wording import shorten
-from imdb_jax.run_folder import HISTORY_COLUMNS, History, Run
+from imdb_jax.report.wording import sentence, shorten
+from imdb_jax.run_folder import History, Run
 
 _MOST_DOTS = 30
 _MOST_LAYERS = 7
 _LEGEND_CHARACTERS = 40
 _RUN_COLORS = (ACCENT, *LABEL_COLORS, "#8a4fb5", "#b8902a", "#c23a6b", INK, "#58aed6")
+_LEGEND_COLUMNS = 4
+_SPLIT_COLORS = {"training": MUTED, "validation": ACCENT}
+_NOT_CHARTED = ("epoch", "penalty", "learning_rate", "seconds")
 _CAPTIONS = {
     "loss": "Cross-entropy, without any penalty. The training curve is a running mean with "
     "dropout on. Where the two part, the model has begun to memorize.",
     "accuracy": "The share of rows labelled correctly.",
     "objective": "What training minimized, which here is not plain cross-entropy.",
+    "memorized": "Of the training labels that were flipped, the share that the model repeats.",
+    "weight_norm": "The Euclidean norm of each layer's kernel.",
+    "gradient_norm": "The Euclidean norm of the gradient of each layer's kernel.",
+    "dead_units": "The share of each hidden layer's units that no row switches on.",
 }
 
 
 def curves(run: Run) -> list[Chart]:
-    """Loss, accuracy, and any column that a custom loss or metric added."""
-    if not run.history:
-        return []
-    extra = [n[4:] for n in run.history[0] if n.startswith("val_") and n not in HISTORY_COLUMNS]
-    charts = []
-    for number, name in enumerate(["loss", "accuracy", *extra], start=1):
-        title = shorten(name, 30)
+    """Loss, accuracy, and every column that the run added to its history."""
+    charts, numbers = [], itertools.count(1)
+    for name, columns in _charted(run.history).items():
+        title = shorten(name.replace("_", " ") if name in _CAPTIONS else name, 30)
         axes = drawing.plot("epoch", title)
         handles = {}
-        if name in run.history[0]:
-            handles["training"] = _curve(axes, run.history, name, color=MUTED)
-        handles["validation"] = _curve(axes, run.history, f"val_{name}", color=ACCENT)
+        for (line, column), look in zip(columns.items(), run_looks(len(columns)), strict=True):
+            look = {"color": _SPLIT_COLORS[line]} if line in _SPLIT_COLORS else look
+            handles[shorten(line, 12)] = _curve(axes, run.history, column, **look)
         if run.metrics["best_epoch"]:
             best = run.metrics["best_epoch"]
             handles["best epoch"] = axes.axvline(best, color=INK, linewidth=1, linestyle="--")
         for epoch in run.metrics["rate_cuts"]:
-            look = {"color": LABEL_COLORS[0], "linewidth": 1.2, "linestyle": ":"}
-            handles["rate cut"] = axes.axvline(epoch + 0.5, **look)
-        drawing.legend(axes, handles)
-        file_name = name if name in _CAPTIONS else f"metric_{number - 2}"
+            cut = {"color": LABEL_COLORS[0], "linewidth": 1.2, "linestyle": ":"}
+            handles["rate cut"] = axes.axvline(epoch + 0.5, **cut)
+        _wrapped_legend(axes, handles)
+        file_name = name if name in _CAPTIONS else f"metric_{next(numbers)}"
         caption = _CAPTIONS.get(name, "A custom metric.")
-        charts.append(Chart(file_name, title.capitalize(), caption, axes.figure))
+        charts.append(Chart(file_name, sentence(title), caption, axes.figure))
     return charts
+
+
+def _charted(history: History) -> dict[str, dict[str, str]]:
+    """For each chart, the column of each line. `a/x` and `a/y` share one, as do `a` and `val_a`."""
+    charts: dict[str, dict[str, str]] = {}
+    for column in history[0] if history else ():
+        if column in _NOT_CHARTED:
+            continue
+        name, slash, line = column.partition("/")
+        if not slash:
+            name = column.removeprefix("val_")
+            line = "training" if name == column else "validation"
+        charts.setdefault(name, {})[line] = column
+    return charts
+
+
+def _wrapped_legend(axes: Any, handles: dict[str, Any]) -> None:
+    """Takes the room for more rows from the axes."""
+    shown = dict(itertools.islice(handles.items(), 4 * _LEGEND_COLUMNS))
+    left, bottom, width, height = axes.get_position().bounds
+    axes.set_position((left, bottom, width, height - 0.06 * ((len(shown) - 1) // _LEGEND_COLUMNS)))
+    place = {"loc": "lower left", "bbox_to_anchor": (-0.02, 1.01), "ncols": _LEGEND_COLUMNS}
+    axes.legend(list(shown.values()), list(shown), **place)
 
 
 def compared_curves(runs: Sequence[Run], names: Sequence[str]) -> list[Chart]:

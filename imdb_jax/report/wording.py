@@ -1,6 +1,7 @@
 """Numbers and users' text as pages and figures show them."""
 
 import math
+import unicodedata
 
 from imdb_jax.text import printable
 
@@ -19,6 +20,16 @@ def percent(share: float | None) -> str:
 
 def thousands(count: int | None) -> str:
     return MISSING if count is None else f"{count:,}"
+
+
+def sentence(words: str) -> str:
+    """With a capital at the start, and the rest as it is."""
+    return words[:1].upper() + words[1:]
+
+
+def display_width(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def shorten(text: str, most: int) -> str:

@@ -109,13 +109,14 @@ class _Job:
         model.save(self.folder / run_folder.MODEL)
 
         if dataset.test:
-            logits = model.row_logits(transform_cached(model.featurizer, dataset.test))
-            test = model.task.scores(logits, dataset.test.labels)
-            details = diagnostics.collect(model, dataset.test, logits, "test")
+            rows = transform_cached(model.featurizer, dataset.test)
+            outcomes = model.outcomes(rows, dataset.test.labels)
+            test = model.task.summarize(outcomes)
+            details = diagnostics.collect(model, dataset.test, outcomes, "test")
         else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
-            details = diagnostics.collect(
-                fitted.validated_model, dataset.validation, fitted.validation_logits, "validation"
-            )
+            validated, held_out = fitted.validated_model, dataset.validation
+            outcomes = validated.task.outcomes(fitted.validation_logits, held_out.labels)
+            details = diagnostics.collect(validated, held_out, outcomes, "validation")
         files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
         events = self.folder / run_folder.TENSORBOARD
         tensorboard.write_events(events, fitted.history, fields.flatten(config))

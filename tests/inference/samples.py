@@ -21,15 +21,27 @@ EXAMPLES = Examples(
 )
 
 
+def with_classes(count, rows=None):
+    """Names for that many classes, and rows in which each occurs."""
+    rows = rows or max(40, 2 * count)
+    texts = [EXAMPLES.texts[row % 40] + f" w{row}" for row in range(rows)]
+    return tuple(f"class {n}" for n in range(count)), Examples(texts, np.arange(rows) % count)
+
+
 def make_model(changes=None, label_names=("neg", "pos"), examples=EXAMPLES, seed=0):
     config = fields.from_dict({"model.hidden": (6, 4), **(changes or {})})
     fitted, _ = featurizer.fit(examples.texts, examples.labels, config.features)
     random = np.random.default_rng(seed)
-    shapes = network.initial_weights(0, fitted.width, config.model.hidden)
+    task = tasks.for_classes(label_names)
+    shapes = network.initial_weights(0, fitted.width, config.model.hidden, task.outputs)
     weights = {
         name: random.normal(0, 0.7, a.shape).astype(np.float32) for name, a in shapes.items()
     }
-    return Classifier(config, fitted, weights, tasks.for_classes(label_names))
+    return Classifier(config, fitted, weights, task)
+
+
+def with_task(model, **changes):
+    return dataclasses.replace(model, task=dataclasses.replace(model.task, **changes))
 
 
 def as_custom(model, function=None):

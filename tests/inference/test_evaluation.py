@@ -1,12 +1,15 @@
 import dataclasses
 
+import numpy as np
 import pytest
 
 from imdb_jax import files
 from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 from imdb_jax.inference.evaluation import compare, evaluate
-from tests.inference.samples import EXAMPLES, as_custom, make_model
+from imdb_jax.inference.prediction import predict
+from tests.inference.samples import EXAMPLES, as_custom, make_model, with_classes, with_task
 
 MODEL = make_model()
 NAMES = [MODEL.label_names[label] for label in EXAMPLES.labels]
@@ -21,7 +24,7 @@ def write_labelled(path, columns=("text", "label"), rows=slice(None)):
 def test_examples_lists_and_files_score_alike(tmp_path):
     found = evaluate(MODEL, EXAMPLES)
     expected = MODEL.task.scores(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
-    assert dataclasses.asdict(found) == {"label_names": ("neg", "pos"), **expected}
+    assert dataclasses.asdict(found) == {"label_names": ("neg", "pos"), "left_out": 0, **expected}
     assert evaluate(MODEL, EXAMPLES.texts, NAMES) == found
     assert evaluate(MODEL, EXAMPLES.texts, EXAMPLES.labels) == found
     other_columns = make_model({"data.text_column": "2", "data.label_column": "stars"})
@@ -55,6 +58,25 @@ def test_labels_in_the_other_order_are_matched_by_name():
     found = compare(MODEL, mirror, EXAMPLES)
     assert found.first == found.second
     assert "cannot tell" in repr(found)
+
+
+@pytest.mark.parametrize("order", [[1, 0], [2, 0, 3, 1]])
+def test_a_model_in_another_order_is_scored_by_its_own_threshold_and_shares(order):
+    names, examples = with_classes(len(order))
+    examples = Examples([*examples.texts[:-1], "unheard"], examples.labels)
+    shares = np.arange(1, len(order) + 1) / sum(range(len(order) + 1))
+    model = with_task(make_model(label_names=names), shares=tuple(shares))
+    other = with_task(model, names=tuple(names[n] for n in order), shares=tuple(shares[order]))
+    if len(order) == 2:
+        model, other = with_task(model, threshold=0.7), with_task(other, threshold=-0.7)
+        other = as_custom(other, lambda rows: -model.row_logits(rows))
+    else:
+        other = as_custom(other, lambda rows: model.row_logits(rows)[:, order])
+    found = compare(model, other, examples)
+    assert (found.p_value, found.loss_difference) == (1, pytest.approx(0))
+    assert repr(found.first) == repr(found.second)
+    said = [answer.label for answer in predict(model, examples.texts)]
+    assert found.first.accuracy == np.mean(np.array(names)[examples.labels] == said)
 
 
 def test_one_class_leaves_scores_undefined():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 from imdb_jax.features.tokenizers import strip_html
+from imdb_jax.inference import strength
 from imdb_jax.inference.explanation import explain, strongest_terms
 from tests.inference.samples import HOSTILE, WORDS, as_custom, make_model
 
@@ -145,3 +146,29 @@ def test_wrong_arguments_are_named():
 def test_a_term_without_effect_points_towards_neither_label():
     deaf = as_custom(make_model(), lambda rows: np.zeros(len(rows)))
     assert repr(explain(deaf, "good")).splitlines()[3].split() == ["good", "+0.000"]
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+@given(text=TEXTS, label=st.sampled_from([None, "a", "d"]))
+def test_effects_add_up_to_a_class_s_lead_over_the_others(hidden, text, label):
+    model = make_model(label_names=tuple("abcd"))
+    found = explain(as_custom(model) if hidden else model, text, label)
+    assert found.label_names[1] == (label or found.prediction.label)
+    number, (empty, full) = "abcd".index(found.label_names[1]), model.logits(["", text])
+    expected = (full - empty)[number] - np.delete(full - empty, number).mean()
+    assert sum(term.effect for term in found.terms) == pytest.approx(expected, abs=1e-4)
+    assert found.logit - found.empty_logit == pytest.approx(expected, abs=1e-4)
+
+
+def test_each_of_many_classes_has_its_strongest_terms(monkeypatch):
+    monkeypatch.setattr(strength, "_TERMS_AT_ONCE", 70)
+    model = make_model({"model.hidden": ()}, tuple("abcde"), MANY_WORDS)
+    kernel, found = model.weights["output.kernel"], strongest_terms(model, 7)
+    for number, name in enumerate("abcde"):
+        leads = kernel[:, number] - np.delete(kernel, number, axis=1).mean(axis=1)
+        expected = {model.featurizer.name(c): leads[c] for c in np.argsort(-leads)[:7]}
+        assert effects(found.by_class[name]) == pytest.approx(expected, abs=1e-3)
+    assert repr(found).count("towards") == 5
+    assert list(strongest_terms(model, 7, "c").by_class) == ["c"]
+    with pytest.raises(UserError, match="no class named 'f'"):
+        explain(model, "w1", "f")

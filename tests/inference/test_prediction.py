@@ -2,19 +2,29 @@ import csv
 import io
 import json
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import special
 
+from imdb_jax import tasks
 from imdb_jax.errors import UserError
 from imdb_jax.inference import streaming
 from imdb_jax.inference.output import write_rows
-from imdb_jax.inference.prediction import is_uncertain, predict
+from imdb_jax.inference.prediction import predict
 from imdb_jax.inference.streaming import arriving_lines, predict_batches, predict_file
-from tests.inference.samples import EXAMPLES, HOSTILE, as_custom, make_model
+from tests.inference.samples import (
+    EXAMPLES,
+    HOSTILE,
+    as_custom,
+    make_model,
+    with_classes,
+    with_task,
+)
 
 MODEL = make_model()
 
@@ -36,7 +46,51 @@ def test_predictions_follow_the_logits():
     assert [answer.probability for answer in found] == pytest.approx([0.1, 0.5, 0.75, 0.9])
     assert [answer.label for answer in found] == ["neg", "neg", "pos", "pos"]
     assert [answer.uncertain for answer in found] == [False, True, True, False]
-    assert is_uncertain(np.array([0.2, 0.8])).all()
+
+
+def test_a_moved_threshold_decides_the_label_and_widens_the_doubt():
+    said = np.array([0.02, 0.03, 0.09, 0.11, 0.79, 0.81])
+    model = with_task(as_custom(MODEL, lambda rows: special.logit(said)), threshold=np.log(1 / 9))
+    found = predict(model, ["good"] * 6)
+    assert [answer.probability for answer in found] == pytest.approx(said)
+    assert [answer.label for answer in found] == ["neg"] * 3 + ["pos"] * 3
+    assert [answer.uncertain for answer in found] == [False, True, True, True, True, False]
+
+
+@pytest.mark.parametrize("changes", [{}, {"features.tokenizer": "keras", "features.length": True}])
+@pytest.mark.parametrize("shares", [(0.98, 0.02), (0.02, 0.98), (0.05, 0.9, 0.05)])
+def test_a_text_with_no_known_term_gets_the_commonest_class(changes, shares):
+    unaware = make_model(changes, tuple("abc"[: len(shares)]))
+    model = with_task(unaware, shares=shares, **{"threshold": -9.0} if len(shares) == 2 else {})
+    *blank, known = predict(model, ["", "zzzq qqqz", "good"], all_probabilities=True)
+    for answer in blank:
+        assert (answer.label, answer.uncertain) == ("abc"[np.argmax(shares)], True)
+        assert list(answer.probabilities.values()) == pytest.approx(shares)
+    assert known.probability == pytest.approx(predict(unaware, "good")[0].probability)
+
+
+def test_many_classes_give_the_label_and_its_probability(tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_CELLS_AT_ONCE", 28)
+    model, texts = make_model(label_names=tuple("wxyz")), EXAMPLES.texts
+    expected = special.softmax(model.logits(texts), axis=1)
+    found = predict(model, texts)
+    assert [answer.label for answer in found] == ["wxyz"[n] for n in expected.argmax(axis=1)]
+    assert [answer.probability for answer in found] == pytest.approx(expected.max(axis=1), 1e-5)
+    assert [answer.uncertain for answer in found] == list(expected.max(axis=1) <= 0.8)
+    predict_batches(model, [texts], tmp_path / "out.csv", all_probabilities=True)
+    header, *rows = read_csv(tmp_path / "out.csv")
+    assert header[4:] == [f"probability_of_{name}" for name in "wxyz"]
+    assert np.array([row[4:] for row in rows], float) == pytest.approx(expected, abs=1e-6)
+
+
+def test_memory_does_not_grow_with_rows_times_classes():
+    model, texts = make_model(label_names=with_classes(1_000)[0]), EXAMPLES.texts * 250
+    tracemalloc.start()
+    predict(model, texts)
+    model.outcomes(model.featurizer.transform(texts), np.zeros(len(texts), int))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(texts) * 1_000 * 4 / 2  # half of what the logits alone would take
 
 
 def test_a_bare_string_is_one_text():

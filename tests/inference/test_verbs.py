@@ -43,6 +43,12 @@ def test_predict_answers_arguments_pipes_and_files_alike(run, monkeypatch, tmp_p
     assert (tmp_path / "out.csv").read_text() == printed
 
 
+def test_all_probabilities_and_a_label_are_flags(run):
+    header = run("predict --model a --all-probabilities good").splitlines()[0]
+    assert header.endswith("uncertain,probability_of_neg,probability_of_pos")
+    assert "the probability of neg" in run("explain --model a --label neg good")
+
+
 def test_evaluate_scores_one_model_or_two(run):
     columns = {"data.text_column": "x", "data.label_column": "y"}
     alone = json.loads(run("evaluate --model b --input rows.csv --json", columns))

@@ -14,8 +14,8 @@ from tests.inference.samples import EXAMPLES, HOSTILE, make_model
 
 def write_run(folder, model=None, examples=EXAMPLES, history=None, **changes):
     model = model or make_model()
-    logits = model.logits(examples.texts)
-    scores = model.task.scores(logits, examples.labels)
+    outcomes = model.outcomes(model.featurizer.transform(examples.texts), examples.labels)
+    scores = model.task.summarize(outcomes)
     history = history or make_history(6)
     layers = [
         {"name": name.removesuffix(".kernel"), "shape": k.shape, "parameters": k.size + k.shape[1]}
@@ -37,7 +37,7 @@ def write_run(folder, model=None, examples=EXAMPLES, history=None, **changes):
     }
     files.write_json(folder / run_folder.CONFIG, fields.as_dict(model.config))
     files.write_json(folder / run_folder.METRICS, record | changes)
-    found = diagnostics.collect(model, examples, logits, "test")
+    found = diagnostics.collect(model, examples, outcomes, "test")
     files.write_json(folder / run_folder.DIAGNOSTICS, found)
     run_folder.write_history(folder, history)
     return folder

@@ -4,8 +4,24 @@ import numpy as np
 import pytest
 
 from imdb_jax.data.examples import Examples
-from imdb_jax.report.diagnostics import collect
-from tests.inference.samples import EXAMPLES, as_custom, make_model
+from imdb_jax.report import diagnostics
+from tests.inference.samples import EXAMPLES, as_custom, make_model, with_classes
+
+
+def collect(model, examples, logits, split):
+    return diagnostics.collect(model, examples, model.task.outcomes(logits, examples.labels), split)
+
+
+def test_a_mistake_among_many_classes_is_explained_against_the_true_one():
+    names, examples = with_classes(5)
+    model = make_model(label_names=names, examples=examples)
+    found = collect(model, examples, model.logits(examples.texts), "test")
+    assert len(found["mistakes"]) == 6
+    for mistake in found["mistakes"]:
+        empty, full = model.logits(["", examples.texts[mistake["row"] - 1]])
+        assert mistake["predicted"] == full.argmax() != mistake["label"]
+        lead = (full - empty)[mistake["predicted"]] - (full - empty)[mistake["label"]]
+        assert sum(mistake["effects"]) == pytest.approx(lead, abs=0.01)
 
 
 def test_it_keeps_the_most_confident_mistakes_of_each_kind():

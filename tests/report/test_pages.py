@@ -5,12 +5,13 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 
 from imdb_jax import files
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
-from tests.inference.samples import HOSTILE, make_model
+from tests.inference.samples import HOSTILE, make_model, with_classes
 from tests.report import folders
 from tests.report.folders import make_history, write_run, write_sweep
 
@@ -21,7 +22,8 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.text, self.svgs, self.figures = set(), "", {}, {}
-        self.feed(path.read_text(encoding="utf-8"))
+        self.source = path.read_text(encoding="utf-8")
+        self.feed(self.source)
         self.text = re.sub(r"[ \n]+", " ", self.text)
 
     def handle_starttag(self, tag, attributes):
@@ -49,6 +51,28 @@ def test_a_run_page_shows_the_run(tmp_path):
     saved = {path.read_bytes() for path in (tmp_path / "figures").iterdir()}
     assert saved == set(page.svgs.values())
     assert len(saved) == 8
+
+
+@pytest.mark.parametrize("classes", [3, 77, 1_000])
+def test_every_class_is_named_and_the_confusion_figure_stays_small(tmp_path, classes):
+    names, examples = with_classes(classes)
+    write_run(tmp_path, make_model(label_names=names, examples=examples), examples)
+    page = Page(pages.write_page([tmp_path]))
+    scores = files.read_json(tmp_path / "metrics.json")["test"]
+    assert f"Test macro F1{scores['macro_f1']:.3f}" in page.text
+    assert set(names) <= set(re.findall(r"^<tr><td[^>]*>(class \d+)<", page.source, re.MULTILINE))
+    shown = {text for text in page.figures["Confusion"] if text in names}
+    assert len(shown) == min(classes, 20)
+    wrong = np.array(scores["confusion"]) * (1 - np.eye(classes))
+    assert {names[n] for n in divmod(wrong.argmax(), classes)} <= shown
+
+
+def test_the_page_draws_every_column_that_was_recorded(tmp_path):
+    layers = {f"{kind}/{n}": 0.5 for kind in ("weight_norm", "dead_units") for n in ("a", "b")}
+    history = make_history(4, memorized=0.2, sharpness=1.0, val_f1=math.nan, **layers)
+    figures = Page(pages.write_page([write_run(tmp_path, history=history)])).figures
+    assert {"Memorized", "Sharpness", "F1"} <= set(figures)
+    assert {"a", "b"} <= set(figures["Weight norm"]) & set(figures["Dead units"])
 
 
 def test_a_diverged_run_without_scores_still_has_a_page(tmp_path):

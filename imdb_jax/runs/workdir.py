@@ -5,11 +5,12 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from imdb_jax import files, run_folder
-from imdb_jax.config import fields
+from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.report import tensorboard
@@ -193,5 +194,20 @@ def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
     stored = files.read_json(folder / run_folder.INPUTS)
     run_folder.FORMAT.check(stored, folder / run_folder.INPUTS)
     before = fields.from_dict(files.read_json(folder / run_folder.CONFIG))
-    changes = fields.differences(*map(provenance.result_settings, (before, config)))
-    return changes or [f"{name}: changed" for name in inputs if stored.get(name) != inputs[name]]
+    changes = fields.differences(*map(_comparable, (before, config)))
+    known = {_without_folder(name): value for name, value in stored.items()}
+    edited = [name for name in inputs if known.get(_without_folder(name)) != inputs[name]]
+    return changes or [f"{name}: changed" for name in edited]
+
+
+def _comparable(config: Config) -> Config:
+    flat = fields.flatten(config)
+    code = {name: _without_folder(flat[name]) for name in fields.FACTORIES}
+    return provenance.result_settings(fields.substitute(config, code))
+
+
+def _without_folder(reference: Any) -> Any:
+    """A factory is judged by its text, so it may move, as shipped ones do in a new install."""
+    if isinstance(reference, tuple):
+        return tuple(map(_without_folder, reference))
+    return Path(reference).name if factories.is_file(reference) else reference

@@ -176,3 +176,14 @@ def test_a_config_file_s_nameless_model_is_found_by_another_process(tmp_path):
         f"print(factories.find_in_source({name!r}, {stored!r})(1, 2, 3))"
     )
     assert python(script, tmp_path) == "a:(b)\n"
+
+
+def test_a_factory_s_file_may_move_but_not_change(tmp_path, small):
+    def train(folder, value):
+        write(tmp_path / folder, own=f"def metric(config): return lambda logits, labels: {value}")
+        overrides = small | {"train.metrics": f"{tmp_path / folder}/own.py:metric"}
+        return imdb_jax.train("baseline", tmp_path / "run", overrides=overrides, quiet=True)
+
+    assert train("here", 1).history == train("there", 1).history
+    with pytest.raises(UserError, match="metric: changed"):
+        train("there", 2)

@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from imdb_jax.errors import UserError, suggestion
@@ -39,8 +39,14 @@ def parse(argv: Sequence[str], groups: Sequence[ModuleType]) -> argparse.Namespa
     )
     parser.add_argument("--version", action="version", version=f"imdb_jax {VERSION}")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+
+    def add_parser(name: str, *, help: str, **options: Any) -> _Parser:
+        """`help` is a phrase for the list of verbs. As a sentence, it opens the verb's own help."""
+        options.setdefault("description", f"{help[0].upper()}{help[1:]}.")
+        return verbs.add_parser(name, help=help, **options)
+
     for group in groups:
-        group.add_verbs(verbs)
+        group.add_verbs(SimpleNamespace(add_parser=add_parser))
 
     words, overrides = _take_overrides(argv)
     first = words[0] if words else "--config" if overrides else "--help"

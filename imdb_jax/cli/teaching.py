@@ -5,8 +5,6 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from imdb_jax.config import names
-
 EXAMPLES = """\
 examples:
   Train the baseline on IMDB, then once more with dropout:
@@ -19,6 +17,8 @@ examples:
 
 
 def examples_and_configs() -> str:
+    from imdb_jax.config import names
+
     configs = {name: names.question(path) for name, path in names.shipped("configs").items()}
     width = max(map(len, configs), default=0) + 2
     lines = [_wrapped(f"  {name:{width}}", question) for name, question in configs.items()]

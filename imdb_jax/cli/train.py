@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from imdb_jax import terminal
+from imdb_jax.cli import teaching
 
 if TYPE_CHECKING:
     from imdb_jax.run_folder import Run
 
-CONFIG_HELP = "a shipped config's name, or a .py or .json file; change it with --config.FIELD=VALUE"
+CONFIG_HELP = (
+    "a shipped config's name, FILE.py[:VARIANT] or a run's config.json (default: %(default)s); "
+    "change it with --config.FIELD=VALUE"
+)
 
 
 def add_verbs(verbs: Any) -> None:
@@ -17,10 +21,17 @@ def add_verbs(verbs: Any) -> None:
     train.add_argument("--config", default="baseline", help=CONFIG_HELP)
     train.add_argument("--workdir", type=Path, help="the run's folder (default: one under runs/)")
     train.add_argument("--overwrite", action="store_true", help="replace the run in that folder")
+    train.add_argument(
+        "--fields", action="store_true", help="list the config's fields and values, and stop"
+    )
+    train.more_help = teaching.examples_and_configs
     train.set_defaults(run=_train)
 
 
 def _train(arguments: argparse.Namespace) -> None:
+    if arguments.fields:
+        terminal.show(teaching.field_list(arguments.config, arguments.overrides))
+        return
     from imdb_jax.runs.run import train
 
     run = train(

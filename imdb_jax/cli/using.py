@@ -23,7 +23,7 @@ _STANDARD_STREAM = Path("-")
 
 def add_verbs(verbs: Any) -> None:
     """Adds the four verbs to an argparse subparsers object."""
-    parser = _add_verb(verbs, _predict, "Label sentences, a file, or the lines of standard input.")
+    parser = _add_verb(verbs, _predict, "label sentences, a file, or the lines of standard input")
     _add_model_flags(parser, _MODEL_HELP)
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="a text to label")
     parser.add_argument("--input", type=typed_path, metavar="FILE", help="a file of texts to label")
@@ -35,7 +35,7 @@ def add_verbs(verbs: Any) -> None:
     )
     parser.epilog = "Name the file's text column with --config.data.text_column=NAME."
 
-    parser = _add_verb(verbs, _evaluate, "Score a model on labelled texts, or compare two.")
+    parser = _add_verb(verbs, _evaluate, "score a model on labelled texts, or compare two")
     _add_model_flags(parser, _MODEL_HELP + "; give two for a paired test")
     parser.add_argument(
         "--input", type=typed_path, metavar="FILE", help="labelled texts (default: the test split)"
@@ -46,7 +46,7 @@ def add_verbs(verbs: Any) -> None:
         "and --config.data.labels=FIRST,SECOND,... in the model's order."
     )
 
-    parser = _add_verb(verbs, _explain, "Show which terms push a text which way.")
+    parser = _add_verb(verbs, _explain, "show which terms push a text which way")
     _add_model_flags(parser, _MODEL_HELP)
     parser.add_argument(
         "texts", nargs="*", metavar="TEXT", help="with none, list the model's strongest terms"
@@ -58,7 +58,7 @@ def add_verbs(verbs: Any) -> None:
         "--label", metavar="NAME", help="the class to explain (default: the positive or predicted)"
     )
 
-    parser = _add_verb(verbs, _report, "Write the page of a run or a sweep, or compare runs.")
+    parser = _add_verb(verbs, _report, "write the page of a run or a sweep, or compare runs")
     parser.add_argument(
         "folders", nargs="+", type=typed_path, metavar="DIR", help="a run or a sweep"
     )
@@ -74,7 +74,7 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _add_verb(verbs: Any, run: Any, purpose: str) -> argparse.ArgumentParser:
-    parser = verbs.add_parser(run.__name__.lstrip("_"), help=purpose, description=purpose)
+    parser = verbs.add_parser(run.__name__.lstrip("_"), help=purpose)
     parser.set_defaults(run=run)
     return parser
 

@@ -1,7 +1,8 @@
 """A whole run, from labelled texts to a finished folder: `fit_dataset` with files around it."""
 
+import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from imdb_jax.inference.classifier import Classifier
 from imdb_jax.report import diagnostics, pages, tensorboard
 from imdb_jax.run_folder import Run
 from imdb_jax.runs import continuation, provenance
+from imdb_jax.runs.locating import locate
 from imdb_jax.runs.resuming import run_stage
-from imdb_jax.runs.workdir import claim, default_folder, remove_checkpoints
+from imdb_jax.runs.workdir import claim, remove_checkpoints
 from imdb_jax.training import limits, summary
 from imdb_jax.training.fitted import Fitted, require_current_mlp
 from imdb_jax.training.inputs import load_data, resolve_config
@@ -55,16 +57,15 @@ def train(
     resolved = resolve_config(config, overrides, texts, labels)
     limits.require_memory(resolved)
     provenance.named_files(resolved)  # fails now if one is missing
-    dataset = load_data(resolved.data, texts, labels, quiet=quiet)
+    # They may be read twice.
+    texts = list(texts) if isinstance(texts, Iterator) else texts
+    labels = list(labels) if isinstance(labels, Iterator) else labels
+    load = functools.partial(load_data, texts=texts, labels=labels, quiet=quiet)
+    name = loading.name_of(config)
+    resolved, dataset, folder = locate(resolved, name, workdir, load, overwrite=overwrite)
     for note in () if quiet else dataset.notes:
         terminal.say(note)
-    if workdir is None:
-        workdir = default_folder(
-            loading.name_of(config), resolved, provenance.inputs(resolved, dataset)
-        )
-    return train_in_folder(
-        resolved, dataset, files.typed_path(workdir), overwrite=overwrite, quiet=quiet
-    )
+    return train_in_folder(resolved, dataset, folder, overwrite=overwrite, quiet=quiet)
 
 
 def train_in_folder(

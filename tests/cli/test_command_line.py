@@ -1,12 +1,15 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from imdb_jax.config.loading import shipped
-from imdb_jax.main import main
+from imdb_jax.cli.parser import parse
+from imdb_jax.config.fields import FIELDS
+from imdb_jax.config.loading import resolve, shipped
+from imdb_jax.main import VERBS, main
 from imdb_jax.run_folder import read_run
 from tests.reviews import ROOT, environment
 
@@ -115,3 +118,30 @@ def test_x64_changes_no_result(tmp_path, small):
         subprocess.run(line, check=True, env=environment() | {"JAX_ENABLE_X64": x64})
         losses.append([row["val_loss"] for row in read_run(tmp_path / x64).history])
     assert losses[1] == pytest.approx(losses[0], abs=1e-6)
+
+
+def help_of(words, capsys):
+    with pytest.raises(SystemExit):
+        main([*words, "--help"])
+    return capsys.readouterr().out
+
+
+def test_train_help_lists_the_configs_and_its_examples_parse(capsys):
+    lines = [line.split() for line in help_of(["train"], capsys).splitlines() if line]
+    assert set(shipped("configs")) <= {words[0] for words in lines}
+    examples = [parse(words[1:], VERBS) for words in lines if words[0] == "imdb-jax"]
+    assert len({resolve(example.config, example.overrides) for example in examples}) > 2
+
+
+def test_the_verbs_share_one_style(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    purposes = re.findall(r"^    \w+\s+(.*)", help_of([], capsys), re.MULTILINE)
+    assert len(purposes) >= 9
+    assert all(line[0].islower() and not line.endswith(".") for line in purposes)
+
+
+def test_the_listed_fields_are_flags_that_give_the_same_config(capsys):
+    assert main(["--config=bigram", "--config.seed=3", "--fields"]) == 0
+    flags = [line for line in capsys.readouterr().out.splitlines() if line.startswith("--")]
+    assert len(flags) == len(FIELDS)
+    assert resolve("linear", parse(flags, VERBS).overrides) == resolve("bigram", {"seed": 3})

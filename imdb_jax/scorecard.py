@@ -33,21 +33,34 @@ def featured(scores: Scores, wanted: int | None = None) -> dict[str, Any]:
 
     Of two classes that is number `wanted`, by default the rare or else the positive one.
     """
-    classes = scores["classes"]
-    if len(classes) > 2:
+    if len(scores["classes"]) > 2:
         averages = {score: scores[score] for score in ("precision", "recall", "f1")}
         return averages | {"title": "macro {}".format, "f1_interval": scores["macro_f1_interval"]}
-    if wanted is None:
-        wanted = class_to_find(scores)
-    return classes[wanted] | {"title": lambda score: f"{score} of {classes[wanted]['name']}"}
+    return _titled(scores["classes"][class_to_find(scores) if wanted is None else wanted])
 
 
 def class_to_find(scores: Scores) -> int:
     return metrics.class_to_find([each["rows"] for each in scores["classes"]])
 
 
-def is_uneven(scores: Scores) -> bool:
-    return scores["majority_accuracy"] > metrics.UNEVEN
+def uneven(scores: Scores) -> str:
+    """A sentence on the rarest class, or nothing if no class has most of the rows."""
+    if scores["majority_accuracy"] <= metrics.UNEVEN:
+        return ""
+    ordered = sorted(scores["classes"], key=lambda each: each["rows"])
+    rarest = next((each for each in ordered[:-1] if each["rows"]), ordered[0])
+    return f"With classes this uneven, accuracy says little: {_in_words(_titled(rarest))}"
+
+
+def _titled(own: Scores) -> dict[str, Any]:
+    name = own["name"] if own["name"][:1].isalpha() else f"class {own['name']}"
+    return {**own, "title": lambda score: f"{score} of {name}"}
+
+
+def _in_words(shown: Scores) -> str:
+    f1 = f"{shown['title']('F1')} {figure(shown['f1'], shown['f1_interval'], '.3f')}"
+    others = [f"{name} {figure(shown[name], form='.3f')}" for name in ("precision", "recall")]
+    return ", ".join([f1, *others])
 
 
 def moved_threshold(names: Sequence[str], threshold: float | None) -> str:
@@ -71,17 +84,16 @@ def figure(value: float | None, interval: Sequence[float] | None = None, form: s
 
 def summary(scores: Scores) -> str:
     """A few lines, which follow the name of a split."""
-    shown = featured(scores)
-    details = [f"{shown['title']('F1')} {figure(shown['f1'], shown['f1_interval'], '.3f')}"]
-    details += [f"{name} {figure(shown[name], form='.3f')}" for name in ("precision", "recall")]
-    if scores["roc_auc"] is not None:
-        details.append(f"ROC AUC {scores['roc_auc']:.3f}")
-    warning = "With classes this uneven, accuracy says little: " if is_uneven(scores) else ""
-    return (
+    overall = (
         f"loss {figure(scores['loss'], scores['loss_interval'])}, "
         f"accuracy {figure(scores['accuracy'], scores['accuracy_interval'], '.2%')}, "
-        f"majority class {scores['majority_accuracy']:.2%}\n  {warning}{', '.join(details)}"
-    ) + (f"\n  {left_out(scores)}" if scores["left_out"] else "")
+        f"majority class {scores['majority_accuracy']:.2%}"
+    )
+    usual, rare = _in_words(featured(scores)), uneven(scores)
+    lines = [rare] if rare.endswith(usual) else [usual, rare]
+    if scores["roc_auc"] is not None:
+        lines[0] += f", ROC AUC {scores['roc_auc']:.3f}"
+    return "\n  ".join(filter(None, [overall, *lines, left_out(scores)]))
 
 
 def left_out(scores: Scores) -> str:

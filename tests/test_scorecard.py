@@ -26,11 +26,18 @@ def test_uneven_classes_show_the_rare_one_by_name(tmp_path, rare):
     names = ("common", "rare") if rare else ("rare", "common")
     model = as_custom(make_model(label_names=names), lambda rows: np.resize(logits, len(rows)))
     printed = describe(read_run(write_run(tmp_path, model, examples, layers=[])))
-    assert re.search(
-        r"says little: F1 of rare 0.222 \(.*\), precision 1.000, recall 0.125", printed
-    )
+    line = r"says little: F1 of rare 0.222 \(.*\), precision 1.000, recall 0.125"
+    assert re.search(line, printed)
     assert re.search(r"recall of rare +0.1250", repr(imdb_jax.evaluate(model, examples)))
-    assert "the recall of rare is 0.125" in Page(pages.write_page([tmp_path])).text
+    assert re.search(line, Page(pages.write_page([tmp_path])).text)
+
+
+def test_the_rarest_of_many_uneven_classes_is_named(tmp_path):
+    examples = Examples(EXAMPLES.texts, np.repeat([0, 1, 3], [5, 32, 3]))
+    model = make_model(label_names=("some", "most", "none", "few"))
+    printed = describe(read_run(write_run(tmp_path, model, examples)))
+    assert re.search(r"macro F1 .*\n.*says little: F1 of few ", printed)
+    assert re.search(r"\nmost +32 ", printed)
 
 
 def test_the_threshold_and_rows_left_out_are_shown(tmp_path):
@@ -45,7 +52,7 @@ def test_the_threshold_and_rows_left_out_are_shown(tmp_path):
 
 def test_a_run_of_format_1_gets_the_scores_that_follow_from_its_counts():
     run = read_run(ROOT / "tests" / "formats" / "v1" / "run-numpy")
-    expected = f"F1 of {run.metrics['label_names'][1]} {run.metrics['validation']['f1']:.3f} ("
+    expected = f"F1 of class 1 {run.metrics['validation']['f1']:.3f} ("
     assert expected in describe(run)
 
 

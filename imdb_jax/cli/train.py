@@ -14,6 +14,7 @@ CONFIG_HELP = (
     "a shipped config's name, FILE.py[:VARIANT] or a run's config.json (default: %(default)s); "
     "change it with --config.FIELD=VALUE"
 )
+_MOST_CLASSES_LISTED = 12  # the report has them all
 
 
 def add_verbs(verbs: Any) -> None:
@@ -53,6 +54,9 @@ def describe(run: "Run") -> str:
     for split, scores in scorecard.of_run(metrics).items():
         when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
         lines.append(f"{split.capitalize()}{when}: {scorecard.summary(scores)}")
+    if 2 < len(scores["classes"]) <= _MOST_CLASSES_LISTED:
+        header, rows = scorecard.class_table(scores)
+        lines.append(terminal.table([f"{split} class", *header[1:]], rows))
     lines.append(scorecard.moved_threshold(metrics["label_names"], scores["threshold"]))
     lines.append("Ranges are 95% intervals over the scored rows.")
     return "\n".join([*filter(None, lines), f"Run folder: {run.folder}"])

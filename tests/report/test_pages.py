@@ -145,7 +145,7 @@ def test_no_file_that_was_not_asked_for_replaces_a_users_own(tmp_path, monkeypat
 @pytest.mark.parametrize(("name", "text"), [("diagnostics.json", "[1]"), ("config.json", "[]")])
 def test_a_file_of_another_shape_is_refused(tmp_path, name, text):
     files.write_text(write_run(tmp_path) / name, text)
-    with pytest.raises(UserError, match="edited"):
+    with pytest.raises(UserError, match=f"{name} must hold a JSON object"):
         pages.write_page([tmp_path])
 
 

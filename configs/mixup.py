@@ -26,7 +26,9 @@ def mixup(config: Config) -> Step:
             params, batch.features, key, first_layer=lambda h: own * h + (1 - own) * h[partner]
         )
         losses = own * batch.weights * state.row_losses(mixed, batch.labels)
-        losses += (1 - own) * batch.weights[partner] * state.row_losses(mixed, batch.labels[partner])
+        losses += (
+            (1 - own) * batch.weights[partner] * state.row_losses(mixed, batch.labels[partner])
+        )
         logits, _ = state.apply_fn(params, batch.features, key)  # unmixed, for the history
         return losses.sum() + state.penalty(params), (logits, batch_stats)
 

@@ -8,13 +8,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.utils.class_weight import compute_sample_weight
 
+from imdb_jax import load_arrays
 from imdb_jax.baseline.network import layers_of
 from imdb_jax.config.fields import override
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.training.engine import make_engine
 from imdb_jax.training.trial import Trial
-from tests.reviews import problem_for, small_config
+from tests.reviews import problem_for, reviews, small_config
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -79,6 +81,35 @@ def test_fifty_steps_agree(changes):
         for ours, theirs in zip(in_keras_order(engine.weights()), model.get_weights(), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=0)
         assert output.penalty[0] == pytest.approx(float(sum(model.losses)), abs=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared_error"])
+def test_softmax_agrees(loss):
+    shared = {"optimizer.learning_rate": 1e-3, "train.batch_size": 70, "train.loss": loss}
+    config, (texts, _) = small_config(shared | {"train.class_weight": "balanced"}), reviews()
+    data = load_arrays(config, texts=texts, labels=[len(text) % 7 % 4 for text in texts])
+    x, y = data.train.rows.dense(), keras.utils.to_categorical(data.train.labels)
+    row_weights = compute_sample_weight("balanced", data.train.labels)
+    engines = [make_engine([c], data) for c in (config, override(config, {"backend": "numpy"}))]
+    layers = [keras.layers.Dense(16, "relu") for _ in range(2)] + [keras.layers.Dense(4, "softmax")]
+    model = keras.Sequential([keras.Input(x.shape[1:]), *layers])
+    model.set_weights(in_keras_order(engines[0].weights()))
+    model.compile("rmsprop", "mse" if loss == "squared_error" else "categorical_crossentropy")
+
+    for epoch in range(10):
+        plan = plan_epoch(0, epoch, len(x), 70)
+        outputs = [
+            engine.start_epoch(plan, np.full((1, 5), 1e-3, np.float32))() for engine in engines
+        ]
+        for padded in plan.batches:
+            batch = padded[padded >= 0]
+            model.train_on_batch(x[batch], y[batch], sample_weight=row_weights[batch])
+
+    for engine, output in zip(engines, outputs, strict=True):
+        for ours, theirs in zip(in_keras_order(engine.weights()), model.get_weights(), strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=0)
+        probabilities = data.task.probabilities(output.validation_logits[0])
+        np.testing.assert_allclose(probabilities, model(data.validation.rows.dense()), atol=1e-4)
 
 
 losses = st.lists(st.integers(0, 12).map(lambda n: 0.3 + n * 6e-5), min_size=1, max_size=25)

@@ -93,7 +93,10 @@ def _draft(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Draft:
     draft = _read(str(config)) if isinstance(config, str | Path) else _flatten(config)
     for name, value in _flatten(overrides or {}).items():
         options = {key: _example(draft[key]) for key in draft if key.startswith("options.")}
-        _set(draft, name, fields.converted(name, _value(name, value), options))
+        new = fields.converted(name, _value(name, value), options)
+        # A step's float options are traced, so a strength typed as 0 must stay a float.
+        is_strength = draft.get("train.step") and type(options.get(name)) is float
+        _set(draft, name, float(new) if is_strength and type(new) is int else new)
     return draft
 
 

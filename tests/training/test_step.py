@@ -78,7 +78,7 @@ def with_metrics(**own):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"train.step": imdb_jax.train_step}, "must take the config"),
+        ({"train.step": imdb_jax.train_step}, r"takes a function of \(config\)"),
         ({"train.step": lambda config: None}, "must return a function"),
         ({"train.step": lambda config: lambda state, batch, key: state}, r"\(state, metrics\)"),
         ({"train.step": with_metrics(rows=np.ones(3))}, "otherwise scalars"),

@@ -12,7 +12,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.tensor_file import Format
 
 FORMAT = Format("run", 1)
-SWEEP_FORMAT = Format("sweep", 1)
+SWEEP_FORMAT = Format("sweep", 2)
 
 CONFIG = "config.json"
 INPUTS = "inputs.json"  # fingerprints of rows and named files, written when the run starts

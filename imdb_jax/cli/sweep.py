@@ -1,7 +1,9 @@
 """The verbs that compare settings: sweep and experiment."""
 
 import argparse
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,15 @@ from imdb_jax.errors import UserError
 
 
 def add_verbs(verbs: Any) -> None:
-    sweep = verbs.add_parser("sweep", help="compare settings over several seeds")
+    sweep = verbs.add_parser("sweep", help="compare settings over several folds and seeds")
     sweep.add_argument("--config", default="baseline", help=CONFIG_HELP)
     sweep.add_argument(
         "--vary",
         action="append",
-        required=True,
+        default=[],
         metavar="FIELD=A,B",
-        help="a field and its values, such as model.hidden=(16,16),(64); or a JSON file of those",
+        help="a field and its values, such as model.hidden=(16,16),(64); whole configs, as in "
+        "config=baseline,mine.py; or a JSON file of those. Without it, cross-validate the config",
     )
     sweep.add_argument("--workdir", type=Path, required=True, help="the sweep's folder")
     sweep.add_argument("--trials", type=int, help="let Optuna propose this many settings")
@@ -31,7 +34,18 @@ def add_verbs(verbs: Any) -> None:
     experiment.set_defaults(run=_experiment)
 
     for study in (sweep, experiment):
-        study.add_argument("--seeds", type=int, help="trials for each setting")
+        study.add_argument("--seeds", type=int, help="repeats, each on its own fold (default: 5)")
+        study.add_argument(
+            "--against", metavar="SETTING", help="give differences from this control"
+        )
+        study.add_argument("--score", choices=("loss", "accuracy", "f1"), help="what to rank by")
+        study.add_argument("--at", choices=("best", "last"), help="the epoch to take the score at")
+        study.add_argument(
+            "--test",
+            action="store_true",
+            default=None,
+            help="once the ranking is fixed, score every setting on the test split",
+        )
         study.add_argument("--shard", metavar="I/N", help="do part I of N only, counting from 0")
         study.add_argument(
             "--distributed",
@@ -43,13 +57,30 @@ def add_verbs(verbs: Any) -> None:
         )
 
 
+@contextlib.contextmanager
+def _stopping_at_once() -> Iterator[None]:
+    """Finished trials are on disk, so an interrupted command waits for no epoch and no peer."""
+    from imdb_jax.runs import interruption
+    from imdb_jax.sweeps import hosts
+
+    try:
+        with interruption.prompt():
+            yield
+    except interruption.Interrupted as interrupt:
+        interruption.leave_at_exit(128 + interrupt.signal_number, always=hosts.joined())
+        raise
+
+
 def _sweep(arguments: argparse.Namespace) -> None:
     from imdb_jax.sweeps import api
     from imdb_jax.sweeps.grid import parse_grids
 
     grids = parse_grids(arguments.vary)
     budget = {"trials": arguments.trials, "minutes": arguments.minutes}
-    result = api.sweep(arguments.config, grids, arguments.workdir, **budget, **_options(arguments))
+    with _stopping_at_once():
+        result = api.sweep(
+            arguments.config, grids, arguments.workdir, **budget, **_options(arguments)
+        )
     terminal.show(str(result))
 
 
@@ -62,7 +93,9 @@ def _experiment(arguments: argparse.Namespace) -> None:
         return
     path = names.find_file(arguments.name, "experiments")
     workdir = arguments.workdir or Path("runs", path.stem)
-    terminal.show(str(factories.find(f"{path}:run")(workdir, **_options(arguments))))
+    with _stopping_at_once():
+        result = factories.find(f"{path}:run")(workdir, **_options(arguments))
+    terminal.show(str(result))
 
 
 def _options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -77,5 +110,6 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
         from imdb_jax.sweeps import hosts
 
         shard = hosts.join(arguments.distributed, shard if arguments.shard else None)
-    seeds = {} if arguments.seeds is None else {"seeds": arguments.seeds}
-    return {"overrides": arguments.overrides, "shard": shard, **seeds}
+    flags = {name: getattr(arguments, name) for name in ("seeds", "against", "score", "at", "test")}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return {"overrides": arguments.overrides, "shard": shard, **given}

@@ -1,140 +1,120 @@
 """Figures of a sweep, from its summary."""
 
 import math
-import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from imdb_jax.report import drawing
+from imdb_jax.report import drawing, forest
 from imdb_jax.report.drawing import ACCENT, INK, MUTED, Chart
+from imdb_jax.report.sweep_summary import Entry, by_rank, score_name
 from imdb_jax.report.wording import decimal, shorten
 
-MOST_SETTINGS = 24
+MOST_PANELS = 24
+_BLOWN_UP = 5  # times the usual highest loss
 _PANELS_ACROSS = 4
 _PANEL = (2.35, 1.45)  # inches, without the title
 _TITLE_CHARACTERS, _TITLE_LINES = 32, 7
-_LINE = 0.155  # inches
-
-Entry = Mapping[str, Any]
 
 
 def draw(summary: Entry) -> list[Chart]:
-    settings = summary["settings"]
-    shown = _best(settings)
+    settings, charts = summary["settings"], []
+    if len(settings) > 1 and any(setting["rank"] for setting in settings):
+        charts.append(_settings(summary))
+    if effects := [e for e in summary["effects"] if len(e["levels"]) <= MOST_PANELS]:
+        charts.append(_effects(summary, effects))
+    # A few keep the order given, which is usually that of their values.
+    shown = settings if len(settings) <= MOST_PANELS else by_rank(settings)[:MOST_PANELS]
     which = f" Only the best {len(shown)} of {len(settings)} are drawn." * (shown != settings)
-    charts = []
-    if any(setting["rank"] for setting in settings):
-        charts.append(_effects(summary, shown, which))
     if shown := [setting for setting in shown if (setting["curves"] or {}).get("val_loss")]:
-        charts.append(_curves(shown, which))
+        charts.append(_curves(shown, which, summary["at"]))
     return charts
 
 
-def by_rank(settings: Sequence[Entry]) -> list[Entry]:
-    return sorted(settings, key=lambda setting: setting["rank"] or math.inf)
+def _settings(summary: Entry) -> Chart:
+    rows = [
+        forest.Row(s["label"], s["difference"], s["rank"] == 1 or bool(s["tied_with_best"]))
+        for s in by_rank(summary["settings"])
+    ]
+    control = shorten(summary["against"], 40) if summary["against"] else "the best"
+    caption = f"Every setting in order of rank, less {control}. "
+    if len(summary["seeds"]) > 1:
+        caption += "Bars are 95% intervals. Green settings cannot be told apart from the best."
+    figure = forest.draw(rows, f"difference in validation {score_name(summary)}", zero=True)
+    return Chart("settings", "Each setting", caption, figure)
 
 
-def _best(settings: list[Entry]) -> list[Entry]:
-    """A few keep the order given, which is usually that of their values."""
-    return settings if len(settings) <= MOST_SETTINGS else by_rank(settings)[:MOST_SETTINGS]
+def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
+    """A dot for each level, under its factor's name, all on one scale."""
+    rows, pick = [], min if summary["score"] == "loss" else max
+    for effect in effects:
+        scores = [level["score"] for level in effect["levels"]]
+        best = pick(scores, key=lambda score: score["mean"])
+        rows.append(forest.Row(effect["field"], None, heading=True))
+        rows += [forest.Row(v["value"], v["score"], v["score"] is best) for v in effect["levels"]]
+    caption = f"The {score_name(summary)} at each value"
+    caption += ", averaged over the other factors." if len(summary["fields"]) > 1 else "."
+    if len(summary["seeds"]) > 1:
+        caption += " Bars are 95% intervals. Much of their noise is shared, so levels whose bars "
+        caption += "overlap may still differ."
+    figure = forest.draw(rows, f"validation {score_name(summary)}")
+    return Chart("effects", "Effect of each factor", caption, figure)
 
 
-def _curves(settings: Sequence[Entry], which: str) -> Chart:
-    titles = [_wrap(setting["label"], _TITLE_CHARACTERS, _TITLE_LINES) for setting in settings]
+def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
+    titles = [
+        forest.wrap(setting["label"], _TITLE_CHARACTERS, _TITLE_LINES) for setting in settings
+    ]
     down = math.ceil(len(settings) / _PANELS_ACROSS)
     across = math.ceil(len(settings) / down)
-    width, height = _PANEL[0], _PANEL[1] + 0.42 + _LINE * max(t.count("\n") + 1 for t in titles)
+    width, height = (
+        _PANEL[0],
+        _PANEL[1] + 0.42 + forest.LINE * max(t.count("\n") + 1 for t in titles),
+    )
     figure = drawing.new_figure((max(0.65 + across * width, 4.2), 0.6 + down * height))
     ceiling = _ceiling(settings)
     for index, (setting, title) in enumerate(zip(settings, titles, strict=True)):
         row, column = divmod(index, across)
         corner = 0.65 + column * width, 0.5 + (down - 1 - row) * height
         axes = drawing.add_axes(figure, *corner, width - 0.2, _PANEL[1])
-        _panel(axes, setting)
+        _panel(axes, setting, ceiling, at)
         axes.set_title(title, loc="left", size=8, weight="bold" if setting["rank"] == 1 else None)
-        axes.set(ylim=(0, ceiling), xlabel="epoch" * (index + across >= len(settings)))
+        axes.set(ylim=(0, 1.15 * ceiling), xlabel="epoch" * (index + across >= len(settings)))
         axes.set_ylabel("loss" * (column == 0))
         axes.tick_params(labelleft=column == 0)
     handles = [axes.plot([], color=color)[0] for color in (MUTED, ACCENT)]
     handles += axes.plot([], color=INK, linewidth=1, linestyle="--")
-    figure.legend(handles, ["training", "validation", "best loss"], loc="upper center", ncols=3)
-    caption = "Means over seeds, without any penalty. The best setting's title is bold." + which
+    figure.legend(
+        handles, ["training", "validation", f"at the {at} epoch"], loc="upper center", ncols=3
+    )
+    caption = "Means over repeats, without any penalty. The best setting's title is bold. A curve "
+    caption += "that would flatten the others runs along the top, with triangles." + which
     return Chart("curves", "Loss curves", caption, figure)
 
 
-def _panel(axes: Any, setting: Entry) -> None:
+def _panel(axes: Any, setting: Entry, ceiling: float, at: str) -> None:
     for name, color in (("loss", MUTED), ("val_loss", ACCENT)):
-        values = drawing.drawable(setting["curves"][name])
-        marker = "o" if len(values) == 1 else ""
-        axes.plot(range(1, len(values) + 1), values, color=color, linewidth=1.4, marker=marker)
-    best = setting["val_loss"]
-    if best:
-        axes.axhline(best["mean"], color=INK, linewidth=1, linestyle="--")
-    note = f"best {decimal(best['mean'])}" if best else "diverged"
-    axes.text(0.5, 0.98, note, transform=axes.transAxes, ha="center", va="top", size=8)
+        values = np.array(drawing.drawable(setting["curves"][name]))
+        epochs, marker = np.arange(1, len(values) + 1), "o" if len(values) == 1 else ""
+        axes.plot(epochs, np.minimum(values, ceiling), color=color, linewidth=1.4, marker=marker)
+        axes.plot(
+            epochs[values > ceiling], [ceiling] * (values > ceiling).sum(), "^", c=color, ms=3
+        )
+    loss = setting["val_loss"]
+    if loss:
+        axes.axhline(loss["mean"], color=INK, linewidth=1, linestyle="--")
+    note = f"{at} {decimal(loss['mean'])}" if loss else "diverged"
+    axes.text(0.5, 0.99, note, transform=axes.transAxes, ha="center", va="top", size=8)
     axes.locator_params(axis="x", nbins=4, integer=True, min_n_ticks=1)
     axes.grid(axis="y")
 
 
 def _ceiling(settings: Sequence[Entry]) -> float:
-    """One scale for all panels."""
-    losses = [
-        v for s in settings for curve in s["curves"].values() for v in drawing.drawable(curve)
+    """One scale for all panels. It holds every curve, but for one that would flatten the rest."""
+    peaks = [
+        np.nanmax([0.1, *drawing.drawable([*s["curves"]["loss"], *s["curves"]["val_loss"]])])
+        for s in settings
     ]
-    return 1.15 * min(float(np.nanmax([*losses, 0.1])), _loss_limit(settings))
-
-
-def _loss_limit(settings: Sequence[Entry]) -> float:
-    """Where a scale stops, so that a setting that blew up flattens no other."""
-    bests = [setting["val_loss"]["mean"] for setting in settings if setting["val_loss"]]
-    return max(1.0, 2 * min(bests, default=0))
-
-
-def _effects(summary: Entry, shown: Sequence[Entry], which: str) -> Chart:
-    """A dot and a bar for each level, under its factor's name, all on one scale."""
-    groups = {
-        effect["field"]: [(level["value"], level["val_loss"]) for level in effect["levels"]]
-        for effect in summary["effects"]
-    }
-    title, caption = "Effect of each factor", "Best validation loss at each value."
-    if len(groups) > 1:
-        caption = "Best validation loss at each value, averaged over the other factors."
-    if not groups or max(map(len, groups.values())) > MOST_SETTINGS:
-        groups = {"setting": [(setting["label"], setting["val_loss"]) for setting in shown]}
-        title, caption = "Each setting", "Best validation loss." + which
-    if len(summary["seeds"]) > 1:
-        caption += " Bars are 95% intervals over seeds."
-    names = [_wrap(name, 44, 4) for levels in groups.values() for name, _ in levels]
-    row_height = 0.1 + _LINE * max(name.count("\n") + 1 for name in names)
-    lines = [line for name in names for line in name.split("\n")]
-    margin = 0.3 + max(0.075 * max(map(len, lines), default=0), 0.085 * max(map(len, groups)))
-    rows = len(names) + len(groups)
-    figure = drawing.new_figure((margin + 4.2, rows * row_height + 0.62))
-    axes = drawing.add_axes(figure, margin, 0.52, 3.5, rows * row_height)
-    beside = {"transform": axes.get_yaxis_transform(), "va": "center"}
-    row, next_name = 0, iter(names)
-    for field, levels in groups.items():
-        axes.text(-0.03, row, shorten(field, 44), ha="right", weight="bold", **beside)
-        lowest = min((loss["mean"] for _, loss in levels if loss), default=None)
-        for _, loss in levels:
-            row += 1
-            axes.text(-0.03, row, next(next_name), ha="right", **beside)
-            axes.text(1.02, row, decimal(loss["mean"], 4) if loss else "diverged", size=8, **beside)
-            if loss:
-                color = ACCENT if loss["mean"] == lowest else MUTED
-                axes.plot(loss["mean"], row, "o", color=color, markersize=5)
-                axes.plot(drawing.drawable([loss["low"], loss["high"]]), [row, row], color=color)
-        row += 1
-    axes.set(ylim=(rows - 0.4, -0.5), yticks=[], xlabel="validation loss")
-    (left, right), limit = axes.get_xlim(), _loss_limit(shown)
-    axes.set_xlim((max(left, 0), min(right, limit)) if left < limit else (left, right))
-    axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
-    return Chart("effects", title, caption, figure)
-
-
-def _wrap(text: str, characters: int, lines: int) -> str:
-    text = shorten(text, characters * lines)
-    return textwrap.fill(text, characters, max_lines=lines, placeholder=" …")
+    usual = sorted(peaks)[(len(peaks) - 1) // 2]
+    return float(max(peak for peak in peaks if peak <= _BLOWN_UP * usual))

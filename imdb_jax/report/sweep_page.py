@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from imdb_jax import files, run_folder
+from imdb_jax import run_folder
 from imdb_jax.config import fields
-from imdb_jax.report import drawing, sweep_figures
+from imdb_jax.report import drawing, sweep_figures, sweep_summary
 from imdb_jax.report.rendering import config_rows, render, save_page
 
 
 def write_sweep_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
-    summary = files.read_json(folder / run_folder.SUMMARY)
-    run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
+    summary = sweep_summary.read_summary(folder)
     base = config_rows(fields.from_dict(summary["base_config"]))
     with drawing.style():
         charts = sweep_figures.draw(summary)
@@ -18,8 +17,9 @@ def write_sweep_page(folder: Path, output: Path | None = None, figures: str | No
             "sweep.html",
             title=summary["title"] or folder.resolve().name,
             sweep=summary,
-            ranking=sweep_figures.by_rank(summary["settings"]),
-            config=[field for field in base if field["name"] not in summary["fields"]],
+            ranking=sweep_summary.by_rank(summary["settings"]),
+            words=sweep_summary,
+            config=[field for field in base if field["name"] not in summary["differing"]],
             charts=charts,
             links_to_winner=not output and (folder / run_folder.BEST / run_folder.REPORT).is_file(),
         )

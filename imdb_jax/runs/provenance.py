@@ -9,6 +9,7 @@ from typing import Any
 from imdb_jax import run_folder
 from imdb_jax.config import factories, fields
 from imdb_jax.config.conflicts import custom_factories
+from imdb_jax.config.fingerprint import fingerprint
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.features.selection import vocabulary_text
@@ -22,9 +23,30 @@ def inputs(config: Config, dataset: Dataset) -> dict[str, str | None]:
 
 
 def named_files(config: Config) -> dict[str, str | None]:
+    code = {reference: digest(factories.source(reference)) for reference in factories_of(config)}
+    return {**code, **data_files(config)}
+
+
+def factories_of(config: Config) -> tuple[str, ...]:
+    return (*custom_factories(config).values(), *config.train.metrics)
+
+
+def code_digests(reference: str) -> list[str]:
+    """Of a factory's files, and of just the code and values that it uses."""
+    return [digest(factories.source(reference)), fingerprint(factories.find(reference))]
+
+
+def same_code(reference: str, then: list[str] | str | None, now: list[str]) -> bool:
+    """Compares two `code_digests`. Format 1 stored only the first."""
+    if not isinstance(then, list):
+        return then == now[0]
+    # Bytecode changes with Python's version, but unchanged files are the same code. Not so for a
+    # module, whose digest leaves out what it imports.
+    return then[1] == now[1] or (then[0] == now[0] and factories.is_file(reference))
+
+
+def data_files(config: Config) -> dict[str, str | None]:
     prints: dict[str, str | None] = {}
-    for reference in (*custom_factories(config).values(), *config.train.metrics):
-        prints[reference] = digest(factories.source(reference))
     if config.features.vocabulary_file:
         prints[config.features.vocabulary_file] = digest(vocabulary_text(config.features))
     start = Path(config.train.continue_from)

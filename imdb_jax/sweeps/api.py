@@ -3,14 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from imdb_jax.config.loading import ConfigLike, name_of
+from imdb_jax.config import fields
+from imdb_jax.config.loading import ConfigLike
+from imdb_jax.config.schema import Config
+from imdb_jax.data.dataset import Loader
 from imdb_jax.errors import UserError
 from imdb_jax.files import PathLike, typed_path
+from imdb_jax.runs import interruption
+from imdb_jax.sweeps.grid import Grid, Space
+from imdb_jax.sweeps.ranking import Ranking
 from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.study import Study
-from imdb_jax.training.inputs import load_data, resolve_config
+from imdb_jax.training.inputs import resolve_config
 
-Grids = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+Grids = Grid | Sequence[Grid]
 
 
 def sweep(
@@ -18,52 +24,112 @@ def sweep(
     vary: Grids,
     workdir: PathLike,
     *,
-    seeds: int = 3,
+    seeds: int = 5,
     overrides: Mapping[str, Any] | None = None,
     texts: Sequence[str] | None = None,
     labels: Sequence[object] | None = None,
+    against: str | None = None,
+    score: str = "loss",
+    at: str = "best",
+    test: bool = False,
     trials: int | None = None,
     minutes: float | None = None,
     shard: tuple[int, int] = (0, 1),
     question: str = "",
     quiet: bool = False,
 ) -> SweepResult:
-    """Trains every combination of the values in `vary`, `seeds` times each, and ranks them.
+    """Trains every combination of the values in `vary` on several folds, and ranks them.
 
-    `vary` maps fields to values, or is a list of such grids. With `trials` or `minutes`, Optuna
-    proposes the settings instead. Called again, it trains only what is missing.
+    Called again, it trains only what is missing.
+
+    Args:
+        config: What all settings start from: a shipped name, a file, or a loaded config.
+        vary: Values to try by field, or a list of such grids. The field `config` takes whole
+            configs: names and files, or a dictionary of names and loaded configs. `{}`
+            cross-validates `config` alone.
+        workdir: The sweep's folder.
+        seeds: Repeats of each setting. Each has its own seed and fold.
+        overrides: New values by field, for all settings.
+        texts: Texts to use in place of the config's data.
+        labels: One for each of `texts`.
+        against: The control to give differences from, such as `"baseline"` or `"l2=0"`. None
+            takes the winner.
+        score: What to rank by: `"loss"`, `"accuracy"` or `"f1"`.
+        at: The epoch to take it at: `"best"` or `"last"`.
+        test: Whether to score every setting on the test split as well. It changes no rank.
+        trials: Lets Optuna propose this many settings. A value may then be a range, `"0..0.8"`.
+        minutes: Lets Optuna propose settings for this long.
+        shard: `(i, n)` trains only part `i` of `n`, counting from 0.
+        question: A line to head the table and the report.
+        quiet: Whether to leave out notes and progress.
+
+    Returns:
+        The result, which prints as a table. It has `summary`, the tidy rows `settings`, `trials`
+        and `histories`, and `rerank`.
+
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("good", "bad")]
+    >>> result = sweep(
+    ...     "baseline", {"optimizer.learning_rate": [1e-5, 0.01]}, "rates", texts=texts,
+    ...     labels=["good", "bad"] * 50, overrides={"backend": "numpy"}, quiet=True,
+    ... )
+    >>> [(row["setting"], row["tied_with_best"]) for row in result.settings]
+    [('learning_rate=1e-05', False), ('learning_rate=0.01', True)]
     """
     grids = [vary] if isinstance(vary, Mapping) else list(vary)
-    if both := [name for grid in grids for name in grid if name in (overrides or {})]:
+    shared = fields.flatten(overrides or {})
+    if both := [name for grid in grids for name in grid if name in shared]:
         raise UserError(f"{both[0]} is both set and varied. Leave one out.")
-    # A sweep reads its data more than once.
+    # A sweep may read its data more than once.
     texts = list(texts) if isinstance(texts, Iterator) else texts
     labels = list(labels) if isinstance(labels, Iterator) else labels
+
+    def resolve(start: ConfigLike, changes: Mapping[str, Any]) -> Config:
+        return resolve_config(start, {**shared, **changes}, texts, labels)
+
     study = Study(
-        resolve_config(config, overrides, texts, labels),
-        grids,
+        Space(config, grids, resolve),
         seeds,
         typed_path(workdir),
-        load=lambda data: load_data(data, texts, labels, quiet=quiet),
-        title=f"Sweep of {name_of(config)}",
-        question=question,
-        quiet=quiet,
+        Ranking(against, score, at),
+        Loader(texts, labels, quiet=quiet).load,
+        test,
+        question,
+        quiet,
     )
-    if trials is None and minutes is None:
-        return study.run_grid(shard)
-    if shard != (0, 1):
-        raise UserError("A search decides as it goes, so it cannot be split with --shard.")
-    return study.run_search(trials, minutes)
+    with interruption.prompt():
+        if trials is None and minutes is None:
+            return study.run_grid(shard)
+        if shard != (0, 1):
+            raise UserError("A search decides as it goes, so it cannot be split with --shard.")
+        return study.run_search(trials, minutes)
 
 
 def experiment(
-    config: ConfigLike, vary: Grids, shared: Mapping[str, Any], *, about: str, seeds: int = 5
+    config: ConfigLike, vary: Grids, shared: Mapping[str, Any], *, about: str, **defaults: Any
 ) -> Callable[..., SweepResult]:
-    """A ready-made sweep: the `run` of an experiment file. It takes `sweep`'s other arguments."""
+    """A ready-made sweep: the `run` of an experiment file.
+
+    Args:
+        config: As for `sweep`.
+        vary: As for `sweep`.
+        shared: New values by field, for all settings. A caller's `overrides` go on top.
+        about: The file's docstring, whose first line is the question that it asks.
+        **defaults: Any of `sweep`'s keywords, such as `seeds` or `against`.
+
+    Returns:
+        A function that takes a folder and `sweep`'s keywords, and runs the sweep.
+
+    >>> run = experiment(
+    ...     "baseline", {"penalty.l2": [0, 0.1]}, {"backend": "numpy"},
+    ...     about="Does L2 help?", seeds=2, against="l2=0",
+    ... )
+    >>> texts = [f"{word} film {n}" for n in range(50) for word in ("good", "bad")]
+    >>> run("l2", texts=texts, labels=["good", "bad"] * 50, quiet=True).summary["against"]
+    'l2=0.0'
+    """
 
     def run(workdir: PathLike, *, overrides: Any = None, **options: Any) -> SweepResult:
-        defaults: dict[str, Any] = {"seeds": seeds, "question": about.splitlines()[0]}
-        changes = {**shared, **(overrides or {})}
-        return sweep(config, vary, workdir, overrides=changes, **defaults | options)
+        options = {"question": (about or "").strip().partition("\n")[0]} | defaults | options
+        return sweep(config, vary, workdir, overrides={**shared, **(overrides or {})}, **options)
 
     return run

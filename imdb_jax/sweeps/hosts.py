@@ -1,10 +1,12 @@
 """Several processes under `jax.distributed`: each trains its share, then hands it to the first."""
 
 import json
+import socket
 import sys
 from typing import Any
 
 from imdb_jax.errors import UserError
+from imdb_jax.runs import interruption
 from imdb_jax.sweeps.ledger import Record
 
 _PATIENCE_MS = 7 * 24 * 3600 * 1000  # a process that dies ends the wait sooner
@@ -25,8 +27,11 @@ def join(address: str, shard: tuple[int, int] | None) -> tuple[int, int]:
             "num_processes": shard[1],
             "cluster_detection_method": "deactivate",
         }
+        _check_address(address, listens=shard[0] == 0)
+    # That service would swallow SIGTERM, and go on until the scheduler kills the process.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
-        jax.distributed.initialize(**explicit)
+        interruption.in_thread(lambda: jax.distributed.initialize(**explicit))
     except (ValueError, RuntimeError) as error:
         raise UserError(
             f"Cannot join other processes: {error}\n"
@@ -35,12 +40,32 @@ def join(address: str, shard: tuple[int, int] | None) -> tuple[int, int]:
     return jax.process_index(), jax.process_count()
 
 
+def _check_address(address: str, *, listens: bool) -> None:
+    """JAX crashes the process if it cannot listen."""
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise UserError(f"--distributed takes HOST:PORT, not {address!r}.")
+    if listens:
+        family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+        try:
+            socket.create_server((host.strip("[]"), int(port)), family=family).close()
+        except OSError as error:
+            cause = str(error.strerror).partition(" (")[0]
+            raise UserError(
+                f"Cannot listen on {address}: {cause}. Give process 0's host, and a free port."
+            ) from error
+
+
 def joined() -> bool:
     return "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized()
 
 
 def gather(own: list[Record], index: int, count: int) -> list[Record]:
     """Returns the others' records in process 0, so that hosts need share no disk."""
+    return interruption.in_thread(lambda: _gather(own, index, count))
+
+
+def _gather(own: list[Record], index: int, count: int) -> list[Record]:
     import jax
 
     # A collective would time out on a slow peer. The coordinator's store waits, but JAX gives

@@ -1,125 +1,147 @@
 """A sweep's folder: a file for each finished trial, which any number of processes may add to."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from imdb_jax import files, run_folder
-from imdb_jax.config import fields, values
+from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.runs import provenance, workdir
+from imdb_jax.sweeps.grid import CONFIG
+from imdb_jax.sweeps.scorecard import Scores
 from imdb_jax.training.trial import Trial
 
 Record = dict[str, Any]
 
 RESULTS, TRIALS = "results.csv", "trials"
-_COLUMNS = (
-    *("seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"),
-    *("loss", "penalty", "seconds"),
+_OWN = (
+    *(run_folder.SWEEP, RESULTS, TRIALS, run_folder.SUMMARY, run_folder.REPORT),
+    *(run_folder.CONFIG, run_folder.BEST, "figures"),
 )
 
 
-def record_of(trial: Trial) -> Record:
-    return {
-        **run_folder.SWEEP_FORMAT.stamp(),
-        "config": fields.as_dict(trial.config),
-        "status": trial.status,
-        "best_epoch": trial.best_epoch,
-        "history": trial.history,
-    }
+def row_at(record: Record, at: str) -> dict[str, float]:
+    """The history's row for the `best` or the `last` epoch."""
+    return record["history"][epoch_at(record, at) - 1]
 
 
-def best_row(record: Record) -> dict[str, float]:
-    """Empty for a trial that diverged in its first epoch."""
-    return record["history"][record["best_epoch"] - 1] if record["best_epoch"] else {}
-
-
-class Ledger:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._records: dict[Config, Record] = {}
-        self._seen: set[str] = set()
-
-    def claim(self, base: Config, varied: Sequence[str], inputs: dict[str, Any]) -> None:
-        """Refuses a folder whose trials came from another config, other data or other code."""
-        marker = self.folder / run_folder.SWEEP
-        with workdir.locked(self.folder, ".writing", wait=True):
-            stored = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base)}
-            if not marker.exists():
-                taken = (RESULTS, TRIALS, run_folder.SUMMARY, run_folder.REPORT, run_folder.CONFIG)
-                workdir.refuse_taken(self.folder, (*taken, run_folder.BEST, "figures"), "sweep")
-            elif (self.folder / TRIALS).exists():  # a sweep that never began binds no other
-                stored = files.read_json(marker)
-            run_folder.SWEEP_FORMAT.check(stored, marker)
-            known = stored.get("inputs", {})
-            pair = map(provenance.result_settings, (fields.from_dict(stored["config"]), base))
-            changes = [
-                line for line in fields.differences(*pair) if line.split(":")[0] not in varied
-            ]
-            changes += [
-                f"{name}: changed"
-                for name in inputs
-                if known.get(name, inputs[name]) != inputs[name]
-            ]
-            if changes:
-                raise UserError(
-                    f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
-                    "Use another --workdir."
-                )
-            files.write_json(marker, stored | {"inputs": known | inputs})
-
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def get(self, config: Config) -> Record | None:
-        return self._records.get(provenance.result_settings(config))
-
-    def refresh(self) -> None:
-        """Reads what other processes, or earlier runs, have finished."""
-        for path in (self.folder / TRIALS).glob("*.json"):
-            if path.name not in self._seen:
-                try:
-                    record = files.read_json(path)
-                except UserError:
-                    continue  # damaged, so its trial is missing and runs again
-                run_folder.SWEEP_FORMAT.check(record, path)
-                self._records[_key(record)] = record
-                self._seen.add(path.name)
-
-    def add(self, record: Record) -> None:
-        path = self.folder / TRIALS / f"{trial_name(_key(record))}.json"
-        files.write_json(path, record)
-        self._records[_key(record)] = record
-        self._seen.add(path.name)
-
-    def write_results(self, trials: Sequence[Config], varied: Sequence[str]) -> None:
-        """The rows follow the plan, whatever order the trials finished in."""
-        with workdir.locked(self.folder, ".writing", wait=True):
-            self.refresh()
-            rows = [_row(record, varied) for record in map(self.get, trials) if record]
-            extra = {name: None for row in rows for name in row if name.startswith("val_")}
-            files.write_csv(
-                self.folder / RESULTS, list({**dict.fromkeys((*varied, *_COLUMNS)), **extra}), rows
-            )
+def epoch_at(record: Record, at: str) -> int:
+    return record["best_epoch"] if at == "best" else len(record["history"])
 
 
 def trial_name(config: Config) -> str:
     return provenance.digest(fields.identity(provenance.result_settings(config)))[:16]
 
 
-def _key(record: Record) -> Config:
-    return provenance.result_settings(fields.from_dict(record["config"]))
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._marker = folder, folder / run_folder.SWEEP
+        self._records: dict[Config, Record] = {}
+        self._seen: set[str] = set()
+        self._code: dict[str, list[str]] = {}  # of each factory, as it is now
+        self._stored = self._read_marker()
 
+    @property
+    def has_folds(self) -> bool:
+        """A sweep that format 1 began goes on as it was, with all repeats on the same rows."""
+        return not self._stored or self._stored["format_version"] > 1
 
-def _row(record: Record, varied: Sequence[str]) -> dict[str, Any]:
-    flat, history = fields.flatten(record["config"]), record["history"]
-    return {
-        **(best_row(record) if record["status"] == "finished" else {}),
-        **{name: values.spell(flat[name]) for name in varied},
-        "seed": flat["seed"],
-        "status": record["status"],
-        "epochs": len(history),
-        "best_epoch": record["best_epoch"] or None,
-        "seconds": round(sum(row["seconds"] for row in history), 3),
-    }
+    def as_stored(self, config: Config) -> Config:
+        return fields.as_stored(config, self._stored["config"]) if self._stored else config
+
+    def claim(self, base: Config, varied: Sequence[str], inputs: Mapping[str, Any]) -> None:
+        """Refuses a folder whose trials came from another config or other data."""
+        with workdir.locked(self.folder, ".writing", wait=True):
+            if not files.is_ours(self._marker):
+                workdir.refuse_taken(self.folder, _OWN, "sweep")
+            new = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base), "inputs": {}}
+            stored = self._read_marker() or new
+            known = stored["inputs"]
+            pair = map(provenance.result_settings, (fields.from_dict(stored["config"]), base))
+            changes = [
+                line
+                for line in fields.differences(*pair)
+                if CONFIG not in varied and line.split(":")[0] not in varied
+            ]
+            changes += [f"{n}: changed" for n in inputs if known.get(n, inputs[n]) != inputs[n]]
+            if changes:
+                raise UserError(
+                    f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
+                    "Use another --workdir."
+                )
+            # Format 1 kept one hash of each factory's file here, for all trials.
+            for name, now in self._code.items():
+                if known.get(name) == now[0]:
+                    known[name] = now
+            self._stored = stored | {"inputs": known | dict(inputs)}
+            files.write_json(self._marker, self._stored)
+
+    def note_code(self, config: Config) -> None:
+        """Call before `claim`, for each config to look up."""
+        for reference in provenance.factories_of(config):
+            if reference not in self._code:
+                self._code[reference] = provenance.code_digests(reference)
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __contains__(self, config: Config) -> bool:
+        """Whether it has been trained, if only with code that has changed since."""
+        return provenance.result_settings(config) in self._records
+
+    def get(self, config: Config) -> Record | None:
+        record = self._records.get(provenance.result_settings(config))
+        if record is None:
+            return None
+        then = record.get("code", self._stored["inputs"])
+        references = provenance.factories_of(config)
+        same = all(provenance.same_code(r, then.get(r), self._code[r]) for r in references)
+        return record if same else None
+
+    def refresh(self) -> None:
+        """Reads what other processes, or earlier runs, have finished."""
+        for path in (self.folder / TRIALS).glob("*.json"):
+            if path.name not in self._seen and files.is_ours(path):
+                try:
+                    record = files.read_json(path)
+                except UserError:
+                    continue  # damaged, so its trial is missing and runs again
+                run_folder.SWEEP_FORMAT.check(record, path)
+                config = fields.from_dict(record["config"])
+                self._records[provenance.result_settings(config)] = record
+                if self._is_current(config):  # or else another shard may yet replace it
+                    self._seen.add(path.name)
+
+    def add_trial(self, trial: Trial, scores: dict[str, Scores]) -> None:
+        record = {
+            **run_folder.SWEEP_FORMAT.stamp(),
+            "config": fields.as_dict(trial.config),
+            "code": {name: self._code[name] for name in provenance.factories_of(trial.config)},
+            "status": trial.status,
+            "best_epoch": trial.best_epoch,
+            "history": trial.history,
+            "scores": scores,
+        }
+        self.add(trial.config, record)
+
+    def add(self, config: Config, record: Record) -> None:
+        path = self.folder / TRIALS / f"{trial_name(config)}.json"
+        record = record | run_folder.SWEEP_FORMAT.stamp()
+        files.write_text(path, json.dumps(record) + "\n", overwrite=True)  # its name is a hash
+        self._records[provenance.result_settings(config)] = record
+        self._seen.add(path.name)
+
+    def _is_current(self, config: Config) -> bool:
+        unused = set(provenance.factories_of(config)) - self._code.keys()
+        return bool(unused or self.get(config))
+
+    def _read_marker(self) -> dict[str, Any]:
+        """Empty for a sweep that never began, which binds no other."""
+        if not (files.is_ours(self._marker) and (self.folder / TRIALS).exists()):
+            return {}
+        stored = files.read_json(self._marker)
+        run_folder.SWEEP_FORMAT.check(stored, self._marker)
+        return stored

@@ -1,24 +1,36 @@
 """Sets published figures beside measured ones."""
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from imdb_jax import files, machine, run_folder, terminal
 from imdb_jax.config.loading import resolve
-from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.dataset import Loader
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
 from imdb_jax.run_folder import Run
+from imdb_jax.runs import interruption
 from imdb_jax.runs.run import train_in_folder
-from imdb_jax.sweeps import grid, statistics
+from imdb_jax.sweeps import grid, intervals
 
 TOLERANCES = {"loss": 0.015, "accuracy": 1.0}
 
 _COLUMNS = ("config", "on", "figure", "published", "measured", "agrees")
+_RULE = (
+    f"A figure agrees if the mean is within {TOLERANCES['loss']} of the published loss, or "
+    f"{TOLERANCES['accuracy']:g} point of the accuracy.\nIt differs if the whole 95% interval is "
+    "further away than that, and otherwise needs more seeds."
+)
+_ONE_RUN = (
+    "One run can neither agree nor disagree: its seed and validation rows alone move a figure by\n"
+    "about as much as the tolerance, and it cannot show by how much. Use --seeds 5."
+)
 
 
 @dataclass(frozen=True)
@@ -38,14 +50,20 @@ def reproduce(
     seeds: int = 5,
     overrides: Mapping[str, Any] | None = None,
     shard: tuple[int, int] = (0, 1),
+    **ranking: Any,
 ) -> str:
+    if ranking:
+        raise UserError(f"This experiment ranks nothing. Leave out --{min(ranking)}.")
     if shard != (0, 1):
         raise UserError("This experiment is short and runs in one process. Leave out --shard.")
     if {"seed", "data.split_seed"} & set(overrides or ()):
         raise UserError("This experiment sets seed and data.split_seed itself. Use --seeds.")
     names = list(dict.fromkeys(claim.config for claim in claims))
     grid.require_room(len(names), seeds)
-    runs = _train_all(list(itertools.product(names, range(seeds))), folder, overrides or {})
+    for name in ("published.csv", run_folder.REPORT):
+        files.refuse_foreign(folder / name)
+    with interruption.prompt():
+        runs = _train_all(list(itertools.product(names, range(seeds))), folder, overrides or {})
     rows = [
         _compare(claim, figure, [runs[claim.config, seed] for seed in range(seeds)])
         for claim, figure in itertools.product(claims, TOLERANCES)
@@ -57,25 +75,29 @@ def reproduce(
     first_seeds = [runs[name, 0].folder for name in names]
     report = pages.write_comparison_page(first_seeds, folder / run_folder.REPORT, "svg")
     notes = dict.fromkeys(note for name in names for note in runs[name, 0].metrics["data"]["notes"])
-    return "\n".join([*notes, "", terminal.table(_COLUMNS, rows), "", f"Report: {report}"])
+    table = terminal.table(_COLUMNS, rows)
+    return "\n".join(
+        [*notes, "", table, "", _ONE_RUN if seeds == 1 else _RULE, f"Report: {report}"]
+    )
 
 
 def _train_all(
     jobs: Sequence[tuple[str, int]], folder: Path, overrides: Mapping[str, Any]
 ) -> dict[tuple[str, int], Run]:
-    def train_one(name: str, seed: int) -> Run:
+    def train_one(name: str, seed: int) -> Iterator[tuple[tuple[str, int], Run]]:
         config = resolve(name, {**overrides, "seed": seed, "data.split_seed": seed})
-        dataset = load_dataset(config.data)
-        return train_in_folder(config, dataset, folder / f"{name}-{seed}", quiet=True, report=False)
+        with reading:
+            dataset = loader.load(config.data)
+        own = folder / f"{name}-{seed}"
+        yield (name, seed), train_in_folder(config, dataset, own, quiet=True, report=False)
 
-    runs, pool = {}, ThreadPoolExecutor(min(machine.cores(), 4))
-    try:
-        with terminal.Progress(len(jobs), "run", every=5) as progress:
-            for job, run in zip(jobs, pool.map(lambda job: train_one(*job), jobs), strict=True):
-                runs[job] = run
-                progress.advance(status=job[0])
-    finally:
-        pool.shutdown(cancel_futures=True)
+    loader, reading, runs = Loader(), threading.Lock(), {}
+    calls = [functools.partial(train_one, *job) for job in jobs]
+    finishing = interruption.in_threads(calls, min(machine.cores(), 4))
+    with terminal.Progress(len(jobs), "run", every=5) as progress, contextlib.closing(finishing):
+        for job, run in finishing:
+            runs[job] = run
+            progress.advance(status=job[0])
     return runs
 
 
@@ -85,9 +107,17 @@ def _compare(claim: Claim, figure: str, runs: Sequence[Run]) -> tuple[str, ...]:
     on_test = claim.on == "test" or runs[0].config.data.validation == "test"
     if on_test and runs[0].metrics["test"] is None:
         return (*start, "no test split", "-")
-    measured = statistics.estimate([_read(run, claim.on)[figure] for run in runs])
-    agrees = abs(measured["mean"] - published) <= TOLERANCES[figure]
-    return (*start, statistics.spell(measured, form), "yes" if agrees else "NO")
+    measured = intervals.estimate([_read(run, claim.on)[figure] for run in runs])
+    return (*start, intervals.spell(measured, form), _agreement(measured, published, figure))
+
+
+def _agreement(measured: intervals.Estimate, published: float, figure: str) -> str:
+    if measured["high"] is None:
+        return "one run"
+    beyond = abs(measured["mean"] - published) - TOLERANCES[figure]
+    if beyond <= 0:
+        return "yes"
+    return "differs" if beyond > measured["high"] - measured["mean"] else "needs more seeds"
 
 
 def _read(run: Run, on: str) -> dict[str, float]:

@@ -1,63 +1,150 @@
-"""What a sweep returns, and how it reads in a terminal."""
+"""What a sweep returns, and how it reads in a terminal and in a notebook."""
 
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import run_folder, terminal
-from imdb_jax.sweeps.statistics import spell
+from imdb_jax import notebook, run_folder, terminal
+from imdb_jax.config import fields
+from imdb_jax.errors import UserError
+from imdb_jax.report.sweep_summary import (
+    by_rank,
+    interval_note,
+    is_reference,
+    reference_name,
+    score_name,
+)
+from imdb_jax.sweeps import tables
+from imdb_jax.sweeps.intervals import spell
+from imdb_jax.sweeps.ranking import Entry, Ranking, Trials, analyse
+from imdb_jax.sweeps.tables import Row
+from imdb_jax.sweeps.verdict import verdict
 from imdb_jax.text import printable
 
 _MOST_ROWS = 20
+_SHARD_DONE = "This shard is done. The last one to finish ranks the trials in {}."
 
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
+    """`settings`, `trials` and `histories` are lists of rows, ready for `pandas.DataFrame`."""
+
     folder: Path
     summary: dict[str, Any] | None  # as in summary.json; None while other shards have work left
+    records: Trials = field(default_factory=dict)
+    ranking: Ranking = Ranking()  # noqa: RUF009 (it is frozen)
+
+    @property
+    def settings(self) -> list[Row]:
+        """A row for each setting. Each figure has its interval in `NAME_low` and `NAME_high`."""
+        return tables.setting_rows(list(self.records), self._finished()["settings"])
+
+    @property
+    def trials(self) -> list[Row]:
+        """A row for each finished trial, as in results.csv."""
+        return tables.trial_rows(self.records, self.ranking)
+
+    @property
+    def histories(self) -> list[Row]:
+        """A row for each epoch of each trial."""
+        return tables.epoch_rows(self.records)
+
+    def rerank(
+        self, only: Callable[[Row], Any] | None = None, **changes: str | None
+    ) -> "SweepResult":
+        """The same trials, compared in another way. Nothing is trained or written.
+
+        Args:
+            only: Takes a row of `settings`, and says whether to keep that setting.
+            **changes: New values for `against`, `score` or `at`, as `sweep` takes them.
+        """
+        rows = zip(self.records.items(), self.settings, strict=True)
+        records = dict(pair for pair, row in rows if only is None or only(row))
+        if not records:
+            raise UserError("`only` keeps none of the settings.")
+        ranking = dataclasses.replace(self.ranking, **changes)  # type: ignore[arg-type]
+        summary = summarize(self._finished() | {"winner": None}, records, ranking)
+        return SweepResult(self.folder, summary, records, ranking)
 
     def __fspath__(self) -> str:
         return str(self.folder)
 
     def __repr__(self) -> str:
-        if self.summary is None:
-            return f"This shard is done. The last one to finish ranks the trials in {self.folder}."
-        summary = self.summary
-        parts = [summary["question"], _ranking(summary["settings"])]
+        if (summary := self.summary) is None:
+            return _SHARD_DONE.format(self.folder)
+        header, rows = _table(summary)
+        parts = [summary["question"], terminal.table(header, rows[:_MOST_ROWS])]
+        if len(rows) > _MOST_ROWS:
+            parts[-1] += f"\n... and {len(rows) - _MOST_ROWS} more in the report"
         if len(summary["fields"]) > 1:
-            parts.append(_effects(summary["effects"]))
+            parts.append(_effects(summary))
         lines = [printable(summary["verdict"])]
         if (winner := summary["winner"]) and (test := winner["test"]):
-            lines.append(f"Its test loss is {test['loss']:.4f}, accuracy {test['accuracy']:.2%}.")
-        lines.append(f"Report: {self.folder / run_folder.REPORT}")
+            lines.append(
+                f"The model in best/ has test loss {test['loss']:.4f}, "
+                f"accuracy {test['accuracy']:.2%}."
+            )
+        lines += [interval_note(summary), f"Report: {self.folder / run_folder.REPORT}"]
         return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
 
+    def _repr_html_(self) -> str | None:
+        if (summary := self.summary) is None:
+            return None
+        return notebook.table(*_table(summary), f"{summary['verdict']} {interval_note(summary)}")
 
-def _ranking(settings: list[dict[str, Any]]) -> str:
-    ranked = sorted(settings, key=lambda entry: entry["rank"] or len(settings) + 1)
+    def _finished(self) -> dict[str, Any]:
+        if self.summary is None:
+            raise UserError(_SHARD_DONE.format(self.folder))
+        return self.summary
+
+
+def summarize(about: Mapping[str, Any], records: Trials, ranking: Ranking) -> dict[str, Any]:
+    """`about` is the part of summary.json that does not depend on the records."""
+    summary = {**about, **analyse(records, ranking, fields.from_dict(about["base_config"]))}
+    return summary | {"verdict": " ".join([verdict(summary), *about["cautions"]])}
+
+
+def _table(summary: Entry) -> tuple[list[str], list[list[Any]]]:
+    name = score_name(summary)
+    places, scale = ("4f", 1) if summary["score"] == "loss" else ("2f", 100)
+    name += " %" * (scale > 1)
+
+    def score(figure: Any) -> str:
+        return spell(figure, f".{places}", scale)
+
+    def difference(entry: Entry, figure: Any) -> str:
+        return "-" if is_reference(summary, entry) else spell(figure, f"+.{places}", scale)
+
+    columns: dict[str, Callable[[Entry], Any]] = {
+        "setting": lambda entry: entry["label"],
+        "rank": lambda e: f"{'tied ' * bool(e['tied_with_best'] and e['rank'] > 1)}{e['rank']}",
+        f"val_{name}".replace("class-weighted ", "weighted_"): lambda entry: score(entry["score"]),
+        f"from {reference_name(summary)}": lambda entry: difference(entry, entry["difference"]),
+        "val_loss": lambda entry: spell(entry["val_loss"]),
+        "val_accuracy %": lambda entry: spell(entry["val_accuracy"], ".2f", 100),
+        "gap": lambda entry: spell(entry["gap"], ".3f"),
+        "best epoch": lambda entry: f"{entry['best_epoch']:.1f}",
+    }
+    if any(entry["test"] for entry in summary["settings"]):
+        columns[f"test {name}".replace("class-", "")] = lambda entry: score(entry["test"]["score"])
+        columns["test difference"] = lambda entry: difference(entry, entry["test"]["difference"])
+        columns["test accuracy %"] = lambda entry: spell(entry["test"]["accuracy"], ".2f", 100)
     rows = [
-        (
-            entry["label"],
-            entry["rank"] or "diverged",
-            spell(entry["val_loss"]),
-            "-" if entry["rank"] == 1 else spell(entry["difference"], "+.4f"),
-            spell(entry["val_accuracy"], ".2f", 100),
-            spell(entry["gap"], ".3f"),
-            f"{entry['best_epoch']:.1f}",
-        )
-        for entry in ranked[:_MOST_ROWS]
+        [cell(entry) for cell in columns.values()]
+        if entry["rank"]
+        else [entry["label"], "diverged", *"-" * (len(columns) - 2)]
+        for entry in by_rank(summary["settings"])
     ]
-    header = ("setting", "rank", "val_loss", "from best", "val_accuracy %", "gap", "best epoch")
-    hidden = len(ranked) - len(rows)
-    return terminal.table(header, rows) + (
-        f"\n... and {hidden} more in the report" if hidden else ""
-    )
+    return list(columns), rows
 
 
-def _effects(effects: list[dict[str, Any]]) -> str:
+def _effects(summary: Entry) -> str:
     rows = [
-        (effect["field"], level["value"], spell(level["val_loss"]))
-        for effect in effects
-        for level in effect["levels"]
+        (effect["field"], v["value"], f"{v['score']['mean']:.4f}", spell(v["difference"], "+.4f"))
+        for effect in summary["effects"]
+        for v in effect["levels"]
     ]
-    return terminal.table(("factor", "level", "mean val_loss"), rows) if rows else ""
+    header = "factor", "level", f"mean {score_name(summary)}", "from best level"
+    return terminal.table(header, rows) if rows else ""

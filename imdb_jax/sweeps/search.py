@@ -2,11 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from imdb_jax.config import fields
-from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.sweeps import grid
 
@@ -17,21 +16,30 @@ BATCH = 8
 class Search:
     """A field's values are a list to choose from, or one range such as `1e-4..1e-1`."""
 
-    def __init__(self, base: Config, grids: Sequence[grid.Grid]) -> None:
+    def __init__(self, space: grid.Space) -> None:
         try:
             import optuna
         except ImportError as error:
             raise UserError('A search needs Optuna: pip install ".[search]"') from error
-        if len(grids) != 1:
+        if len(space.grids) != 1:
             raise UserError("A search takes one grid, not a list of them.")
-        self._base, self._space, self._optuna = base, grids[0], optuna
+        if not space.varied:
+            raise UserError("A search needs a field to vary.")
+        self._space, self._grid, self._optuna = space, space.grids[0], optuna
         self.refusal: UserError | None = None  # of the latest impossible proposal
-        self._distributions = {name: self._distribution(name) for name in self._space}
+        self._distributions = {name: self._distribution(name) for name in space.varied}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(
-            seed=base.seed, n_startup_trials=BATCH, constant_liar=True
+            seed=space.base.seed, n_startup_trials=BATCH, constant_liar=True
         )
         self._study = optuna.create_study(sampler=sampler)
+
+    def control(self, against: str | None) -> grid.Setting | None:
+        """Proposals are not known beforehand, so only an unchanged config can be the control."""
+        if against is not None and against not in self._grid[grid.CONFIG]:
+            name = self._grid[grid.CONFIG][0]
+            raise UserError(f"A search takes a config as its control, as in --against {name}.")
+        return None if against is None else self._space.setting({grid.CONFIG: against})
 
     def propose(self) -> Iterator[tuple[Any, grid.Setting]]:
         """Yields a batch of tickets and their settings."""
@@ -39,22 +47,25 @@ class Search:
             ticket = self._study.ask(self._distributions)
             changes = {name: self._value(name, drawn) for name, drawn in ticket.params.items()}
             try:
-                yield ticket, grid.setting(self._base, changes)
+                yield (
+                    ticket,
+                    self._space.setting({grid.CONFIG: self._grid[grid.CONFIG][0]} | changes),
+                )
             except UserError as conflict:  # each value is valid, but not this combination
                 self.refusal = conflict
                 self.tell(ticket, None)
 
-    def tell(self, ticket: Any, loss: float | None) -> None:
-        """None is a setting that diverged or cannot be trained."""
-        self._study.tell(ticket, math.inf if loss is None else loss)
+    def tell(self, ticket: Any, score: float | None) -> None:
+        """Lower is better. None is a setting that diverged or cannot be trained."""
+        self._study.tell(ticket, math.inf if score is None else score)
 
     def _distribution(self, name: str) -> Any:
-        listed, kinds = self._space[name], self._optuna.distributions
+        listed, kinds = self._grid[name], self._optuna.distributions
         if not (ends := self._range(name)):
-            for value in listed:
-                fields.checked(self._base, name, value)
+            for value in listed if name != grid.CONFIG else ():
+                fields.checked(self._space.base, name, value)
             return kinds.CategoricalDistribution(range(len(listed)))
-        low, high = (fields.checked(self._base, name, end) for end in ends.groups())
+        low, high = (fields.checked(self._space.base, name, end) for end in ends.groups())
         if not (isinstance(low, int | float) and low < high):
             raise UserError(f"{name}={ends[0]} is no range: it needs a number field, low to high.")
         whole = isinstance(low, int) and isinstance(high, int)
@@ -62,10 +73,10 @@ class Search:
         return kind(low, high, log=low > 0 and high >= 10 * low)
 
     def _range(self, name: str) -> re.Match | None:
-        listed = self._space[name]
+        listed = self._grid[name]
         return grid.RANGE.fullmatch(str(listed[0])) if len(listed) == 1 else None
 
     def _value(self, name: str, drawn: Any) -> Any:
         if not self._range(name):
-            return self._space[name][drawn]
+            return self._grid[name][drawn]
         return float(f"{drawn:.3g}") if isinstance(drawn, float) else drawn

@@ -36,7 +36,7 @@ def test_results_and_progress_go_to_different_streams(tmp_path, small, capsys):
         ("prepare --archive ~$archive", "~$archive"),
         ("--wrkdir x", "unrecognized"),
         ("swep", "Did you mean sweep"),
-        ("sweep --workdir x", "--vary"),
+        ("sweep --vary model.dropout=0", "--workdir"),
         ("sweep --workdir x --vary model.dropout", "FIELD=A,B"),
         ("sweep --workdir x --vary model.dropout=0 --shard 2/2", "0 to N-1"),
         ("sweep --workdir x --vary model.dropout=0 --seeds 0", "at least one seed"),

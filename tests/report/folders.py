@@ -53,7 +53,7 @@ def make_history(epochs, **extra):
 
 
 def write_sweep(folder, factors, seeds=3, diverged=(), **changes):
-    """Later settings are better. `diverged` holds indices of settings."""
+    """A summary in format 1. Later settings are better. `diverged` holds indices of settings."""
 
     def estimate(mean):
         low, high = (mean - 0.004, mean + 0.004) if seeds > 1 else (None, None)
@@ -85,7 +85,7 @@ def write_sweep(folder, factors, seeds=3, diverged=(), **changes):
     ]
     test = make_model().task.scores(make_model().logits(EXAMPLES.texts), EXAMPLES.labels)
     summary = {
-        **run_folder.SWEEP_FORMAT.stamp(),
+        **{"kind": "sweep", "format_version": 1},
         **{"title": "A study", "question": "Does it help?", "verdict": "The last is best."},
         **{"fields": list(factors), "seeds": list(range(seeds))},
         **{"base_config": fields.as_dict(Config()), "settings": settings, "effects": effects},

@@ -16,12 +16,12 @@ def test_a_sweep_page_ranks_settings_and_draws_them_in_order(tmp_path):
     assert (tmp_path / "figures" / "curves.svg").read_bytes() == page.svgs["Loss curves"]
 
 
-def test_a_large_sweep_draws_only_its_best_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(sweep_figures, "MOST_SETTINGS", 2)
+def test_a_large_sweep_draws_every_setting_but_only_the_best_curves(tmp_path, monkeypatch):
+    monkeypatch.setattr(sweep_figures, "MOST_PANELS", 2)
     write_sweep(tmp_path, {"a": list("12345"), "b": list("12345")}, seeds=1, effects=[])
     page = Page(write_sweep_page(tmp_path))
-    for texts in page.figures.values():
-        assert [text for text in texts if "=" in text] == ["a=5 b=5", "a=5 b=4"]
+    assert [text for text in page.figures["Loss curves"] if "=" in text] == ["a=5 b=5", "a=5 b=4"]
+    assert len({text for text in page.figures["Each setting"] if "=" in text}) == 25
     assert "a=1 b=1" in page.text
     assert "best 2 of 25" in page.text
 

@@ -1,0 +1,71 @@
+"""A sweep as tidy rows: one for each trial, epoch or setting."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from imdb_jax import files
+from imdb_jax.sweeps.grid import Setting
+from imdb_jax.sweeps.ledger import Record, row_at
+from imdb_jax.sweeps.ranking import Entry, Ranking, Trials, sample
+
+Row = dict[str, Any]
+
+_COLUMNS = (
+    *("seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"),
+    *("loss", "penalty", "seconds", "data.fold", "score", "setting"),
+)
+
+
+def trial_rows(trials: Trials, ranking: Ranking) -> list[Row]:
+    """`score` is what the ranking averages. The other figures are the history's, at that epoch."""
+    measure, rows = ranking.measure([setting.config for setting in trials]), []
+    for setting, records in trials.items():
+        for record in records:
+            history = record["history"]
+            row = _identity(setting, record) | {
+                "status": record["status"],
+                "epochs": len(history),
+                "best_epoch": record["best_epoch"] or None,
+            }
+            if record["status"] == "finished":
+                row |= row_at(record, ranking.at)
+                row["score"] = float(sample([record], measure, ranking.at)[0, 0])
+            if test := record.get("test", {}).get(ranking.at):
+                row |= {f"test_{name}": test[name][0] for name in ("loss", "accuracy", "f1")}
+            rows.append(row | {"seconds": round(sum(epoch["seconds"] for epoch in history), 3)})
+    return rows
+
+
+def epoch_rows(trials: Trials) -> list[Row]:
+    return [
+        _identity(setting, record) | row
+        for setting, records in trials.items()
+        for record in records
+        for row in record["history"]
+    ]
+
+
+def setting_rows(settings: Sequence[Setting], entries: Sequence[Entry]) -> list[Row]:
+    rows = []
+    for setting, entry in zip(settings, entries, strict=True):
+        row = {"setting": setting.label, **setting.values}
+        tests = {f"test_{name}": figure for name, figure in (entry["test"] or {}).items()}
+        for name, figure in (entry | tests).items():
+            if isinstance(figure, Mapping) and "mean" in figure and name != "values":
+                row |= {name: figure["mean"]} | {f"{name}_{e}": figure[e] for e in ("low", "high")}
+            elif name not in ("label", "values", "curves", "test"):
+                row[name] = figure
+        rows.append(row)
+    return rows
+
+
+def write_results(path: Path, rows: Sequence[Row], varied: Sequence[str]) -> None:
+    extra = [name for row in rows for name in row if name.startswith(("val_", "test_"))]
+    files.write_csv(path, list(dict.fromkeys((*varied, *_COLUMNS, *extra))), rows)
+
+
+def _identity(setting: Setting, record: Record) -> Row:
+    config = record["config"]
+    repeat = {"seed": config["seed"], "data.fold": config["data"].get("fold", 0)}
+    return {"setting": setting.label, **setting.values, **repeat}

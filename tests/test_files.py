@@ -72,7 +72,9 @@ def test_a_full_disk_during_a_jax_checkpoint_gives_one_line(tmp_path, small):
         "sh",
         *command(*words, "--workdir", tmp_path),
     ]
-    done = subprocess.run(limited, capture_output=True, text=True, env=environment())
+    done = subprocess.run(
+        limited, capture_output=True, text=True, env=environment(PYTHONDONTWRITEBYTECODE="1")
+    )
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert "Cannot write a checkpoint" in done.stderr.splitlines()[-1]
 

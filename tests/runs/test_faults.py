@@ -105,7 +105,8 @@ def test_a_signal_saves_the_epoch_in_hand(tmp_path, small, number):
 def test_a_full_disk_leaves_nothing_that_passes_for_whole(tmp_path, small):
     words = [*flags(small | {"model.hidden": 512}), "--workdir", tmp_path / "run"]
     limited = ["sh", "-c", 'ulimit -f 100; exec "$@"', "sh", *command(*words)]  # 50 kB a file
-    failed = subprocess.run(limited, capture_output=True, text=True, env=environment())
+    variables = environment(PYTHONDONTWRITEBYTECODE="1")  # or the limit cuts .pyc files short
+    failed = subprocess.run(limited, capture_output=True, text=True, env=variables)
     assert failed.returncode == 2 and "Cannot write" in failed.stderr
     assert not [*(tmp_path / "run").glob("*.safetensors"), *(tmp_path / "run").glob("metrics.json")]
     assert run_command(*words).returncode == 0

@@ -13,10 +13,10 @@ from llvmlite import ir
 from numba import cfunc, types
 from numba.core import cgutils
 
-from imdb_jax.kernels import ffi
+from imdb_jax.kernels import ffi, machine_code
 from imdb_jax.kernels.lanes import Typed, intrinsic
 
-TASK = "imdb_jax_task"
+_TASK = "imdb_jax_task"
 
 _PARTS, _STARTED, _FINISHED, _SET_AVAILABLE, _FUTURE = range(5)
 _VECTORS = 5  # from this word on, an address and a length for each
@@ -33,10 +33,10 @@ def _count(_: Any, job: Any, word: Any) -> Typed:
     return types.int64(job, types.int64), emit
 
 
-def _task_function(builder: Any) -> Any:
-    """A weak symbol, in whose place `machine_code` links a task."""
-    signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)])
-    function = cgutils.get_or_insert_function(builder.module, signature, TASK)
+def _linked(builder: Any, name: str, words: int) -> Any:
+    """A weak symbol, in whose place `machine_code` links the real function."""
+    signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * words)
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
     if function.is_declaration:
         function.linkage = "weak"
         ir.IRBuilder(function.append_basic_block()).ret_void()
@@ -46,21 +46,31 @@ def _task_function(builder: Any) -> Any:
 @intrinsic
 def _task_address(_: Any) -> Typed:
     def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:
-        return builder.ptrtoint(_task_function(builder), ir.IntType(64))
+        return builder.ptrtoint(_linked(builder, _TASK, 1), ir.IntType(64))
 
     return types.intp(), emit
 
 
 @intrinsic
-def _run_task(_: Any, address: Any) -> Typed:
+def _run_loop(_: Any, vectors: Any, part: Any, parts: Any) -> Typed:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
-        builder.call(_task_function(builder), args)
+        builder.call(_linked(builder, machine_code.LOOP, 3), args)
 
-    return types.void(types.intp), emit
+    return types.void(types.intp, types.intp, types.intp), emit
 
 
-@cfunc(types.intp(types.intp), error_model="numpy")
-def handler(frame: int) -> int:
+def _task(address: int) -> None:
+    job = ffi.array_at(address, _VECTORS, np.int64)
+    parts = job[_PARTS]
+    _run_loop(address + _VECTORS * job.itemsize, _count(job, _STARTED), parts)
+    if parts > 1 and _count(job, _FINISHED) == parts - 1:
+        ffi.fulfil(job[_SET_AVAILABLE], job[_FUTURE])
+
+
+_run_task = ffi.helper(_task)
+
+
+def _handler(frame: int) -> int:
     if ffi.answer_metadata_request(frame):
         return ffi.SUCCESS
     last = ffi.count_vectors(frame) - 1
@@ -80,21 +90,24 @@ def handler(frame: int) -> int:
 
 
 @ffi.helper
-def vector(address: int, index: int, dtype: Any) -> np.ndarray:
-    job = ffi.array_at(address, _VECTORS + 2 * index + 2, np.int64)
-    return ffi.array_at(job[_VECTORS + 2 * index], job[_VECTORS + 2 * index + 1], dtype)
+def vector(vectors: int, index: int, dtype: Any) -> np.ndarray:
+    words = ffi.array_at(vectors, 2 * index + 2, np.int64)
+    return ffi.array_at(words[2 * index], words[2 * index + 1], dtype)
 
 
-def task(loop: Callable) -> Any:
-    """Compiles `loop(job, part, parts)` into what each thread runs."""
-    inlined = ffi.helper(loop)
+def write_handler() -> list[str]:
+    """What XLA and its threads call, in LLVM's language."""
+    return [
+        _write(_handler, types.intp(types.intp), machine_code.HANDLER),
+        _write(_task, types.void(types.intp), _TASK),
+    ]
 
-    @cfunc(types.void(types.intp), error_model="numpy")
-    def run_part(address: int) -> None:
-        job = ffi.array_at(address, _VECTORS, np.int64)
-        parts = job[_PARTS]
-        inlined(address, _count(job, _STARTED), parts)
-        if parts > 1 and _count(job, _FINISHED) == parts - 1:
-            ffi.fulfil(job[_SET_AVAILABLE], job[_FUTURE])
 
-    return run_part
+def write_loop(loop: Callable) -> str:
+    """`loop(vectors, part, parts)` in LLVM's language."""
+    return _write(loop, types.void(types.intp, types.intp, types.intp), machine_code.LOOP)
+
+
+def _write(function: Callable, signature: Any, name: str) -> str:
+    compiled = cfunc(signature, error_model="numpy")(function)
+    return compiled.inspect_llvm().replace(compiled.native_name, name)

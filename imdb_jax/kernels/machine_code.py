@@ -19,14 +19,13 @@ from imdb_jax.errors import UserError
 from imdb_jax.kernels import code_cache
 
 _FORMAT = tensor_file.Format("kernel", 1)
-_SOURCES = ("sparse_loops.py", "lanes.py", "ffi.py", "jobs.py", "machine_code.py")
-_ENTRY = "imdb_jax_handler"
+HANDLER, LOOP = "imdb_jax_handler", "imdb_jax_loop"
 
 _loaded: list[Any] = []  # code lives as long as its engine, and XLA may call it at any time
 
 
-def address_of(loop: str, size: int, weighted: bool) -> int:
-    """Of the XLA handler that runs `sparse_loops.<loop>(size, weighted)`."""
+def address_of(name: str, write: Callable[[], str]) -> int:
+    """Of the XLA handler that runs a loop. `write` gives that in LLVM's language, if need be."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     processor = {
@@ -36,15 +35,24 @@ def address_of(loop: str, size: int, weighted: bool) -> int:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(**processor, opt=3, jit=True)
 
-    sources = [Path(__file__).with_name(name).read_bytes() for name in _SOURCES]
-    recipe = loop, size, weighted, machine.triple, processor, llvm.llvm_version_info, sources
-    code = _cached(loop, recipe, lambda: _compile(loop, size, weighted, machine))
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    recipe = machine.triple, processor, llvm.llvm_version_info, sources
 
+    def link_handler() -> bytes:
+        from imdb_jax.kernels import jobs
+
+        return str(_link(jobs.write_handler(), machine, public={HANDLER, LOOP})).encode()
+
+    def compile_loop() -> bytes:
+        handler = _cached("handler", recipe, link_handler).decode()
+        return machine.emit_object(_link([handler, write()], machine, public={HANDLER}))
+
+    code = _cached(name, recipe, compile_loop)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _loaded.append(engine)
-    return engine.get_function_address(_ENTRY)
+    return engine.get_function_address(HANDLER)
 
 
 def _cached(name: str, recipe: tuple, build: Callable[[], bytes]) -> bytes:
@@ -69,20 +77,15 @@ def _numba_version() -> str:
     return importlib.metadata.version("numba")
 
 
-def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:
-    from imdb_jax.kernels import jobs, sparse_loops
-
+def _link(pieces: list[str], machine: Any, public: set[str]) -> Any:
     context = llvm.create_context()
     module = llvm.parse_assembly("", context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    task = jobs.task(getattr(sparse_loops, loop)(size, weighted))
-    for name, compiled in ((_ENTRY, jobs.handler), (jobs.TASK, task)):
-        piece = llvm.parse_assembly(compiled.inspect_llvm(), context)
-        piece.get_function(compiled.native_name).name = name
-        module.link_in(piece)
+    for piece in pieces:
+        module.link_in(llvm.parse_assembly(piece, context))
     # Once all else is private, LLVM can see that the calls into Numba and Python are never made.
     for function in module.functions:
-        if not function.is_declaration and function.name != _ENTRY:
+        if not function.is_declaration and function.name not in public:
             function.linkage = "internal"
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
@@ -90,5 +93,5 @@ def _compile(loop: str, size: int, weighted: bool, machine: Any) -> bytes:
         f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")
     ]
     if outside:
-        raise RuntimeError(f"The {loop} loop must stand alone, but calls {', '.join(outside)}.")
-    return machine.emit_object(module)
+        raise RuntimeError(f"A loop must stand alone, but calls {', '.join(outside)}.")
+    return module

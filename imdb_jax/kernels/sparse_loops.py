@@ -3,10 +3,10 @@
 x is the listed `rows` of a CSR matrix. A row, position or column that is out of range counts as
 empty, so no content of the index arrays can cause an access out of bounds.
 
-Each loop is compiled for a block `size`, a power of two, and walks a table row in such blocks.
-When that does not divide the width, the last block overlaps the one before it. Unless `weighted`,
-every value of x is 1, and not reading them saves a third of the time. The table comes flat,
-because XLA's loops that feed it are slow over a narrow matrix.
+Each loop is compiled for a `size`, which is the table's width unless that is `wide`. A wide row is
+walked in blocks of that size, and the last may overlap the one before it. Unless `weighted`, every
+value of x is 1, and not reading them saves a third of the time. The table comes flat, because XLA's
+loops that feed it are slow over a narrow matrix.
 
 A loop may run in parts, side by side. Each sum is then still made by one part, in the same order,
 so the result is the same to the last bit.
@@ -29,12 +29,12 @@ _ROWS_PER_TURN, _TERMS_PER_TURN = 8, 4
 
 
 @ffi.helper
-def _csr(job: int) -> tuple:
+def _csr(vectors: int) -> tuple:
     return (
-        jobs.vector(job, 0, np.int32),
-        jobs.vector(job, 1, np.uint32),  # unsigned: a negative one is too large
-        jobs.vector(job, 2, np.float32),
-        jobs.vector(job, 3, np.int32),
+        jobs.vector(vectors, 0, np.int32),
+        jobs.vector(vectors, 1, np.uint32),  # unsigned: a negative one is too large
+        jobs.vector(vectors, 2, np.float32),
+        jobs.vector(vectors, 3, np.int32),
     )
 
 
@@ -75,13 +75,13 @@ def _fetch_terms(
             prefetch(table, later * width + line)
 
 
-def gather(size: int, weighted: bool) -> Callable:
+def gather(size: int, wide: bool, weighted: bool) -> Callable:
     """Its vectors are x, the table and the product. Parts take turns at the rows."""
 
-    def loop(job: int, part: int, parts: int) -> None:
-        _, columns, values, rows = x = _csr(job)
-        table, product = jobs.vector(job, 4, np.float32), jobs.vector(job, 5, np.float32)
-        width = len(product) // len(rows)
+    def loop(vectors: int, part: int, parts: int) -> None:
+        _, columns, values, rows = x = _csr(vectors)
+        table, product = jobs.vector(vectors, 4, np.float32), jobs.vector(vectors, 5, np.float32)
+        width = len(product) // len(rows) if wide else size
         height = len(table) // width
         stride = max(parts, 1) * _ROWS_PER_TURN  # a range that might have no step could raise
         for turn in range(part * _ROWS_PER_TURN, len(rows), stride):
@@ -120,20 +120,20 @@ def _keep_own(x: tuple, row: int, kept: tuple, part: int, parts: int, weighted: 
     return count
 
 
-def scatter(size: int, weighted: bool) -> Callable:
+def scatter(size: int, wide: bool, weighted: bool) -> Callable:
     """Its vectors are x, per_row, the table twice, and room for a row's entries in each part.
 
     Parts, a power of two, take turns at the terms, so each core caches its own share of the table.
     """
 
-    def loop(job: int, part: int, parts: int) -> None:
-        _, columns, values, rows = x = _csr(job)
-        per_row, table = jobs.vector(job, 4, np.float32), jobs.vector(job, 6, np.float32)
-        width = len(per_row) // len(rows)
+    def loop(vectors: int, part: int, parts: int) -> None:
+        _, columns, values, rows = x = _csr(vectors)
+        per_row, table = jobs.vector(vectors, 4, np.float32), jobs.vector(vectors, 6, np.float32)
+        width = len(per_row) // len(rows) if wide else size
         height = len(table) // width
         if parts > 1:
-            columns = _share(jobs.vector(job, 7, np.uint32), part, parts)
-            values = _share(jobs.vector(job, 8, np.float32), part, parts)
+            columns = _share(jobs.vector(vectors, 7, np.uint32), part, parts)
+            values = _share(jobs.vector(vectors, 8, np.float32), part, parts)
         for row in range(len(rows)):
             _fetch_ahead(x, row, weighted)
             first, last = _span(x, row)

@@ -1,22 +1,15 @@
 """Calls the Numba loops from JAX. x is starts, columns, values (None for all ones) and rows."""
 
-import ctypes
-import functools
-import threading
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
 
-from imdb_jax.kernels import machine_code
+from imdb_jax.kernels import calls
 
 _LARGEST_BLOCK = 64  # floats: as many as stay in registers on most processors
 # With less than either for each part, sharing the work costs more than it saves.
 _WIDTH_PER_PART, _ADDITIONS_PER_PART = 32, 2**21
-_JOB = jax.ShapeDtypeStruct((64,), np.int32)  # room for what `jobs` keeps of either call
-
-_registering = threading.Lock()
 
 
 def parts_for(entries: int, width: int, cores: int) -> int:
@@ -27,7 +20,7 @@ def parts_for(entries: int, width: int, cores: int) -> int:
 def times(x: tuple, table: jax.Array, parts: int = 1) -> jax.Array:
     """`x @ table`"""
     rows, width = len(x[3]), table.shape[1]
-    return _call("gather", width, parts, x, [table], [rows * width]).reshape(rows, width)
+    return _call("gather", width, parts, x, [table], [rows * width], {}).reshape(rows, width)
 
 
 def add_transposed_times(
@@ -38,8 +31,7 @@ def add_transposed_times(
     if per_row.shape != (len(x[3]), width):
         raise ValueError(f"Expected one row of width {width} for each row of x.")
     room = parts * height if parts > 1 else 0  # a row holds each term once at most
-    lengths, in_place = [table.size, room, room], {"input_output_aliases": {6: 0}}
-    summed = _call("scatter", width, parts, x, [per_row, table], lengths, **in_place)
+    summed = _call("scatter", width, parts, x, [per_row, table], [table.size, room, room], {0: 5})
     return summed.reshape(table.shape)
 
 
@@ -50,7 +42,7 @@ def _call(
     x: tuple,
     matrices: Sequence[jax.Array],
     lengths: Sequence[int],
-    **options: Any,
+    in_place: dict[int, int],
 ) -> jax.Array:
     """`lengths` are those of the result, and of the loop's scratch vectors."""
     starts, columns, values, rows = x
@@ -63,21 +55,12 @@ def _call(
     values = values if weighted else np.zeros(0, np.float32)
     if any(array.dtype != np.float32 for array in (values, *matrices)):
         raise TypeError("The sparse layer computes in float32 only.")
-    with _registering:
-        name = _register(loop, min(_power_of_two(width), _LARGEST_BLOCK), weighted)
-    results = [*(jax.ShapeDtypeStruct((length,), np.float32) for length in lengths), _JOB]
-    call = jax.ffi.ffi_call(name, results, vmap_method="sequential", **options)
-    count = np.array([_power_of_two(parts)], np.int32)
-    return call(count, starts, columns, values, rows, *(matrix.ravel() for matrix in matrices))[0]
+    recipe = loop, min(width, _LARGEST_BLOCK), width > _LARGEST_BLOCK, weighted
+    vectors = starts, columns, values, rows, *(matrix.ravel() for matrix in matrices)
+    return calls.run(calls.Loop(loop, _write, recipe), parts, vectors, lengths, in_place)[0]
 
 
-def _power_of_two(most: int) -> int:
-    return 1 << (most.bit_length() - 1)
+def _write(loop: str, size: int, wide: bool, weighted: bool) -> str:
+    from imdb_jax.kernels import jobs, sparse_loops
 
-
-@functools.cache
-def _register(loop: str, size: int, weighted: bool) -> str:
-    name = f"imdb_jax_{loop}_{size}_{'weighted' if weighted else 'ones'}"
-    handler = ctypes.c_void_p(machine_code.address_of(loop, size, weighted))
-    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
-    return name
+    return jobs.write_loop(getattr(sparse_loops, loop)(size, wide, weighted))

@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.kernels import fusion
 from imdb_jax.models import objectives, optimizers
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
@@ -61,18 +62,18 @@ class Trainer:
         """Returns the new state, and the fields of `EpochOutput`."""
         train = _with_input_dropout(data)
 
-        # On a CPU, XLA updates a vector four times as fast as a narrow matrix, and in place.
-        def step(flat: Saved, inputs: tuple) -> tuple[Saved, Tree]:
+        def step(saved: Saved, inputs: tuple) -> tuple[Saved, Tree]:
             rows, key, rate = inputs
-            state = self.state(_shaped_like(saved, flat), traced, rate)
+            state = self.state(saved, traced, rate)
             state, metrics = self._step(state, self._batch(data, train, rows), key)
-            return jax.tree.map(jnp.ravel, _saved(state)), metrics
+            return _saved(state), metrics
 
         keys = jax.vmap(functools.partial(jax.random.key, impl="threefry2x32"))(data.step_keys)
-        flat, metrics = jax.lax.scan(
-            step, jax.tree.map(jnp.ravel, saved), (train.rows, keys, rates)
-        )
-        state = self.state(_shaped_like(saved, flat), traced, rates[-1])
+        scan: Callable = jax.lax.scan
+        if train.method == "kernel":  # on a CPU
+            scan = functools.partial(fusion.scan, cores=train.cores)
+        saved, metrics = scan(step, saved, (train.rows, keys, rates))
+        state = self.state(saved, traced, rates[-1])
         if self.config.optimizer.sparse:
             state = sparse_step.end_epoch(state, rates)
 
@@ -192,10 +193,6 @@ def _with_input_dropout(data: EpochData) -> SparseBatch:
 
 def _saved(state: TrainState) -> Saved:
     return Saved(state.params, state.opt_state, state.batch_stats, state.extra)
-
-
-def _shaped_like(shaped: Saved, flat: Saved) -> Saved:
-    return jax.tree.map(lambda like, vector: vector.reshape(like.shape), shaped, flat)
 
 
 def _joined(batches: jax.Array) -> jax.Array:

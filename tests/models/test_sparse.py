@@ -1,4 +1,3 @@
-import ctypes
 import functools
 import platform
 from types import SimpleNamespace
@@ -11,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.kernels import machine_code, sparse_products
+from imdb_jax.kernels import calls, machine_code, sparse_products
 from imdb_jax.models.sparse import SparseBatch
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
@@ -133,16 +132,11 @@ def test_rows_of_ones_need_no_values():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
 def test_the_kernel_on_a_processor_without_wide_vectors(monkeypatch):
-    baseline = SimpleNamespace(flatten=lambda: "")
+    baseline, register = SimpleNamespace(flatten=lambda: ""), calls._register
     monkeypatch.setattr(machine_code.llvm, "get_host_cpu_name", lambda: "x86-64")
     monkeypatch.setattr(machine_code.llvm, "get_host_cpu_features", lambda: baseline)
 
-    def register(loop, size, weighted):
-        handler = ctypes.c_void_p(machine_code.address_of(loop, size, weighted))
-        jax.ffi.register_ffi_target(f"plain_{loop}", jax.ffi.pycapsule(handler), platform="cpu")
-        return f"plain_{loop}"
-
-    monkeypatch.setattr(sparse_products, "_register", register)
+    monkeypatch.setattr(calls, "_register", lambda loop: register(loop._replace(name="plain")))
     check("kernel", 301)
 
 

@@ -84,9 +84,9 @@ def resolve(config: ConfigLike, overrides: Mapping[str, Any] | None = None) -> C
 
 
 def values_of(config: ConfigLike, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Every field's value, with None for one that still waits for a placeholder."""
+    """Every field's value, in the schema's order. One that waits for a placeholder is None."""
     draft = _flatten(load_config(config, overrides))
-    return {name: _value(name, value) for name, value in draft.items()}
+    return {name: _value(name, draft[name]) for name in fields.FIELDS | draft}
 
 
 def _draft(config: ConfigLike, overrides: Mapping[str, Any] | None) -> Draft:
@@ -104,6 +104,8 @@ def _flatten(config: ConfigDict | Config | Mapping[str, Any]) -> Draft:
     """The references are copied together, so they stay linked and the original stays as it is."""
     if isinstance(config, ConfigDict):
         config = dict(config.items(preserve_field_references=True))
+    if not isinstance(config, Config | Mapping):
+        raise UserError(f"Expected a config or fields by name, not {type(config).__name__}.")
     if isinstance(config, Mapping):
         config = {
             name: dict(part.items(True)) if isinstance(part, ConfigDict) else part

@@ -58,7 +58,7 @@ def is_library(file: str | None) -> bool:
     """Whether a module's file is part of Python, of an installed package or of imdb_jax."""
     if not file or file in ("built-in", "frozen") or file.startswith("<frozen"):
         return True
-    path, homes = Path(file), (sysconfig.get_path("stdlib"), Path(__file__).parent.parent)
+    path, homes = Path(file), (Path(sysconfig.get_path("stdlib")), Path(__file__).parent.parent)
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
     return bool(installed) or any(map(path.is_relative_to, homes))
 

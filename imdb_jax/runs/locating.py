@@ -46,5 +46,8 @@ def _as_begun(config: Config, folder: Path) -> Config:
 
 
 def _holds(folder: Path, config: Config) -> bool:
-    stored = fields.from_dict(files.read_json(folder / run_folder.CONFIG))
+    try:
+        stored = fields.from_dict(files.read_json(folder / run_folder.CONFIG))
+    except UserError:
+        return False
     return provenance.result_settings(stored) == provenance.result_settings(config)

@@ -187,3 +187,39 @@ def test_a_factory_s_file_may_move_but_not_change(tmp_path, small):
     assert train("here", 1).history == train("there", 1).history
     with pytest.raises(UserError, match="metric: changed"):
         train("there", 2)
+
+
+NET = """
+from flax import nnx
+class Net(nnx.Module):
+    def __init__(self, config, features, rngs):
+        from sizes import OUTPUTS
+        self.output = nnx.Linear(features, OUTPUTS, rngs=rngs)
+    def __call__(self, x):
+        return self.output(x)
+"""
+SCRIPT = """
+import functools, imdb_jax, optax
+from nets import Net
+texts = [f"{word} film {n}" for n in range(50) for word in ("poor", "fine")]
+own = {
+    "optimizer.name": lambda config: optax.lion(config.optimizer.learning_rate),
+    "train.loss": lambda config: optax.sigmoid_focal_loss,
+    "optimizer.learning_rate": 0.1,
+}
+for name, model in (("imported", Net), ("nameless", functools.partial(Net))):
+    overrides = own | {"model.factory": model}
+    imdb_jax.train("baseline", name, overrides=overrides, texts=texts, labels=["no", "yes"] * 50)
+"""
+
+
+@pytest.mark.slow
+def test_a_script_s_model_opens_elsewhere_or_says_why_not(tmp_path):
+    write(tmp_path, nets=NET, sizes="OUTPUTS = 1")
+    assert "Traceback" not in python(SCRIPT, tmp_path)
+    for name in ("nets.py", "sizes.py"):
+        (tmp_path / name).unlink()
+    model = imdb_jax.load_model(tmp_path / "imported", trust_code=True)
+    assert [answer.label for answer in imdb_jax.predict(model, ["poor", "fine"])] == ["no", "yes"]
+    with pytest.raises(UserError, match="Cannot find the code of Net"):
+        imdb_jax.load_model(tmp_path / "nameless", trust_code=True)

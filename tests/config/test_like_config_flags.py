@@ -1,12 +1,13 @@
 """The same command line gives the same values here as under ml_collections.config_flags."""
 
+import json
 import sys
 
 import pytest
 from absl import flags
 from ml_collections import config_flags
 
-from imdb_jax import UserError, load_config
+from imdb_jax import UserError, load_config, sweep
 from imdb_jax.cli.parser import parse
 from imdb_jax.config import fields, names
 from imdb_jax.config.loading import resolve
@@ -133,3 +134,12 @@ def test_a_colon_in_a_path_is_no_variant(text, parts):
 )
 def test_an_option_keeps_its_text(typed, value):
     assert resolve("mine.py", {"options.words": typed}).option("words") == value
+
+
+def test_a_sweep_moves_a_derived_field_and_fills_a_placeholder(small, tmp_path):
+    del small["train.epochs"]
+    overrides = small | {"train.refit": False, "options.rounds": 1}
+    for _ in range(2):  # the second time, it resumes
+        sweep("waiting.py", {"penalty.l2": [0.5, 1]}, "s", seeds=1, overrides=overrides, quiet=True)
+    trials = [json.loads(path.read_text()) for path in tmp_path.glob("s/trials/*.json")]
+    assert sorted(trial["config"]["penalty"]["l1"] for trial in trials) == [0.05, 0.1]

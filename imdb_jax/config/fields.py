@@ -87,6 +87,8 @@ def _implied(flat: Mapping[str, Any]) -> dict[str, Any]:
     """The `before` value of each absent field whose section has all that format 1 had."""
     absent = {name: f.metadata.get("before") for name, f in FIELDS.items() if name not in flat}
     partial = {name.rpartition(".")[0] for name, before in absent.items() if before is None}
+    if not flat.get("features.strip_html"):  # so that such a run equals today's
+        absent.pop("features.html_tags", None)
     return {name: v for name, v in absent.items() if name.rpartition(".")[0] not in partial}
 
 

@@ -88,7 +88,18 @@ class FeatureConfig:
     )
     punctuation: bool = field(False, "Keep punctuation and emoji as tokens (`unicode` only).")
     strip_html: bool = field(False, "Remove tags and decode entities first.")
+    html_tags: str = added(
+        "known",
+        "What `strip_html` removes: real tags, or `any` text from `<x` to `>`.",
+        one_of("known", "any"),
+        before="any",
+    )
     ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
+    subwords_below: int = added(
+        0,
+        "Add character n-grams within words if the data has fewer tokens than this.",
+        NON_NEGATIVE,
+    )
     vocab_size: int = field(10_000, "Most columns for terms, reserved ids included.", POSITIVE)
     min_documents: int = field(1, "A term must occur in this many training texts.", POSITIVE)
     vocabulary_file: str = field("", "A file of terms, one per line, to use instead of learning.")

@@ -12,31 +12,48 @@ from imdb_jax import files, tensor_file
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
+from imdb_jax.features import shared_tokens
 from imdb_jax.features.featurizer import Featurizer, fit
 from imdb_jax.features.selection import vocabulary_text
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.tensor_file import Arrays
 
 MOST_BYTES = 4 * 2**30
+_LARGEST_ENTRY = 2**27  # more takes about as long to write as to build again
 
 _FORMAT = tensor_file.Format("features", 1)
 
 
-def fit_cached(train: Examples, config: FeatureConfig) -> tuple[Featurizer, SparseRows]:
+def fit_cached(
+    train: Examples, config: FeatureConfig, held_out: Examples | None = None, *, disk: bool = True
+) -> tuple[Featurizer, SparseRows]:
+    """`held_out` is only tokenized, for the sake of `transform_cached`, other folds and a refit."""
+    built: list[Featurizer] = []  # which has its lookup tables already
+
     def build() -> Arrays:
-        featurizer, rows = fit(train.texts, train.labels, config)
+        tokens = shared_tokens.prepare([train, held_out] if held_out else [train], config)
+        featurizer, rows = fit(train.texts, train.labels, config, tokens)
+        built.append(featurizer)
         return featurizer.to_arrays() | _to_arrays(rows)
 
     supplied = vocabulary_text(config) if config.vocabulary_file else None
-    arrays = _cached(("fit", train.fingerprint, dataclasses.astuple(config), supplied), build)
-    featurizer = Featurizer.from_arrays(config, arrays)
+    # The size of both parts together decides whether there are subwords.
+    others = held_out.fingerprint if held_out and config.subwords_below else None
+    recipe = "fit", train.fingerprint, others, dataclasses.astuple(config), supplied
+    arrays = _cached(recipe, build) if disk else build()
+    featurizer = built[0] if built else Featurizer.from_arrays(config, arrays)
     return featurizer, _from_arrays(arrays, featurizer.width)
 
 
-def transform_cached(featurizer: Featurizer, examples: Examples) -> SparseRows:
-    key = ("transform", examples.fingerprint, featurizer.fingerprint)
-    arrays = _cached(key, lambda: _to_arrays(featurizer.transform(examples.texts)))
-    return _from_arrays(arrays, featurizer.width)
+def transform_cached(
+    featurizer: Featurizer, examples: Examples, *, disk: bool = True
+) -> SparseRows:
+    def build() -> Arrays:
+        tokens = shared_tokens.find(examples, featurizer.config)
+        return _to_arrays(featurizer.transform(examples.texts, tokens))
+
+    recipe = "transform", examples.fingerprint, featurizer.fingerprint, featurizer.config.html_tags
+    return _from_arrays(_cached(recipe, build) if disk else build(), featurizer.width)
 
 
 def _to_arrays(rows: SparseRows) -> Arrays:
@@ -58,6 +75,8 @@ def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:
                 path.touch()
             return arrays
     arrays = build()
+    if sum(array.nbytes for array in arrays.values()) > _LARGEST_ENTRY:
+        return arrays
     with contextlib.suppress(UserError, OSError):
         tensor_file.save(path, _FORMAT, arrays, {"key": key}, overwrite=True)
         _drop_least_recent(path.parent)

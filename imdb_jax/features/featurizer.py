@@ -11,10 +11,10 @@ import numpy as np
 from imdb_jax.config.fields import identity
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features import weighting
-from imdb_jax.features.batches import in_parallel, text_batches
 from imdb_jax.features.selection import learn_vocabulary, read_vocabulary
-from imdb_jax.features.sparse import SparseRows, stack, starts_of
-from imdb_jax.features.tokenizers import tokenize
+from imdb_jax.features.sparse import SparseRows, starts_of
+from imdb_jax.features.tokenizers import tokenize, with_subwords
+from imdb_jax.features.tokens import Tokens
 from imdb_jax.features.vocabulary import RESERVED, Vocabulary
 from imdb_jax.tensor_file import Arrays
 
@@ -34,9 +34,9 @@ class Featurizer:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for featurizers that give every text the same row."""
+        """Equal for featurizers that have the same columns and weigh them in the same way."""
         settings = dataclasses.replace(
-            self.config, vocab_size=0, min_documents=0, vocabulary_file=""
+            self.config, vocab_size=0, min_documents=0, vocabulary_file="", html_tags="known"
         )
         # Stored training states hold this hash, so the text must stay as it is.
         listed = ", ".join(f"{name}={value!r}" for name, value in identity(settings).items())
@@ -48,52 +48,63 @@ class Featurizer:
     def name(self, column: int) -> str:
         return self.vocabulary.name(column) if column < len(self.vocabulary) else LENGTH
 
-    def transform(self, texts: Sequence[str]) -> SparseRows:
-        def rows_of(batch: Sequence[str]) -> SparseRows:
-            return self.weigh(self.vocabulary.count(tokenize(batch, self.config)), batch)
-
-        return stack(in_parallel(rows_of, text_batches(texts)))
+    def transform(self, texts: Sequence[str], tokens: Tokens | None = None) -> SparseRows:
+        """`tokens` are those of the texts, if they are at hand."""
+        return self.weigh(self.vocabulary.count(tokens or tokenize(texts, self.config)), texts)
 
     def weigh(self, counts: SparseRows, texts: Sequence[str]) -> SparseRows:
-        rows = weighting.apply(counts, self.scales, self.config)
+        """Uses up `counts`."""
+        weighting.apply(counts, self.scales, self.vocabulary.first_subword, self.config)
         if not self.config.length:
-            return rows
+            return counts
         mean, deviation = self.length_moments
-        return _with_last_column(rows, (_byte_lengths(texts) - mean) / deviation)
+        return _with_last_column(counts, (_byte_lengths(texts) - mean) / deviation)
 
     def to_arrays(self) -> Arrays:
+        vocabulary = self.vocabulary
         return {
-            "words": np.frombuffer("\n".join(self.vocabulary.words).encode(), np.uint8),
-            "terms": self.vocabulary.terms,
+            "words": _joined(vocabulary.words),
+            "terms": vocabulary.terms,
             "scales": self.scales,
             "length_moments": self.length_moments,
-        }
+        } | ({"subwords": _joined(vocabulary.subwords)} if vocabulary.subwords else {})
 
     @classmethod
     def from_arrays(cls, config: FeatureConfig, arrays: Mapping[str, np.ndarray]) -> "Featurizer":
-        words = arrays["words"].tobytes().decode().split("\n")
-        vocabulary = Vocabulary(RESERVED.get(config.tokenizer, ()), words, arrays["terms"])
+        words, subwords = (
+            arrays[name].tobytes().decode().split("\n") if name in arrays else []
+            for name in ("words", "subwords")
+        )
+        reserved = RESERVED.get(config.tokenizer, ())
+        vocabulary = Vocabulary(reserved, words, arrays["terms"], subwords)
         return cls(config, vocabulary, arrays["scales"], arrays["length_moments"])
 
 
 def fit(
-    texts: Sequence[str], labels: np.ndarray, config: FeatureConfig
+    texts: Sequence[str], labels: np.ndarray, config: FeatureConfig, tokens: Tokens | None = None
 ) -> tuple[Featurizer, SparseRows]:
-    """Returns the featurizer and the training rows, tokenizing only once."""
-    batches = text_batches(texts)
-    tokens = in_parallel(lambda batch: tokenize(batch, config), batches)
+    """Returns the featurizer and the training rows. `tokens` come from `training_tokens`."""
+    tokens = tokens or training_tokens(texts, config)
     supplied = config.vocabulary_file
     vocabulary = read_vocabulary(config) if supplied else learn_vocabulary(tokens, config)
-    counts = in_parallel(vocabulary.count, tokens)
-    del tokens
+    counts = vocabulary.count(tokens)
     moments = []
     if config.length:
         lengths = _byte_lengths(texts)
         moments = [lengths.mean(), lengths.std() or 1.0]
     scales = weighting.fit(counts, labels, vocabulary.sizes, config)
     featurizer = Featurizer(config, vocabulary, scales, np.array(moments, np.float64))
-    parts = in_parallel(lambda pair: featurizer.weigh(*pair), zip(counts, batches, strict=True))
-    return featurizer, stack(parts)
+    return featurizer, featurizer.weigh(counts, texts)
+
+
+def training_tokens(texts: Sequence[str], config: FeatureConfig) -> Tokens:
+    """With subwords, if the config asks for them with this much text."""
+    tokens = tokenize(texts, config)
+    return with_subwords(tokens) if len(tokens.ids) < config.subwords_below else tokens
+
+
+def _joined(words: Sequence[str]) -> np.ndarray:
+    return np.frombuffer("\n".join(words).encode(), np.uint8)
 
 
 def _byte_lengths(texts: Sequence[str]) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A look at the data as the model will see it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from imdb_jax import terminal
@@ -9,7 +7,6 @@ from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.overlap import count_overlap, count_repeats
 from imdb_jax.errors import UserError
-from imdb_jax.features.batches import in_parallel, text_batches
 from imdb_jax.features.cache import fit_cached
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.tokenizers import tokenize
@@ -22,11 +19,14 @@ _MOST_CHARACTERS = 2_000
 def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
     if not 0 <= row < len(dataset.train):
         raise UserError(f"--row must be from 0 to {len(dataset.train) - 1}.")
-    featurizer, rows = fit_cached(dataset.train, config)
+    featurizer, rows = fit_cached(dataset.train, config, dataset.validation)
     splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
     header = ("split", "rows", *dataset.label_names, "repeats", "tokens min/median/max", "known")
     figures = [(name, *_figures(split, featurizer)) for name, split in splits.items() if split]
     shared = (f"{a} and {b} {count:,}" for (a, b), count in count_overlap(dataset).items())
+
+    subwords = len(featurizer.vocabulary.subwords)
+    features = f"{featurizer.width:,}" + (f" ({subwords:,} subwords)" if subwords else "")
 
     text = dataset.train.texts[row][:_MOST_CHARACTERS]
     ids = word_ids(featurizer, text)
@@ -37,7 +37,7 @@ def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
             terminal.table(header, figures),
             "",
             f"Texts in two splits: {', '.join(shared)}.",
-            f"Features: {featurizer.width:,}; a training row holds {rows.lengths.mean():,.0f}.",
+            f"Features: {features}; a training row holds {rows.lengths.mean():,.0f}.",
             "",
             f"Training row {row} ({printable(dataset.label_names[dataset.train.labels[row]])}):",
             printable(text),
@@ -58,16 +58,12 @@ def word_ids(featurizer: Featurizer, text: str) -> list[int]:
 
 
 def _figures(split: Examples, featurizer: Featurizer) -> list[str]:
-    def count(texts: Sequence[str]) -> tuple[np.ndarray, int]:
-        tokens = tokenize(texts, featurizer.config)
-        _, _, columns = next(featurizer.vocabulary.occurrences(tokens))
-        return np.diff(tokens.starts), int((columns >= len(featurizer.vocabulary.reserved)).sum())
-
-    counted = in_parallel(count, text_batches(split.texts))
-    lengths = np.concatenate([lengths for lengths, _ in counted])
+    tokens = tokenize(split.texts, featurizer.config)
+    lengths = tokens.lengths
+    known = featurizer.vocabulary.knows(tokens.words).take(tokens.ids).sum()
     counts = len(split), *np.bincount(split.labels, minlength=2), count_repeats(split).rows
     return [
         *(f"{count:,}" for count in counts),
         "/".join(f"{length:,.0f}" for length in np.percentile(lengths, [0, 50, 100])),
-        f"{sum(known for _, known in counted) / max(lengths.sum(), 1):.1%}",
+        f"{known / max(lengths.sum(), 1):.1%}",
     ]

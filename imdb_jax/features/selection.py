@@ -2,52 +2,49 @@
 
 import collections
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.errors import UserError
-from imdb_jax.features.batches import in_parallel
+from imdb_jax.features.batches import Buffer, in_parallel
+from imdb_jax.features.key_table import ABSENT, KeyTable
 from imdb_jax.features.sparse import run_starts
-from imdb_jax.features.tokenizers import WORD_END, Tokens, tokenize
-from imdb_jax.features.vocabulary import ABSENT, RESERVED, Vocabulary, ngram_keys
+from imdb_jax.features.tokenizers import WORD_END, tokenize
+from imdb_jax.features.tokens import Tokens
+from imdb_jax.features.vocabulary import RESERVED, Vocabulary, count_ids, following, term_keys
 
 _SPECIAL_LINES = ("", "[UNK]", "[PAD]")  # as Keras writes them
+_MOST_SUBWORDS = 0.5  # of the room
 
 
-def learn_vocabulary(batches: Sequence[Tokens], config: FeatureConfig) -> Vocabulary:
-    """Ranks terms by count. Equally frequent words go in descending order, as in Keras."""
-    room = _room(config)
-    words, ids_of_pieces = _number_words(batches)
-    counts, documents = np.zeros(len(words), np.int64), np.zeros(len(words), np.int64)
-    for tokens, ids in zip(batches, ids_of_pieces, strict=True):
-        np.add.at(counts, ids, np.bincount(tokens.ids, minlength=len(ids)))
-        if config.min_documents > 1:
-            np.add.at(documents, _once_per_text(ids.take(tokens.ids), tokens.text_of_token), 1)
-    common = np.flatnonzero(
-        documents >= config.min_documents if config.min_documents > 1 else counts
-    )
-    ranked = _most_frequent(words, counts, common, room)
+def learn_vocabulary(tokens: Tokens, config: FeatureConfig) -> Vocabulary:
+    """Ranks terms by count, then by size. Equal words go in descending order, as in Keras."""
+    room, least, batches = _room(config), config.min_documents, tokens.batches()
+    subwords = []
+    if tokens.subwords:
+        spelled = [batch.expanded(tokens.subwords) for batch in batches]
+        ranked, _ = _rank_words(spelled, least, int(room * _MOST_SUBWORDS))
+        subwords = [tokens.subwords.words[i] for i in ranked.tolist()]
+        room -= len(subwords)
+    ranked, counts = _rank_words(batches, least, room)
     if not len(ranked):
         raise UserError(
-            f"No word occurs in {config.min_documents} or more training texts. "
+            f"No word occurs in {least} or more training texts. "
             "Check the text column and features.min_documents."
         )
     terms = np.full((len(ranked), config.ngrams), ABSENT, np.int32)
     terms[:, 0] = np.arange(len(ranked))
     if config.ngrams > 1:
-        # An n-gram is no more frequent than its words, so only the kept words can form one.
-        rank = np.full(len(words), ABSENT, np.int32)
+        rank = np.full(len(tokens.words), ABSENT, np.int32)
         rank[ranked] = terms[:, 0]
-        corpus = _join(batches, [rank[ids] for ids in ids_of_pieces])
-        sizes = range(2, config.ngrams + 1)
-        found = [(terms, counts[ranked]), *in_parallel(lambda n: _ngrams(corpus, n, config), sizes)]
-        terms, counts = map(np.concatenate, zip(*found, strict=True))
-        terms = terms[np.argsort(-counts, kind="stable")[:room]]
-    kept_words = [words[i] for i in ranked[: terms.max() + 1].tolist()]
-    return Vocabulary(RESERVED.get(config.tokenizer, ()), kept_words, terms)
+        longer = _ngrams([batch.renumbered(rank) for batch in batches], terms, least, room)
+        terms, counts = map(np.concatenate, zip((terms, counts), *longer, strict=True))
+        terms = terms.take(_highest(counts, room), axis=0)
+    words = [tokens.words[i] for i in ranked[: terms.max() + 1].tolist()]
+    return Vocabulary(RESERVED.get(config.tokenizer, ()), words, terms, subwords)
 
 
 def read_vocabulary(config: FeatureConfig) -> Vocabulary:
@@ -92,50 +89,85 @@ def _room(config: FeatureConfig) -> int:
     return config.vocab_size - reserved
 
 
-def _number_words(batches: Sequence[Tokens]) -> tuple[list[str], list[np.ndarray]]:
-    """The distinct words, and for each batch where its own words stand among them."""
-    numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    ids = [np.fromiter(map(numbers.__getitem__, tokens.words), np.int32) for tokens in batches]
-    return list(numbers), ids
-
-
-def _most_frequent(
-    words: list[str], counts: np.ndarray, among: np.ndarray, room: int
-) -> np.ndarray:
-    if len(among) > room:
-        among = among[counts[among] >= np.partition(counts[among], -room)[-room]]
+def _rank_words(batches: Sequence[Tokens], least: int, room: int) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the most frequent words, in order, and their counts."""
+    words = batches[0].words
+    counts = np.zeros(len(words), np.int64)
+    for batch in batches:
+        np.add.at(counts, batch.ids, 1)
+    among = _contenders(counts, _spread(batches, len(words)) if least > 1 else counts, least, room)
     descending = np.array(sorted(among.tolist(), key=words.__getitem__, reverse=True), np.int64)
-    return descending[np.argsort(-counts[descending], kind="stable")[:room]]
+    ranked = descending[_highest(counts[descending], room)]
+    return ranked, counts[ranked]
 
 
-def _once_per_text(items: np.ndarray, texts: np.ndarray) -> np.ndarray:
-    """Each item, repeated once for every text that it occurs in."""
-    pairs = items.astype(np.int64) << 32 | texts
+def _ngrams(
+    batches: list[Tokens], terms: np.ndarray, least: int, room: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each n from 2, the n-grams that may make the vocabulary, and their counts.
+
+    An n-gram is a pair of shorter terms that overlap, and is no more frequent than either. So each
+    round looks only at the pairs of the last round's terms, which the ids in `batches` number.
+    """
+    for size in range(2, terms.shape[1] + 1):
+        pairs, counts = _count_pairs(batches, least)
+        if least > 1:
+            batches = _number_pairs(batches, pairs)
+        kept = _contenders(
+            counts, _spread(batches, len(pairs)) if least > 1 else counts, least, room
+        )
+        left, right = np.divmod(pairs.take(kept).view(np.int64), 2**32)
+        terms, last_words = terms.take(left, axis=0), terms[:, size - 2].take(right)
+        terms[:, size - 1] = last_words
+        order = np.argsort(term_keys(terms))  # settles ties, whatever the order of the rows
+        yield terms.take(order, axis=0), counts.take(kept.take(order))
+        if size < terms.shape[1]:
+            place = np.full(len(pairs) + 1, ABSENT, np.int32)
+            place[kept] = np.arange(len(kept))
+            numbered = batches if least > 1 else _number_pairs(batches, pairs)
+            batches = [batch.renumbered(place) for batch in numbered]
+
+
+def _pairs(batch: Tokens) -> np.ndarray:
+    """Each id and the next, as the halves of one number. It is negative if either is ABSENT."""
+    return batch.ids.astype(np.int64) << 32 | following(batch.ids, batch.starts, ABSENT)
+
+
+def _count_pairs(batches: Sequence[Tokens], least: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that occur at least `least` times, and how often."""
+    buffer = Buffer(sum(len(batch.ids) for batch in batches), np.int64)
+    for own in in_parallel(_pairs, batches):
+        buffer.extend(own[own >= 0])
+    pairs = buffer.array
     pairs.sort()
-    return pairs[run_starts(pairs)] >> 32
+    firsts = run_starts(pairs)
+    counts = np.diff(firsts, append=len(pairs))
+    frequent = np.flatnonzero(counts >= least)
+    return pairs.take(firsts.take(frequent)).view(np.uint64), counts.take(frequent)
 
 
-def _join(batches: Sequence[Tokens], new_ids: Sequence[np.ndarray]) -> Tokens:
-    ids = np.concatenate([new.take(old.ids) for old, new in zip(batches, new_ids, strict=True)])
-    lengths = np.concatenate([[0], *(np.diff(tokens.starts) for tokens in batches)])
-    return Tokens([], ids, np.cumsum(lengths))
+def _number_pairs(batches: Sequence[Tokens], pairs: np.ndarray) -> list[Tokens]:
+    table = KeyTable(pairs, np.arange(len(pairs)))
+    found = in_parallel(lambda batch: table.get(_pairs(batch).view(np.uint64)), batches)
+    return [Tokens([], ids, batch.starts) for ids, batch in zip(found, batches, strict=True)]
 
 
-def _ngrams(corpus: Tokens, size: int, config: FeatureConfig) -> tuple[np.ndarray, np.ndarray]:
-    """The n-grams of one size that occur in enough texts, and their counts."""
-    positions, keys = ngram_keys(corpus.ids, corpus.starts, size)
-    order = np.argsort(keys)
-    counts = np.diff(run_starts(keys.take(order)), append=len(keys))
-    # Most n-grams occur once, and dropping those first halves the work below.
-    frequent = counts >= config.min_documents
-    positions, counts = positions.take(order[np.repeat(frequent, counts)]), counts[frequent]
-    firsts = np.cumsum(counts) - counts
-    del keys, order
-    if config.min_documents > 1:
-        ngrams = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        documents = np.bincount(_once_per_text(ngrams, corpus.text_of_token.take(positions)))
-        common = documents >= config.min_documents
-        firsts, counts = firsts[common], counts[common]
-    terms = np.full((len(firsts), config.ngrams), ABSENT, np.int32)
-    terms[:, :size] = corpus.ids[np.add.outer(positions[firsts], np.arange(size))]
-    return terms, counts
+def _spread(batches: Sequence[Tokens], width: int) -> np.ndarray:
+    """In how many texts each id occurs."""
+    documents = np.zeros(width, np.int32)
+    for rows in in_parallel(lambda batch: count_ids([batch], width), batches):
+        np.add.at(documents, rows.columns, np.int32(1))
+    return documents
+
+
+def _contenders(counts: np.ndarray, documents: np.ndarray, least: int, room: int) -> np.ndarray:
+    """The `room` most frequent of those in `least` texts or more, and any that tie with them."""
+    among = np.flatnonzero(documents >= least)
+    if len(among) > room:
+        among = among[counts[among] >= np.sort(counts[among])[-room]]
+    return among
+
+
+def _highest(counts: np.ndarray, room: int) -> np.ndarray:
+    """Like a stable argsort from the top, and several times as fast."""
+    return np.sort(-counts << 32 | np.arange(len(counts)))[:room] & 2**32 - 1

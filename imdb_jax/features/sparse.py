@@ -37,6 +37,14 @@ class SparseRows:
             starts_of(lengths), self.columns.take(entries), self.values.take(entries), self.width
         )
 
+    def between(self, first: int, last: int) -> "SparseRows":
+        """A run of rows, which shares this one's memory."""
+        starts = self.starts[first : last + 1]
+        entries = slice(starts[0], starts[-1])
+        return SparseRows(
+            starts - starts[0], self.columns[entries], self.values[entries], self.width
+        )
+
     def dense(self) -> np.ndarray:
         matrix = np.zeros((len(self), self.width), self.values.dtype)
         matrix[self.row_of_entry, self.columns] = self.values

@@ -4,8 +4,7 @@ Work per token happens in NumPy and Arrow: a byte table blanks the separators, a
 between blanks are numbered. Python then looks only at each distinct piece.
 """
 
-import html
-import itertools
+import dataclasses
 import string
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -17,12 +16,19 @@ import pyarrow.compute as pc
 import regex
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features.sparse import ranges, starts_of
+from imdb_jax.features.batches import in_parallel, spans
+from imdb_jax.features.markup import strip_html
+from imdb_jax.features.sparse import starts_of
+from imdb_jax.features.tokens import Tokens
 
-WORD_END = "▁"  # what `characters` puts after each word
+WORD_END = "▁"  # what `characters` puts after each word, and what marks a word's edge in a subword
 
-_ENDLESS_REFERENCE = regex.compile(r"&#[0-9]{640,};?")  # Python may refuse so long a number
-_TAG = regex.compile(r"</?[a-zA-Z][^<>]*>")
+_SUBWORD_SIZES = (3, 4, 5)
+_LONGEST_SPELLED = 40  # characters of a word that give subwords
+_TEXT_SCALE = 16  # a batch of text is 2 MB: each has to number the common words again
+_NEXT_TEXT = 0xFF  # a byte that UTF-8 never uses
+_POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
+
 _APOSTROPHE = regex.compile("[’‘ʼ´]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 # Scripts written without spaces get a token per character, so that n-grams span their words.
@@ -37,29 +43,6 @@ _CHARACTER = regex.compile(r"[^\s\p{Cc}]\p{M}*")
 _PUNCTUATION = string.punctuation.encode()
 _SEPARATING = _PUNCTUATION.replace(b"'", b"")
 _BLANK = bytes(range(33)) + b"\x7f"
-
-
-@dataclass(frozen=True, eq=False)
-class Tokens:
-    """Text `t` is `words[i] for i in ids[starts[t] : starts[t + 1]]`.
-
-    `words` may repeat, and may hold some that no text uses.
-    """
-
-    words: list[str]
-    ids: np.ndarray  # int32 [tokens]
-    starts: np.ndarray  # int [texts + 1]
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def text_of_token(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
-
-    def as_lists(self) -> list[list[str]]:
-        flat = [self.words[i] for i in self.ids.tolist()]
-        return [flat[first:last] for first, last in itertools.pairwise(self.starts.tolist())]
 
 
 @dataclass(frozen=True)
@@ -92,66 +75,83 @@ _RECIPES = {
 _WITH_PUNCTUATION = _Recipe(_fold_unicode, isolated=_SEPARATING, split=_WORD_OR_MARK.findall)
 
 
-def strip_html(text: str) -> str:
-    text = _ENDLESS_REFERENCE.sub(" ", text) if "&#" in text else text
-    return html.unescape(_TAG.sub(" ", text) if "<" in text else text)
-
-
 def tokenize(texts: Sequence[str], config: FeatureConfig) -> Tokens:
-    """Tokenizes one batch, which should be a few megabytes at most.
+    """The texts' tokens, without subwords.
 
     >>> tokenize(["Don’t GO!", ""], FeatureConfig()).as_lists()
     [["don't", 'go'], []]
     """
     recipe = _WITH_PUNCTUATION if config.punctuation else _RECIPES[config.tokenizer]
-    if config.strip_html:
-        texts = [strip_html(text) for text in texts]
-    pieces = _number_pieces(_blank_separators(texts, recipe))
-    return _split_pieces(pieces, recipe.split, recipe.splits_plain) if recipe.split else pieces
+
+    def cut(span: tuple[int, int]) -> tuple[pa.Array, Tokens]:
+        batch = texts[span[0] : span[1]]
+        if config.strip_html:
+            batch = [strip_html(t, config.html_tags) if "<" in t or "&" in t else t for t in batch]
+        return _number_pieces(batch, recipe)
+
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    bounds = spans(np.append(0, np.cumsum(sizes + 1)), _TEXT_SCALE)
+    spellings, batches = zip(*in_parallel(cut, bounds), strict=True)
+    pieces, numbers = _merge(spellings)
+    parts = Tokens.from_lists(_split(pieces, recipe))
+
+    def finish(index: int) -> Tokens:
+        return batches[index].expanded(parts.take(numbers[index]))
+
+    done = list(in_parallel(finish, range(len(batches))))
+    starts = starts_of(np.concatenate([batch.lengths for batch in done]))
+    return Tokens(parts.words, np.concatenate([batch.ids for batch in done]), starts)
 
 
-def _blank_separators(texts: Sequence[str], recipe: _Recipe) -> list[bytes]:
+def with_subwords(tokens: Tokens) -> Tokens:
+    """Adds the runs of characters within each word.
+
+    >>> with_subwords(Tokens.from_lists([["yes"]])).subwords.as_lists()
+    [['▁ye', 'yes', 'es▁', '▁yes', 'yes▁', '▁yes▁']]
+    """
+    marked = ((WORD_END + word + WORD_END)[:_LONGEST_SPELLED] for word in tokens.words)
+    runs = ([w[i : i + n] for n in _SUBWORD_SIZES for i in range(len(w) - n + 1)] for w in marked)
+    return dataclasses.replace(tokens, subwords=Tokens.from_lists(runs))
+
+
+def _number_pieces(texts: Sequence[str], recipe: _Recipe) -> tuple[pa.Array, Tokens]:
+    """A piece keeps the blanks after it, so that Arrow reads the joined texts without a copy."""
+    encoded = [(t if t.isascii() else recipe.fold(t)).encode(errors="replace") for t in texts]
     table = bytes.maketrans(
         string.ascii_uppercase.encode() + recipe.blanked,
         string.ascii_lowercase.encode() + b" " * len(recipe.blanked),
     )
-    folded = (text if text.isascii() else recipe.fold(text) for text in texts)
-    blanked = [text.encode(errors="replace").translate(table, recipe.deleted) for text in folded]
-    if recipe.isolated:
-        joined = b"\n".join(blanked)  # line breaks are blanks by now
-        for mark in recipe.isolated:
-            joined = joined.replace(b"%c" % mark, b" %c " % mark)
-        blanked = joined.split(b"\n")[: len(texts)]
-    return blanked
-
-
-def _number_pieces(texts: list[bytes]) -> Tokens:
-    """A piece keeps the blanks after it, so that Arrow reads the joined texts without a copy."""
-    joined = b" ".join([b"", *texts, b""])
-    blank = np.frombuffer(joined, np.uint8) == ord(" ")
-    offsets = np.append(np.flatnonzero(blank[:-1] > blank[1:]) + 1, len(joined))
+    joined = bytearray([_NEXT_TEXT]).join([b"", *encoded, b""]).translate(table, recipe.deleted)
+    codes = np.frombuffer(joined, np.uint8)
+    text_offsets = np.flatnonzero(codes == _NEXT_TEXT)
+    codes[text_offsets] = ord(" ")
+    # With blanks 0, isolated marks 2 and all else 1, a piece begins at a 2, and at a first 1.
+    kind_of = bytes(2 if code in recipe.isolated else code != ord(" ") for code in range(256))
+    kinds = np.frombuffer(joined.translate(kind_of), np.uint8)
+    offsets = np.append(np.flatnonzero(kinds[1:] > (kinds[:-1] & 1)) + 1, len(joined))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
-    numbered = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-    # Arrow's usual pool would keep tens of megabytes for each thread.
-    numbered = pc.dictionary_encode(numbered, memory_pool=pa.system_memory_pool())
-    # Arrow's own conversions to Python and NumPy would import pandas.
-    ids = np.frombuffer(numbered.indices.buffers()[1], np.int32, len(numbered))
-    distinct = numbered.dictionary.buffers()[2].to_pybytes().decode().split(" ")
-    text_offsets = np.cumsum([1, *(len(text) + 1 for text in texts)])
-    return Tokens(list(filter(None, distinct)), ids, np.searchsorted(offsets[:-1], text_offsets))
+    distinct, ids = _number(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers))
+    trimmed = pc.ascii_rtrim(distinct, " ", memory_pool=_POOL)
+    return trimmed, Tokens([], ids, np.searchsorted(offsets[:-1], text_offsets))
 
 
-def _split_pieces(pieces: Tokens, split: Callable[[str], list[str]], plain_too: bool) -> Tokens:
-    """The parts join the end of `words`, and each token becomes a range of them."""
-    words = pieces.words
-    cut = [i for i, w in enumerate(words) if plain_too or not (w.isalnum() and w.isascii())]
-    parts = [split(words[i]) for i in cut]
-    firsts, sizes = np.arange(len(words), dtype=np.int32), np.ones(len(words), np.int32)
-    sizes[cut] = list(map(len, parts))
-    firsts[cut] = len(words) + starts_of(sizes[cut])[:-1]
-    token_sizes = sizes.take(pieces.ids)
-    return Tokens(
-        words + list(itertools.chain.from_iterable(parts)),
-        ranges(firsts.take(pieces.ids), token_sizes),
-        starts_of(token_sizes)[pieces.starts],
-    )
+def _merge(spellings: Sequence[pa.Array]) -> tuple[list[str], list[np.ndarray]]:
+    """The distinct pieces of all batches, and where each batch's own stand among them."""
+    distinct, ids = _number(pa.concat_arrays(spellings, _POOL))
+    return distinct.to_pylist(), np.split(ids, np.cumsum([len(own) for own in spellings[:-1]]))
+
+
+def _number(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    numbered = pc.dictionary_encode(strings, memory_pool=_POOL)
+    # Arrow's own conversion to NumPy would import pandas.
+    return numbered.dictionary, np.frombuffer(numbered.indices.buffers()[1], np.int32, len(strings))
+
+
+def _split(pieces: list[str], recipe: _Recipe) -> list[Sequence[str]]:
+    split, plain_too = recipe.split, recipe.splits_plain
+    return [
+        split(piece)
+        if split and (plain_too or not (piece.isalnum() and piece.isascii()))
+        else (piece,)
+        for piece in pieces
+    ]

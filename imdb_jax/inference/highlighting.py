@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.tokenizers import strip_html, tokenize
+from imdb_jax.features.markup import strip_html
+from imdb_jax.features.tokenizers import tokenize
 
 Span = tuple[str, float]  # a stretch of the text, and its share of the change in logit
 
@@ -20,9 +21,9 @@ def highlight(
     featurizer: Featurizer, text: str, columns: np.ndarray, parts: np.ndarray
 ) -> list[Span]:
     """Each column's part is shared equally among its occurrences, and an n-gram's tokens."""
-    config = dataclasses.replace(featurizer.config, strip_html=False)
-    chunks = _CHUNK.findall(strip_html(text) if featurizer.config.strip_html else text)
-    tokens = tokenize(chunks, config)
+    config = featurizer.config
+    chunks = _CHUNK.findall(strip_html(text, config.html_tags) if config.strip_html else text)
+    tokens = tokenize(chunks, dataclasses.replace(config, strip_html=False))
     as_one_text = dataclasses.replace(tokens, starts=np.array([0, len(tokens.ids)]))
     part_of_column = dict(zip(columns.tolist(), parts.tolist(), strict=True))
     weights = np.zeros(len(tokens.ids))
@@ -30,7 +31,7 @@ def highlight(
         distinct, places, counts = np.unique(found, return_inverse=True, return_counts=True)
         shares = np.array([part_of_column.get(c, 0.0) for c in distinct.tolist()]) / (counts * size)
         for offset in range(size):
-            weights[positions + offset] += shares[places]
+            np.add.at(weights, positions + offset, shares[places])
     spans: list[Span] = []
     limits = itertools.pairwise(tokens.starts.tolist())
     for chunk, words, (first, last) in zip(chunks, tokens.as_lists(), limits, strict=True):

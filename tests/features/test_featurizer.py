@@ -4,14 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_union
 
 from imdb_jax import UserError
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.data.examples import Examples
-from imdb_jax.features import batches, cache
-from imdb_jax.features.featurizer import fit
+from imdb_jax.features import batches
+from imdb_jax.features.featurizer import Featurizer, fit
 from imdb_jax.features.inspection import word_ids
+from imdb_jax.features.key_table import KeyTable
 
+TFIDF = {"weighting": "tfidf", "normalize": True}
 sentences = st.lists(st.sampled_from("abcde"), max_size=8).map(" ".join)
 corpora = st.lists(sentences, max_size=10).map(lambda texts: ["a b c", "a b c", *texts])
 
@@ -60,9 +62,10 @@ def test_naive_bayes_weights_match_scikit_learn(train):
 @given(corpora)
 def test_batching_changes_nothing(train):
     options = {"ngrams": 3, "min_documents": 2, "weighting": "naive_bayes", "length": True}
+    options |= {"subwords_below": 1000, "normalize": True}
     _, whole, names = fitted(train, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "_BATCH_CHARACTERS", 4)
+        patch.setattr(batches, "BATCH_ITEMS", 1)
         _, batched, batched_names = fitted(train, **options)
     assert names == batched_names
     np.testing.assert_array_equal(whole, batched)
@@ -107,34 +110,47 @@ def test_texts_without_words_are_refused():
         fitted(["", "?!"])
 
 
-def test_the_cache_serves_nothing_stale_or_damaged(tmp_path, monkeypatch):
-    monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
-    labels, words = np.array([0, 1], np.uint8), tmp_path / "words.txt"
+@given(st.lists(st.text("abc ", max_size=12), max_size=6), st.text("abcd ", max_size=12))
+def test_words_and_subwords_are_two_blocks_as_in_scikit_learn(train, new):
+    train = ["a abc", *train]
+    featurizer, rows, names = fitted(train, subwords_below=1000, ngrams=2, **TFIDF)
 
-    def rows(texts, **options):
-        return (
-            cache.fit_cached(Examples(texts, labels), FeatureConfig(**options))[1].dense().tolist()
-        )
+    def runs(text):
+        marked = [f"▁{word}▁" for word in text.split()]
+        return [
+            f"[{w[i : i + n]}]" for w in marked for n in (3, 4, 5) for i in range(len(w) - n + 1)
+        ]
 
-    assert rows(["a a", "b"]) == [[1, 0], [0, 1]]
-    (entry,) = (tmp_path / "features").iterdir()
-    whole = entry.read_bytes()
-    for damaged in (whole[:-3], whole[:-3] + b"\x07\x07\x07", b""):
-        entry.write_bytes(damaged)
-        assert rows(["a a", "b"]) == [[1, 0], [0, 1]]
-    assert rows(["a", "b b"]) == [[0, 1], [1, 0]]
-    assert rows(["a a", "b"], weighting="count") == [[2, 0], [0, 1]]
-    for word, expected in (("a", [[1], [0]]), ("b", [[0], [1]])):
-        words.write_text(word)
-        assert rows(["a a", "b"], vocabulary_file=str(words)) == expected
+    words = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2))
+    peer = make_union(words, TfidfVectorizer(analyzer=runs), verbose_feature_names_out=False)
+    peer_names = peer.fit(train).get_feature_names_out().tolist()
+    assert sorted(names) == sorted(peer_names)
+    expected = peer.transform([*train, new]).toarray()[:, [peer_names.index(n) for n in names]]
+    stored = Featurizer.from_arrays(featurizer.config, featurizer.to_arrays())
+    np.testing.assert_allclose([*rows, *stored.transform([new]).dense()], expected, atol=1e-6)
 
 
-def test_the_cache_is_bounded_and_optional(tmp_path, monkeypatch):
-    monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
-    monkeypatch.setattr(cache, "MOST_BYTES", 1)
-    examples = Examples(["a", "b"], np.array([0, 1], np.uint8))
-    for size in (1, 2):
-        cache.fit_cached(examples, FeatureConfig(vocab_size=size))
-    (entry,) = (tmp_path / "features").iterdir()
-    monkeypatch.setenv("IMDB_JAX_CACHE", str(entry))  # a file, so nothing can be written under it
-    assert cache.fit_cached(examples, FeatureConfig())[0].width == 2
+def test_subwords_need_small_data_and_fit_in_the_vocabulary_size():
+    train = ["one two three", "two three four"]
+    assert fitted(train, subwords_below=6)[2] == ["two", "three", "one", "four"]
+    assert fitted(train, subwords_below=7, vocab_size=4)[2] == ["two", "three", "[▁two▁]", "[▁two]"]
+
+
+def test_naive_bayes_sets_each_of_many_classes_against_the_rest():
+    texts, labels = ["a x", "a b x", "b x", "c x", "c c d x"], np.array([0, 0, 1, 2, 2], np.uint8)
+    binary = fit(texts, labels, FeatureConfig())[1].dense()
+    ratios = [
+        np.diff(MultinomialNB().fit(binary, labels == c).feature_log_prob_, axis=0)[0]
+        * binary[labels == c].any(axis=0)
+        for c in range(3)
+    ]
+    featurizer, _ = fit(texts, labels, FeatureConfig(weighting="naive_bayes"))
+    np.testing.assert_allclose(featurizer.scales, np.abs(ratios).max(axis=0), atol=1e-6)
+    assert featurizer.name(featurizer.scales.argmin()) == "x"
+
+
+@given(st.sets(st.integers(0, 2**64 - 1) | st.integers(0, 50)), st.lists(st.integers(0, 50)))
+def test_the_key_table_agrees_with_a_dictionary(keys, others):
+    values, asked = {key: i for i, key in enumerate(keys)}, [*keys, *others]
+    table = KeyTable(np.array(list(keys), np.uint64), np.arange(len(keys)))
+    assert table.get(np.array(asked, np.uint64)).tolist() == [values.get(k, -1) for k in asked]

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.data.examples import Examples
+from imdb_jax.features import cache, featurizer
+from imdb_jax.features.tokenizers import tokenize
+
+
+def test_the_cache_serves_nothing_stale_or_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
+    labels, words = np.array([0, 1], np.uint8), tmp_path / "words.txt"
+
+    def rows(texts, **options):
+        return (
+            cache.fit_cached(Examples(texts, labels), FeatureConfig(**options))[1].dense().tolist()
+        )
+
+    assert rows(["a a", "b"]) == [[1, 0], [0, 1]]
+    (entry,) = (tmp_path / "features").iterdir()
+    whole = entry.read_bytes()
+    for damaged in (whole[:-3], whole[:-3] + b"\x07\x07\x07", b""):
+        entry.write_bytes(damaged)
+        assert rows(["a a", "b"]) == [[1, 0], [0, 1]]
+    assert rows(["a", "b b"]) == [[0, 1], [1, 0]]
+    assert rows(["a a", "b"], weighting="count") == [[2, 0], [0, 1]]
+    for word, expected in (("a", [[1], [0]]), ("b", [[0], [1]])):
+        words.write_text(word)
+        assert rows(["a a", "b"], vocabulary_file=str(words)) == expected
+
+
+def test_the_cache_is_bounded_and_optional(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_BYTES", 1)
+    examples = Examples(["a", "b"], np.array([0, 1], np.uint8))
+    for size in (1, 2):
+        cache.fit_cached(examples, FeatureConfig(vocab_size=size))
+    (entry,) = (tmp_path / "features").iterdir()
+    monkeypatch.setenv("IMDB_JAX_CACHE", str(entry))  # a file, so nothing can be written under it
+    assert cache.fit_cached(examples, FeatureConfig())[0].width == 2
+
+
+def test_large_features_are_not_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_LARGEST_ENTRY", 10)
+    cache.fit_cached(Examples(["a", "b"], np.array([0, 1], np.uint8)), FeatureConfig())
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("subwords_below", [0, 1000])
+def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subwords_below):
+    texts = [f"only{n} of kind{n % 3} and {'more ' * (n % 4)}" for n in range(12)] + ["", ""]
+    pool, folds = Examples(texts, np.arange(14, dtype=np.uint8) % 2), np.arange(14) % 3
+    config = FeatureConfig(ngrams=2, weighting="tfidf", subwords_below=subwords_below)
+    parts = [[pool.take(np.flatnonzero(m)) for m in (folds != k, folds == k)] for k in range(3)]
+    alone = [featurizer.fit(train.texts, train.labels, config) for train, _ in parts]
+    held_alone = [own.transform(part[1].texts) for (own, _), part in zip(alone, parts, strict=True)]
+
+    seen = []
+    monkeypatch.setattr(featurizer, "tokenize", lambda t, c: seen.extend(t) or tokenize(t, c))
+    for (train, held), (own, own_rows), own_held in zip(parts, alone, held_alone, strict=True):
+        shared, rows = cache.fit_cached(train, config, held, disk=False)
+        assert shared.fingerprint == own.fingerprint
+        np.testing.assert_array_equal(rows.dense(), own_rows.dense())
+        held_rows = cache.transform_cached(shared, held, disk=False)
+        np.testing.assert_array_equal(held_rows.dense(), own_held.dense())
+    cache.fit_cached(train + held, config, disk=False)
+    assert sorted(seen) == sorted(texts)

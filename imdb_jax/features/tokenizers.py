@@ -12,8 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import regex
+
+# pyarrow.compute exports the same two, but takes an eighth of a prediction's time to import.
+from pyarrow._compute import TrimOptions, call_function
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features.batches import in_parallel, spans
@@ -131,7 +133,7 @@ def _number_pieces(texts: Sequence[str], recipe: _Recipe) -> tuple[pa.Array, Tok
     offsets = np.append(np.flatnonzero(kinds[1:] > (kinds[:-1] & 1)) + 1, len(joined))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
     distinct, ids = _number(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers))
-    trimmed = pc.ascii_rtrim(distinct, " ", memory_pool=_POOL)
+    trimmed = call_function("ascii_rtrim", [distinct], TrimOptions(" "), _POOL)
     return trimmed, Tokens([], ids, np.searchsorted(offsets[:-1], text_offsets))
 
 
@@ -142,7 +144,7 @@ def _merge(spellings: Sequence[pa.Array]) -> tuple[list[str], list[np.ndarray]]:
 
 
 def _number(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    numbered = pc.dictionary_encode(strings, memory_pool=_POOL)
+    numbered = call_function("dictionary_encode", [strings], memory_pool=_POOL)
     # Arrow's own conversion to NumPy would import pandas.
     return numbered.dictionary, np.frombuffer(numbered.indices.buffers()[1], np.int32, len(strings))
 

@@ -15,7 +15,7 @@ from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.vocabulary import ABSENT
+from imdb_jax.features.key_table import ABSENT
 from imdb_jax.features.weighting import has_scales
 from imdb_jax.tensor_file import Arrays
 
@@ -53,6 +53,8 @@ def _is_list_of(kind: type, value: Any) -> TypeGuard[list]:
 
 def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     _expect(arrays, "words", np.uint8, (None,))
+    if "subwords" in arrays:
+        _expect(arrays, "subwords", np.uint8, (None,))
     _expect(arrays, "terms", np.int32, (None, config.ngrams))
     _expect(arrays, "scales", np.float32, (None,))
     _expect(arrays, "length_moments", np.float64, (2 * config.length,))

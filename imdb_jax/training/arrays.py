@@ -13,7 +13,7 @@ from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.errors import UserError
 from imdb_jax.features.cache import fit_cached, transform_cached
-from imdb_jax.features.featurizer import Featurizer, fit
+from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows, stack
 from imdb_jax.tensor_file import Arrays
 from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
@@ -96,18 +96,14 @@ def training_data(
 ) -> TrainingData:
     """With `refit`, the validation rows are training rows too."""
     train = dataset.train + dataset.validation if refit else dataset.train
-    if cache:
-        featurizer, rows = fit_cached(train, config)
-    else:
-        featurizer, rows = fit(train.texts, train.labels, config)
+    featurizer, rows = fit_cached(train, config, None if refit else dataset.validation, disk=cache)
     validation = None if refit else split_of(dataset.validation, featurizer, cache=cache)
     task = tasks.for_classes(dataset.label_names, train.labels)
     return TrainingData(featurizer, task, Split(rows, train), validation, dataset.flipped)
 
 
 def split_of(examples: Examples, featurizer: Featurizer, *, cache: bool) -> Split:
-    rows = transform_cached(featurizer, examples) if cache else featurizer.transform(examples.texts)
-    return Split(rows, examples)
+    return Split(transform_cached(featurizer, examples, disk=cache), examples)
 
 
 def load_arrays(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
-from imdb_jax.features.tokenizers import strip_html
+from imdb_jax.features.markup import strip_html
 from imdb_jax.inference import strength
 from imdb_jax.inference.explanation import explain, strongest_terms
 from tests.inference.samples import HOSTILE, WORDS, as_custom, make_model

@@ -47,7 +47,9 @@ CHANGES = {
     "features.tokenizer": ("characters", {}),
     "features.punctuation": (True, {}),
     "features.strip_html": (True, {}),
+    "features.html_tags": ("any", {"features.strip_html": True, "data.source": "{}/angle.csv"}),
     "features.ngrams": (2, {}),
+    "features.subwords_below": (10**6, {}),
     "features.vocab_size": (20, {}),
     "features.min_documents": (60, {}),
     "features.vocabulary_file": ("{}/words.txt", {}),
@@ -99,6 +101,8 @@ def outcome(tmp_path_factory, reviews_csv):
     folder, numbers, known = tmp_path_factory.mktemp("fields"), itertools.count(), {}
     write_reviews(folder / "other.csv", seed=3, positive=0.3)
     write_reviews(folder / "rare.csv", seed=4, positive=0.1)
+    angled = (f"a<{'yes' if n % 2 else 'no'} b>{n},{n % 2}\n" for n in range(99))
+    (folder / "angle.csv").write_text("text,label\n" + "".join(angled))
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

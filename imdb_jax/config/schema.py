@@ -69,6 +69,12 @@ class DataConfig:
     split_seed: int = field(0, "Chooses the held-out rows, and those of `label_noise`.", SEED)
     fold: int = added(0, "Which part is held out, from 0. Parts do not overlap.", NON_NEGATIVE)
     group_column: str = added("", "A column, such as the author, whose rows stay on one side.")
+    group_by: str = added(
+        "auto",
+        "Which texts stay on one side. `auto` is `near_copies`, but `exact` on IMDB.",
+        one_of("auto", "exact", "near_copies", "similar"),
+        before="exact",
+    )
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
     label_noise: float = added(0.0, "Share of training labels changed at random.", FRACTION)
     text_column: str = field("", "Name, or number from 1, of the text column. Empty finds it.")

@@ -1,7 +1,7 @@
 """From a `DataConfig` to training, validation and test examples."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
@@ -9,7 +9,8 @@ from imdb_jax.config.values import is_split
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.reading import from_lists, read_labelled
 from imdb_jax.data.source import in_memory, open_source
-from imdb_jax.data.splits import Rows, gather, read_part, split
+from imdb_jax.data.splits import Rows, gather, split
+from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 
@@ -46,7 +47,7 @@ class Loader:
     def _gather(self, config: DataConfig) -> Rows:
         if self._texts is not None and self._labels is not None:
             _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
-            source = in_memory(*from_lists(self._texts, self._labels, config.labels))
+            source = in_memory(*from_lists(self._texts, self._labels, config.labels), config)
             return gather(source, dataclasses.replace(config, source=""))
         if config.source == "imdb":
             _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")
@@ -65,15 +66,41 @@ def dataset_from_texts(
     return Loader(texts, labels).load(config)
 
 
-def load_test_split(config: DataConfig) -> Examples:
+def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -> Dataset:
+    """A trained model's data, to score its test split. Refuses data that has changed since."""
     remedy = "Evaluate on a labelled file with --input FILE."
     if not config.test:
         raise UserError(f"data.test is empty, so there is no test split. {remedy}")
-    source = open_source(config, quiet=False)
-    test = read_part(source, config, "test")
-    if test is None:
-        raise UserError(f"{source.without_test} {remedy}")
-    return test.examples
+    dataset = load_dataset(config)
+    now = dataset.fingerprints
+    if changed := [name for name in now if fingerprints.get(name, now[name]) != now[name]]:
+        paths = [config.source, config.validation, config.test]
+        if "train" not in changed:
+            paths = [getattr(config, name) for name in changed]
+        files = [quoted(path, 200) for path in paths if path and not is_split(path)]
+        raise UserError(
+            f"The {listed(changed)} rows have changed since training: "
+            f"{' or '.join(files) or quoted(config.source, 200)} is not as it was. {remedy}"
+        )
+    if not fingerprints and "train" in config.test and config.source != "imdb":
+        raise UserError(
+            f"This model file does not record its rows, so data.test ({quoted(config.test)}) may "
+            f"now take in rows that it was trained on. Give its run's folder. Or: {remedy}"
+        )
+    if not dataset.test:
+        cause = "There is no test split."
+        if dataset.whole_test:
+            cause = "The model has seen the text of every test row."
+        elif config.source == "imdb":
+            cause = dataset.notes[-1]
+        raise UserError(f"{cause} {remedy}")
+    return dataset
+
+
+def split_again(examples: Examples, label_names: tuple[str, ...], config: DataConfig) -> Dataset:
+    """How `config` would split these rows if they were its source."""
+    config = dataclasses.replace(config, source="", test="")
+    return split(gather(in_memory(examples, label_names, [], config), config), config)
 
 
 def load_labelled(

@@ -6,12 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-_PER_ROW = ("hashes", "groups")  # costly, so they follow the rows once they are known
+from imdb_jax.data import hashing
 
-
-def hash_texts(texts: list[str]) -> np.ndarray:
-    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts)
-    return np.fromiter(digests, "S8", len(texts)).view("<u8")
+# These are costly, so they follow the rows once they are known.
+_PER_ROW = ("hashes", "normalized_hashes", "groups")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +28,12 @@ class Examples:
         )
 
     def take(self, rows: np.ndarray) -> "Examples":
-        texts = np.fromiter(self.texts, object, len(self))[rows].tolist()
+        """The rows with these numbers, or those that a mask marks."""
         known = {name: values[rows] for name, values in self._known().items()}
-        return Examples(texts, self.labels[rows]).replace(**known)
+        return Examples(self.take_texts(rows), self.labels[rows]).replace(**known)
+
+    def take_texts(self, rows: np.ndarray) -> list[str]:
+        return np.fromiter(self.texts, object, len(self))[rows].tolist()
 
     def replace(self, **columns: np.ndarray) -> "Examples":
         """The same texts with other `labels` or `groups`, or with hashes that are at hand."""
@@ -51,7 +52,12 @@ class Examples:
     @cached_property
     def hashes(self) -> np.ndarray:
         """A uint64 for each text, the same on every machine."""
-        return hash_texts(self.texts)
+        return hashing.exact(self.texts)
+
+    @cached_property
+    def normalized_hashes(self) -> np.ndarray:
+        """The same, but blind to case, spacing and punctuation."""
+        return hashing.normalized(self.texts)
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -77,13 +83,29 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what was read and from where, a line each, for the user
     # The training rows whose labels `data.label_noise` changed.
     flipped: np.ndarray = field(default_factory=lambda: np.arange(0))
-    # By split: how many rows are not scored, because the model is trained on their texts.
+    # By split: how many rows are not scored, because the model has seen their texts.
     left_out: dict[str, int] = field(default_factory=dict)
+    whole_test: Examples | None = None  # `test` with the rows that are left out
+    validates_on_test: bool = False  # some validation rows are test rows too
+
+    @property
+    def splits(self) -> dict[str, Examples]:
+        splits = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: split for name, split in splits.items() if split}
+
+    @property
+    def untested_validation(self) -> Examples:
+        """The validation rows that a refit may train on: those that are not test rows."""
+        if not (self.test and self.validates_on_test):
+            return self.validation
+        hashes = self.validation.normalized_hashes
+        return self.validation.take(~np.isin(hashes, self.test.normalized_hashes))
 
     @property
     def fingerprints(self) -> dict[str, str | None]:
+        test = self.whole_test or self.test
         return {
             "train": self.train.fingerprint,
             "validation": self.validation.fingerprint,
-            "test": self.test.fingerprint if self.test else None,
+            "test": test.fingerprint if test else None,
         }

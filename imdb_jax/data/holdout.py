@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from imdb_jax.data.examples import Examples
+from imdb_jax.data.hashing import scramble
 from imdb_jax.errors import UserError
 
 _SUBSET, _NOISE, _NEW_LABEL = 2, 4, 6  # salts of independent choices; the folds take the odd ones
@@ -13,7 +14,14 @@ _SUBSET, _NOISE, _NEW_LABEL = 2, 4, 6  # salts of independent choices; the folds
 
 def in_hash_order(examples: Examples) -> Examples:
     """The canonical order, in which copies of a text are neighbours."""
-    return examples.take(np.lexsort((examples.labels, examples.hashes)))
+    order = np.argsort(examples.hashes)
+    # Sorting by several keys is slow, so only the copies are sorted by the others.
+    repeats = np.diff(examples.hashes[order]) == 0
+    is_copy = np.append(repeats, False) | np.append(False, repeats)
+    rows = order[is_copy]
+    keys = examples.groups[rows], examples.labels[rows], examples.hashes[rows]
+    order[is_copy] = rows[np.lexsort(keys)]
+    return examples.take(order)
 
 
 def hold_out(examples: Examples, size: float, seed: int, fold: int) -> np.ndarray:
@@ -63,14 +71,6 @@ def flip_labels(
     labels = examples.labels.copy()
     labels[rows] = (labels[rows] + steps) % classes
     return examples.replace(labels=labels), rows
-
-
-def scramble(hashes: np.ndarray, seed: int, salt: int) -> np.ndarray:
-    """SplitMix64, which keeps different hashes different."""
-    mixed = hashes + np.uint64((salt << 32 | seed) * 0x9E3779B97F4A7C15 % 2**64)
-    mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
-    return mixed ^ (mixed >> 31)
 
 
 class _Groups:

@@ -1,5 +1,7 @@
 """From a table or two lists to examples, with an account of every row."""
 
+import contextlib
+import dataclasses
 import itertools
 import string
 from collections import Counter
@@ -10,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import labels, matching
-from imdb_jax.data.examples import Examples, hash_texts
+from imdb_jax.data import hashing, labels, matching
+from imdb_jax.data.examples import Examples
 from imdb_jax.data.overlap import count_repeats
 from imdb_jax.data.readers.reader import Columns, read_columns
 from imdb_jax.data.readers.table import cell_text
@@ -30,6 +32,14 @@ def read_labelled(path: Path, config: DataConfig, names: Names | None = None) ->
     examples, names, notes = _label(found, config.labels, names)
     summary = f"Read {counted(len(examples), 'row')} from {found.description}."
     return examples, names, [summary, *found.notes, *notes]
+
+
+def read_like(path: Path, config: DataConfig, names: Names) -> tuple[Examples, list[str]]:
+    """Reads a file to score on, with the classes `names`. It need not have the group column."""
+    if config.group_column:
+        with contextlib.suppress(UserError):
+            return read_labelled(path, config, names)[::2]
+    return read_labelled(path, dataclasses.replace(config, group_column=""), names)[::2]
 
 
 def from_lists(
@@ -100,7 +110,7 @@ def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labell
     if found.groups:
         examples = examples.replace(groups=_groups(examples, found.groups))
     if classes.min() < 0:
-        examples = examples.take(np.flatnonzero(classes >= 0))
+        examples = examples.take(classes >= 0)
 
     notes = _describe(examples, labelling)
     unused = (quoted(values.name(v)) for v in values.counts if v not in labelling.classes)
@@ -124,7 +134,7 @@ def _groups(examples: Examples, cells: Sequence[str]) -> np.ndarray:
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     of_row = np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
     is_missing = np.array([name.casefold() in labels.MISSING for name in numbers])
-    return np.where(is_missing[of_row], examples.hashes, hash_texts(list(numbers))[of_row])
+    return np.where(is_missing[of_row], examples.hashes, hashing.exact(list(numbers))[of_row])
 
 
 def _describe(examples: Examples, labelling: labels.Labelling) -> list[str]:

@@ -1,72 +1,52 @@
-"""Dealing a source's rows, and any further files, into training, validation and test."""
+"""Dealing a source's rows into training, validation and test, with no text on two sides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.config.values import is_split
-from imdb_jax.data import holdout, specs
+from imdb_jax.data import grouping, holdout
 from imdb_jax.data.examples import Dataset, Examples
-from imdb_jax.data.overlap import rows_also_in
-from imdb_jax.data.reading import read_labelled
-from imdb_jax.data.source import Selection, Source
-from imdb_jax.data.wording import counted, quoted
-from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.data.overlap import also_in, unless_official
+from imdb_jax.data.parts import Part, read_parts
+from imdb_jax.data.source import Source
+from imdb_jax.data.wording import counted
 
-_HASH_ORDER = "Slices take rows in the order of their texts' hashes, not in file or TFDS order."
 _OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
 
 
-@dataclass(frozen=True)
-class Part:
-    examples: Examples
-    origin: Selection  # a separate file counts as a split named by its path
-
-    def shares_rows(self, other: "Part | None") -> bool:
-        return other is not None and any(
-            np.isin(rows, other.origin.get(split, ())).any() for split, rows in self.origin.items()
-        )
-
-
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """All that the folds of a source share: everything but the choice of held-out rows."""
 
     pool: Examples
-    validation: Examples | None  # None if rows of the pool are to be held out
-    test: Examples | None
     label_names: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: list[str]
+    validation: Examples | None = None  # None if rows of the pool are to be held out
+    test: Examples | None = None  # this and the rest are as in `Dataset`
+    left_out: dict[str, int] = field(default_factory=dict)
+    whole_test: Examples | None = None
+    validates_on_test: bool = False
 
 
 def gather(source: Source, config: DataConfig) -> Rows:
-    notes = source.notes
-    pool = read_part(source, config, "train_split")
-    if pool is None:
-        raise UserError(f"data.train_split is {quoted(config.train_split)}. {source.without_test}")
-    given = read_part(source, config, "validation") if config.validation else None
-    test = read_part(source, config, "test") if config.test else None
-    _refuse_shared_rows(pool, {"validation": given, "test": test}, config)
-    _require_all_classes(pool.examples, source.label_names, config)
-
-    if config.test and not test and config.source == "imdb":
-        notes.append(source.without_test)
-    if given and (("test" in given.origin and not test) or given.shares_rows(test)):
-        notes.append(_OPTIMISTIC)
-    if config.validation and not given:
-        notes.append("There is no test split to validate on, so rows are held out instead.")
-    for name, part in (("validation", given), ("test", test)):
-        # The corpus's own few repeats are the same in every run; `inspect` counts them.
-        is_corpus = source.in_tfds_order and part and part.origin.keys() <= source.splits.keys()
-        if part and not is_corpus and (shared := rows_also_in(pool.examples, part.examples)):
-            notes.append(
-                f"The {name} rows include the text of {counted(shared, 'training row')}, "
-                f"which flatters the {name} figures."
-            )
-    validation, test_rows = (part.examples if part else None for part in (given, test))
-    return Rows(pool.examples, validation, test_rows, source.label_names, tuple(notes))
+    pool, given, test = read_parts(source, config)
+    rows = Rows(pool.examples, source.label_names, source.notes)
+    # Stored runs have `exact`, and resume only if the same rows choose their epoch.
+    if given and (given.is_corpus or config.group_by == "exact"):
+        rows.validation = given.examples
+    elif given:
+        is_seen = also_in(given.examples, rows.pool)
+        rows.validation = _leave_out(rows, "validation", given.examples, is_seen)
+    if test:
+        _add_test(rows, test, given)
+    if rows.validates_on_test or (given and "test" in given.origin and not test):
+        rows.notes.append(_OPTIMISTIC)
+    _note_shared_groups(rows)
+    if not rows.validation:
+        rows.pool = grouping.group(rows.pool, source.group_by)
+        rows.notes += grouping.describe(rows.pool, source.group_by, config.group_column)
+    return rows
 
 
 def split(rows: Rows, config: DataConfig) -> Dataset:
@@ -77,7 +57,7 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
             notes.append("data.validation is given, so data.validation_size holds nothing out.")
     else:
         is_held = holdout.hold_out(rows.pool, config.validation_size, seed, config.fold)
-        train, validation = (rows.pool.take(np.flatnonzero(side)) for side in (~is_held, is_held))
+        train, validation = rows.pool.take(~is_held), rows.pool.take(is_held)
 
     if config.train_size > len(train):
         notes.append(
@@ -90,54 +70,52 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
     if config.label_noise:
         train, flipped = holdout.flip_labels(train, config.label_noise, len(rows.label_names), seed)
         notes.append(f"Changed the labels of {counted(len(flipped), 'training row')} at random.")
-    return Dataset(train, validation, rows.test, rows.label_names, tuple(notes), flipped)
+    return Dataset(
+        train,
+        validation,
+        rows.test,
+        rows.label_names,
+        tuple(notes),
+        flipped,
+        rows.left_out,
+        rows.whole_test,
+        rows.validates_on_test,
+    )
 
 
-def read_part(source: Source, config: DataConfig, field: str) -> Part | None:
-    """The rows that a field names, or None if the source lacks their split."""
-    value = getattr(config, field)
-    if field != "train_split" and not is_split(value):
-        return _read_file(source, config, field)
-    slices = specs.parse(value, field)
-    if not source.has(slices):
+def _add_test(rows: Rows, test: Part, given: Part | None) -> None:
+    """Leaves out what the model sees, unless the config validates on the test rows on purpose."""
+    examples = rows.whole_test = test.examples
+    is_seen = np.zeros(len(examples), bool) if test.is_corpus else also_in(examples, rows.pool)
+    rows.validates_on_test = test.shares_rows(given)
+    if given and rows.validation and not (given.is_corpus and test.is_corpus):
+        in_either = is_seen | also_in(examples, rows.validation)
+        rows.validates_on_test |= bool(in_either.all() and not is_seen.all())
+        is_seen = is_seen if rows.validates_on_test else in_either
+    rows.test = _leave_out(rows, "test", examples, unless_official(examples, is_seen))
+
+
+def _leave_out(rows: Rows, name: str, examples: Examples, is_seen: np.ndarray) -> Examples | None:
+    count = int(is_seen.sum())
+    if count == len(examples):
+        outcome = "there is no test score" if name == "test" else "rows are held out instead"
+        rows.notes.append(f"Training sees the text of every {name} row, so {outcome}.")
         return None
-    if "[" in value and not source.in_tfds_order and _HASH_ORDER not in source.notes:
-        source.notes.append(_HASH_ORDER)
-    selection = source.select(slices)
-    examples = source.take(selection)
-    if not examples:
-        raise UserError(f"data.{field} is {quoted(value)}, which selects no rows.")
-    return Part(examples, selection)
-
-
-def _read_file(source: Source, config: DataConfig, field: str) -> Part:
-    path = typed_path(getattr(config, field))
-    if not path.exists():
-        raise UserError(
-            f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
-            "such as test or train[80%:]."
+    if count:
+        rows.left_out[name] = count
+        rows.notes.append(
+            f"Left out {count:,} of {len(examples):,} {name} rows, whose texts training sees too "
+            "(apart from case, spacing and punctuation)."
         )
-    examples, _, notes = read_labelled(path, config, source.label_names)
-    source.notes.extend(notes)
-    is_source = path.resolve() == typed_path(config.source).resolve()
-    name = "train" if is_source else str(path.resolve())
-    return Part(holdout.in_hash_order(examples), {name: np.arange(len(examples))})
+    return examples.take(~is_seen) if count else examples
 
 
-def _refuse_shared_rows(pool: Part, others: dict[str, Part | None], config: DataConfig) -> None:
-    for field, part in others.items():
-        if pool.shares_rows(part):
-            raise UserError(
-                f"data.train_split ({quoted(config.train_split)}) and data.{field} "
-                f"({quoted(getattr(config, field))}) share rows. Keep them apart, as "
-                f"train[:60%] and train[60%:] are, or leave data.{field} empty."
-            )
-
-
-def _require_all_classes(train: Examples, names: tuple[str, ...], config: DataConfig) -> None:
-    for name, count in zip(names, np.bincount(train.labels, minlength=len(names)), strict=True):
-        if not count:
-            raise UserError(
-                f"data.train_split ({quoted(config.train_split)}) has no row labelled "
-                f"{quoted(name)}. Training needs all classes: take more rows."
+def _note_shared_groups(rows: Rows) -> None:
+    """Two files may each number their groups from 1, so these rows are not left out."""
+    for name, examples in (("validation", rows.validation), ("test", rows.test)):
+        named = examples.groups[examples.groups != examples.hashes] if examples else ()
+        if len(named) and (shared := int(np.isin(named, rows.pool.groups).sum())):
+            rows.notes.append(
+                f"The group of {counted(shared, f'{name} row')} is also in the training data. "
+                f"If it is the same group, that flatters the {name} scores."
             )

@@ -13,6 +13,7 @@ from imdb_jax import notebook, run_folder, tasks, tensor_file
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
+from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
@@ -38,6 +39,7 @@ class Classifier:
     task: tasks.Task
     custom_network: Scorer | None = None  # a researcher's Flax module; None is the built-in MLP
     source: str = ""  # of that module's file, so that editing or moving the file changes nothing
+    seen: Seen = dataclasses.field(default_factory=lambda: Seen({}))
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -77,10 +79,13 @@ class Classifier:
     def save(self, path: Path) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)
         arrays |= tensor_file.prefixed("features", self.featurizer.to_arrays())
+        if self.seen.hashes is not None:
+            arrays["seen"] = self.seen.hashes
         header = {
             "config": fields.as_dict(self.config),
             "task": dataclasses.asdict(self.task),
             "source": self.source,
+            "fingerprints": self.seen.fingerprints,
         }
         tensor_file.save(path, FORMAT, arrays, header)
 
@@ -94,11 +99,12 @@ class Classifier:
         try:
             config, task = consistency.read_header(header)
             featurizer = consistency.read_featurizer(config.features, features)
+            seen = consistency.read_seen(header, arrays, path)
             if config.model.factory == "mlp":
                 consistency.check_weights(
                     weights, featurizer.width, config.model.hidden, task.outputs
                 )
-                return cls(config, featurizer, weights, task)
+                return cls(config, featurizer, weights, task, seen=seen)
         except ValueError as fault:
             raise UserError(f"{path} is not a usable model. {fault}") from fault
         if rebuild is None:
@@ -108,7 +114,7 @@ class Classifier:
             )
         source = str(header.get("source", ""))
         custom = rebuild(config, featurizer.width, task.outputs, weights, source)
-        return cls(config, featurizer, weights, task, custom, source)
+        return cls(config, featurizer, weights, task, custom, source, seen)
 
     @property
     def parameters(self) -> int:

@@ -3,17 +3,21 @@
 The checksum says nothing of a file that another program wrote.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeGuard
 
 import numpy as np
 
-from imdb_jax import tasks
+from imdb_jax import files, run_folder, tasks
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, FeatureConfig
+from imdb_jax.data.overlap import STORED_BYTES, Seen
+from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.key_table import ABSENT
 from imdb_jax.features.weighting import has_scales
@@ -49,6 +53,19 @@ def _read_task(stored: Mapping[str, Any]) -> tasks.Task:
 
 def _is_list_of(kind: type, value: Any) -> TypeGuard[list]:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+
+
+def read_seen(header: Mapping[str, Any], arrays: Arrays, path: Path) -> Seen:
+    fingerprints = header.get("fingerprints", {})
+    if header["format_version"] == 1 and path.name == run_folder.MODEL:
+        with contextlib.suppress(UserError, LookupError, TypeError):  # if it lies in its run
+            metrics = files.read_json(path.with_name(run_folder.METRICS))
+            fingerprints = metrics["data"]["fingerprints"]
+    if not isinstance(fingerprints, dict):
+        raise ValueError("Its fingerprints are not named by split.")
+    if "seen" in arrays:
+        _expect(arrays, "seen", np.uint8, (None, STORED_BYTES))
+    return Seen(fingerprints, arrays["seen"] if len(arrays.get("seen", ())) else None)
 
 
 def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:

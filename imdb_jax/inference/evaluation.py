@@ -23,6 +23,7 @@ class Evaluation:
     label_names: tuple[str, ...]
     rows: int
     left_out: int  # rows that were not scored, because their texts were trained on
+    is_training_data: bool  # all texts were trained on, so these are no test scores
     loss: float | None
     loss_interval: Interval | None
     accuracy: float
@@ -120,7 +121,7 @@ def evaluate(
     require_model(model)
     chosen = scored_rows.choose([model], examples, labels, overrides or {}, say)
     rows = model.featurizer.transform(chosen.examples.texts)
-    return _evaluation(model.task, model.outcomes(rows, chosen.examples.labels), chosen.left_out)
+    return _evaluation(model.task, model.outcomes(rows, chosen.examples.labels), chosen)
 
 
 def compare(
@@ -158,11 +159,18 @@ def compare(
     other = second.outcomes(second.featurizer.transform(texts), order[truth])
     task, other = second.task.reordered(order, other)
     return Comparison(
-        _evaluation(first.task, one, chosen.left_out),
-        _evaluation(replace(task, names=first.label_names), other, chosen.left_out),
+        _evaluation(first.task, one, chosen),
+        _evaluation(replace(task, names=first.label_names), other, chosen),
         **metrics.paired_test(one, other),
     )
 
 
-def _evaluation(task: Task, outcomes: metrics.Outcomes, left_out: int) -> Evaluation:
-    return Evaluation(task.names, left_out=left_out, **task.summarize(outcomes))
+def _evaluation(
+    task: Task, outcomes: metrics.Outcomes, chosen: scored_rows.ScoredRows
+) -> Evaluation:
+    return Evaluation(
+        task.names,
+        left_out=chosen.left_out,
+        is_training_data=chosen.is_training_data,
+        **task.summarize(outcomes),
+    )

@@ -1,14 +1,19 @@
 """The rows and labels that `evaluate` and `compare` score."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from imdb_jax import terminal
 from imdb_jax.data import dataset, matching
 from imdb_jax.data.examples import Examples
+from imdb_jax.data.imdb import corpus
+from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
 from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier
@@ -20,7 +25,8 @@ Source = Examples | Sequence[str] | str | Path | None
 @dataclass(frozen=True)
 class ScoredRows:
     examples: Examples  # labelled with the first model's classes
-    left_out: int = 0  # rows that are not among them, because a model was trained on their texts
+    left_out: int = 0  # rows that are not among them, because a model has seen their texts
+    is_training_data: bool = False  # every text was seen, so these are no test scores
 
 
 def choose(
@@ -30,15 +36,22 @@ def choose(
     overrides: Mapping[str, Any],
     say: terminal.Say,
 ) -> ScoredRows:
-    examples = _read(models, source, labels, overrides, say)
-    # One model's test rows could be among the other's training rows.
-    for other in models[1:] if source is None else ():
-        if dataset.load_test_split(other.config.data).texts != examples.texts:
-            raise UserError(
-                "The two models have different test splits. Give rows that neither was trained "
-                "on with --input FILE."
-            )
-    return ScoredRows(examples)
+    """The rows of `source`, or else of the test split, whose texts none of the models has seen."""
+    if overrides and (labels is not None or not isinstance(source, str | os.PathLike)):
+        raise UserError(f"{min(overrides)} has no effect without an --input file. Leave it out.")
+    if labels is not None and (source is None or isinstance(source, Examples | os.PathLike)):
+        raise UserError("Labels go with a list of texts. Give both, or neither.")
+    if source is None:
+        examples, is_seen = _test_split(models)
+    else:
+        examples = _read(models[0], source, labels, overrides, say)
+        is_seen = np.any([_seen_rows(model, examples) for model in models], axis=0)
+    if is_seen.all():
+        say("Training saw all of these texts, which flatters the scores: they are no test scores.")
+        return ScoredRows(examples, is_training_data=True)
+    if count := int(is_seen.sum()):
+        say(f"Left out {count:,} of {len(examples):,} rows, whose texts training saw.")
+    return ScoredRows(examples.take(~is_seen), count)
 
 
 def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> list[int]:
@@ -55,33 +68,56 @@ def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> lis
     return order
 
 
+def _test_split(models: Sequence[Classifier]) -> tuple[Examples, np.ndarray]:
+    """All of the models' test split, and the rows of it that any of their runs left out."""
+    datasets = [dataset.load_with_test(m.config.data, m.seen.fingerprints) for m in models]
+    examples = cast(Examples, datasets[0].whole_test)
+    is_seen = np.zeros(len(examples), bool)
+    for data in datasets:
+        if data.whole_test is None or data.test is None or data.whole_test.texts != examples.texts:
+            raise UserError(
+                "The two models have different test splits. Give rows that neither was trained "
+                "on with --input FILE."
+            )
+        is_seen |= ~np.isin(examples.hashes, data.test.hashes)
+    if datasets[0].label_names != models[0].label_names:
+        raise UserError("The classes of data.source have changed since training. Use --input FILE.")
+    return examples, is_seen
+
+
 def _read(
-    models: Sequence[Classifier],
-    source: Source,
+    model: Classifier,
+    source: Examples | Sequence[str] | str | Path,
     labels: Sequence[object] | None,
     overrides: Mapping[str, Any],
     say: terminal.Say,
 ) -> Examples:
-    model = models[0]
-    if isinstance(source, str | os.PathLike) and labels is None:
+    if isinstance(source, Examples):
+        if not source:
+            raise UserError("There are no rows to evaluate on.")
+        return source
+    if isinstance(source, Path) or (isinstance(source, str | os.PathLike) and labels is None):
         path = typed_path(source)
         config = data_config(path, model.config.data, overrides, labelled=True)
         examples, notes = dataset.load_labelled(path, config, model.label_names)
         for note in notes:
             say(note)
-        if path.resolve() in [Path(each.config.data.source).resolve() for each in models]:
-            say(f"Training took its rows from {path}, which flatters these scores.")
         return examples
-    if overrides:
-        raise UserError(f"{min(overrides)} has no effect without an --input file. Leave it out.")
-    if source is None or isinstance(source, Examples | os.PathLike):
-        if labels is not None:
-            raise UserError("Labels go with a list of texts. Give both, or neither.")
-        if not isinstance(source, Examples):
-            return dataset.load_test_split(model.config.data)
-        if not source:
-            raise UserError("There are no rows to evaluate on.")
-        return source
     if labels is None:
         raise UserError("A list of texts needs a list of labels: evaluate(model, texts, labels).")
     return dataset.examples_from_texts(source, labels, model.label_names)
+
+
+def _seen_rows(model: Classifier, examples: Examples) -> np.ndarray:
+    if model.seen.hashes is not None:
+        return model.seen.among(examples)
+    # Format 1 stored no hashes. Its data may still be where it was, or these rows may be all of it.
+    config = model.config.data
+    with contextlib.suppress(UserError):
+        if config.source != "imdb" or corpus.is_prepared():
+            return Seen.of(dataset.load_dataset(config)).among(examples)
+    with contextlib.suppress(UserError):
+        rows = dataset.split_again(examples, model.label_names, config)
+        if rows.train.fingerprint == model.seen.fingerprints.get("train"):
+            return np.ones(len(examples), bool)
+    return np.zeros(len(examples), bool)

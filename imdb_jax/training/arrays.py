@@ -95,7 +95,7 @@ def training_data(
     config: FeatureConfig, dataset: Dataset, *, refit: bool = False, cache: bool = True
 ) -> TrainingData:
     """With `refit`, the validation rows are training rows too."""
-    train = dataset.train + dataset.validation if refit else dataset.train
+    train = dataset.train + dataset.untested_validation if refit else dataset.train
     featurizer, rows = fit_cached(train, config, None if refit else dataset.validation, disk=cache)
     validation = None if refit else split_of(dataset.validation, featurizer, cache=cache)
     task = tasks.for_classes(dataset.label_names, train.labels)

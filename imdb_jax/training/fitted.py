@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.config.schema import Config
+from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
@@ -46,12 +47,12 @@ class Fitted:
 
 
 def validated(
-    trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str
+    trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str, seen: Seen
 ) -> Fitted:
     """`logits` are those that training gave the validation rows, with these weights."""
     held_out: Split = data.validation  # type: ignore[assignment]
     task = threshold.tuned(trial.config, data.task, logits, held_out.labels)
-    model = _classifier(trial.config, data.featurizer, weights, task, source)
+    model = _classifier(trial.config, data.featurizer, weights, task, source, seen)
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, held_out.rows.take(first), logits[first])
     return Fitted(model, model, trial, logits, task.scores(logits, held_out.labels))
@@ -61,7 +62,7 @@ def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -
     first.trial.diverged |= refit.diverged
     before = first.model
     task = dataclasses.replace(before.task, shares=data.task.shares)
-    model = _classifier(before.config, data.featurizer, weights, task, before.source)
+    model = _classifier(before.config, data.featurizer, weights, task, before.source, before.seen)
     return dataclasses.replace(first, model=model)
 
 
@@ -75,14 +76,14 @@ def require_current_mlp(model: Classifier, texts: list[str]) -> None:
 
 
 def _classifier(
-    config: Config, featurizer: Featurizer, weights: Arrays, task: Task, source: str
+    config: Config, featurizer: Featurizer, weights: Arrays, task: Task, source: str, seen: Seen
 ) -> Classifier:
     if config.model.factory == "mlp":
-        return Classifier(config, featurizer, weights, task)
+        return Classifier(config, featurizer, weights, task, seen=seen)
     from imdb_jax.models.scoring import rebuild
 
     scorer = rebuild(config, featurizer.width, task.outputs, weights, source)
-    return Classifier(config, featurizer, weights, task, scorer, source)
+    return Classifier(config, featurizer, weights, task, scorer, source, seen)
 
 
 def _require_same(model: Classifier, rows: SparseRows, trained: np.ndarray) -> None:

@@ -11,6 +11,7 @@ from imdb_jax.config import factories
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
+from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.tensor_file import Arrays
@@ -110,7 +111,12 @@ def fit_dataset(
     stage = Stage(Trial(config), training_data(config.features, dataset, cache=cache), quiet=quiet)
     run(stage)
     result = fitted.validated(
-        stage.trial, stage.data, stage.best_weights, stage.validation_logits, source
+        stage.trial,
+        stage.data,
+        stage.best_weights,
+        stage.validation_logits,
+        source,
+        Seen.of(dataset),
     )
     if not refits(config, dataset):
         return result

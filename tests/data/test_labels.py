@@ -128,3 +128,93 @@ def test_other_names_map_onto_classes_that_were_picked(write):
         test = str(write(f"text,label\ngood,{high}\nbad,{low}\n", "test.csv"))
         rows = load_dataset(DataConfig(source=source, test=test, labels=chosen)).test
         assert dict(zip(rows.texts, rows.labels.tolist(), strict=True)) == {"good": 1, "bad": 0}
+
+
+@pytest.mark.parametrize(
+    ("labels", "fields", "names"),
+    [
+        (["b", "C", "a"], {}, ("a", "b", "C")),
+        ([10, -1, 9, "other"], {}, ("-1", "9", "10", "other")),
+        (["b", "c", "a", "d"], {"labels": ("c", "a+d", "b")}, ("c", "a+d", "b")),
+        ([n / 2 for n in range(11)], {}, tuple(f"{n / 2:g}" for n in range(11))),
+        (range(1000), {}, tuple(map(str, range(1000)))),
+    ],
+)
+def test_many_classes_have_a_fixed_order_and_keep_their_rows(labels, fields, names):
+    data, labels = dataset(labels, **fields), list(labels)
+    assert data.label_names == names
+    rows = data.train + data.validation
+    for text, label in zip(rows.texts, rows.labels, strict=True):
+        given = labels[int(text.split()[1]) % len(labels)]
+        assert str(given).removesuffix(".0") in names[label].split("+")
+
+
+def numbered(labels):
+    return dataset_from_texts([f"text {i}" for i in range(len(labels))], labels, DataConfig())
+
+
+def test_a_class_with_one_row_is_trained_on_unless_it_looks_like_a_slip():
+    data = numbered([*"abc" * 5, "d"])
+    assert (data.train.counts, data.validation.counts) == ((4, 4, 4, 1), (1, 1, 1))
+    assert any("cannot be validated: 'd' (1, item 15)" in note for note in data.notes)
+    data = numbered([*SENTIMENT * 5, "postive"])
+    assert data.fingerprints == numbered([*SENTIMENT * 5]).fingerprints
+    assert any("slip: 'postive' (1, item 10)" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ([f"id{n}" for n in range(50)], "column of ids"),
+        (list(range(5000)), "column of ids"),
+        ([n % 40 / 7 for n in range(400)], "measurements"),
+        ([*range(20)] * 9 + [*range(100, 900, 40)], "measurements"),
+        ([f"class {n}" for n in range(1001)] * 2, "at most 1,000 classes"),
+        (["a", "b", "a|b"] * 3, r"several labels, such as 'a\|b'"),
+        (["['a']", "['b']", "['a', 'b']"] * 3, "several labels"),
+        (["a"] * 3, "at least two classes"),
+    ],
+)
+def test_what_are_no_classes_is_named(labels, cause):
+    with pytest.raises(UserError, match=cause):
+        numbered(labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "chosen", "names", "expected"),
+    [
+        (["ham", "spam"], ("spam", "ham"), ("ham", "spam"), [0, 1]),
+        (["legit", "spam"], ("spam", "legit"), ("ham", "spam"), [0, 1]),
+        ([0, 1], ("1", "0"), ("0", "1"), [0, 1]),
+        ([1, 2], ("1", "2"), ("0", "1"), [0, 1]),
+        ([1, 5], ("4+5", "1+2"), ("1+2", "4+5"), [0, 1]),
+        (["a", "b", "c"], ("c", "a"), ("a", "b", "c"), [0, 2]),
+        ([1, 2, 3], ("1", "2", "3"), ("0", "1", "2"), [0, 1, 2]),
+        ([-1, 1], (), ("0", "1"), [0, 1]),
+        ([-1, -1], (), ("-1", "1"), [0, 0]),
+        ([-1, 0, 1], (), ("0", "1"), [0, 1]),
+        (["c", "new", "a"], (), ("a", "b", "c"), [2, 0]),
+        ([0, 1, 9], (), ("0", "1", "2"), [0, 1]),
+    ],
+)
+def test_labels_keep_their_meaning(write, labels, chosen, names, expected):
+    path = write("text,label\n" + "".join(f"some words,{label}\n" for label in labels))
+    examples, notes = load_labelled(path, DataConfig(labels=chosen), names)
+    assert examples.labels.tolist() == expected
+    assert ("not among the classes" in notes[-1]) == (len(expected) < len(labels))
+
+
+def test_classes_that_are_counted_from_another_number_are_refused():
+    with pytest.raises(UserError, match=r"data\.labels"):
+        mapped([1, 2, 3, 4, 5], ("0", "1", "2", "3", "4"))
+
+
+def test_a_test_split_of_minus_ones_is_unlabelled(write, tmp_path):
+    for n in range(20):
+        write(f"text {n}", f"set/train/{n % 2}/{n}.txt")
+    write("good film", "set/test/-1/0.txt")
+    hidden = write("text,label\ngood film,-1\nbad film,-1\n", "test.csv")
+    data = load_dataset(DataConfig(source=str(tmp_path / "set")))
+    assert data.test is None and "unlabelled" in data.notes[-1]
+    with pytest.raises(UserError, match="unlabelled"):
+        load_dataset(DataConfig(source=str(tmp_path / "set"), test=str(hidden)))

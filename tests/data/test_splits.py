@@ -1,12 +1,15 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.dataset import dataset_from_texts, load_dataset, load_test_split
+from imdb_jax.data import reading
+from imdb_jax.data.dataset import Loader, dataset_from_texts, load_dataset
+from imdb_jax.data.hashing import scramble
 from imdb_jax.data.overlap import count_overlap
 from imdb_jax.errors import UserError
 
@@ -83,6 +86,7 @@ def test_slices_of_own_data_follow_the_hash_and_keep_copies_together():
         (make(20, every=20), {}, "Too few different texts"),
         ([("a", 0), ("b", 1)] * 9, {}, "Too few different texts"),
         (make(20), {"validation_size": 20}, "only 20"),
+        (make(20), {"group_column": "author"}, "does not apply"),
         (make(20), {"train_size": 1}, "at least 2"),
         (make(20), {"validation": "train[60%:]"}, "share rows"),
         (make(20), {"test": "train[-1:]"}, "share rows"),
@@ -104,22 +108,6 @@ def test_validating_on_a_missing_test_split_holds_rows_out():
     data = split(make(50), validation="test")
     assert data.fingerprints == split(make(50)).fingerprints
     assert data.test is None and "held out instead" in data.notes[-1]
-
-
-def test_separate_files_and_their_overlap(write):
-    source = str(write(as_csv(make(20))))
-    validation = write(as_csv(make(3) + make(4, prefix="other")), "validation.csv")
-    test = write("sentiment;review\npos;text 7\nneg;new\n", "test.csv")
-    config = DataConfig(source=source, validation=str(validation), test=str(test))
-    data = load_dataset(config)
-    assert (len(data.train), len(data.validation)) == (20, 7)
-    assert sorted(pairs(load_test_split(config))) == [("new", 0), ("text 7", 1)]
-    assert list(count_overlap(data).values()) == [3, 1, 0]
-    assert "validation rows include the text of 3 training rows" in data.notes[-2]
-    with pytest.raises(UserError, match="share rows"):
-        load_dataset(DataConfig(source=source, validation=source))
-    with pytest.raises(UserError, match=r"no test split.*--input"):
-        load_test_split(DataConfig(source=source))
 
 
 def test_a_folder_of_splits_supplies_its_test_split(write, tmp_path):
@@ -145,3 +133,93 @@ def test_training_and_testing_folders_are_not_classes(write, tmp_path):
     data = load_dataset(DataConfig(source=str(tmp_path)))
     assert data.label_names == ("neg", "pos")
     assert sorted(pairs(data.test)) == make(10, prefix="Testing")
+
+
+def test_the_source_cannot_be_its_own_validation_file(write):
+    source = str(write(as_csv(make(20))))
+    with pytest.raises(UserError, match="share rows"):
+        load_dataset(DataConfig(source=source, validation=source))
+
+
+def one_by_one(rows, size, seed):
+    """The first fold of two classes, as a plain loop."""
+    pool = Loader(*zip(*rows, strict=True)).rows(DataConfig(group_by="exact")).pool
+    ranks = dict(zip(pool.texts, scramble(pool.hashes, seed, 1).tolist(), strict=True))
+    wanted, rare = round(size * len(rows)), int(np.argmin(pool.counts))
+    of_rare = round(wanted * pool.counts[rare] / len(rows))
+    left, held = Counter({rare: of_rare, 1 - rare: wanted - of_rare}), []
+    for text in sorted(ranks, key=ranks.get):
+        copies = Counter(label for other, label in rows if other == text)
+        if copies <= left:
+            left -= copies
+            held.append(text)
+    return set(held)
+
+
+@given(
+    extra=st.lists(st.tuples(st.sampled_from("abcdefgh"), st.integers(0, 1)), max_size=40),
+    seed=st.integers(0, 2**32 - 1),
+)
+def test_the_first_fold_takes_each_text_that_fits(extra, seed):
+    rows = make(20) + extra
+    data = split(rows, validation_size=0.3, split_seed=seed)
+    assert set(data.validation.texts) == one_by_one(rows, 0.3, seed)
+
+
+@pytest.mark.parametrize("classes", [2, 7, 300])
+def test_five_folds_divide_the_rows_and_each_class(classes):
+    rows = [(f"text {i}", i % classes) for i in range(3000)] + make(203, prefix="more")
+    loader = Loader(*zip(*rows, strict=True))
+    totals = np.bincount([label for _, label in rows])
+    divisions = []
+    for first in (0, 5):
+        folds = [loader.load(DataConfig(fold=first + fold)) for fold in range(5)]
+        held = [pair for data in folds for pair in pairs(data.validation)]
+        assert sorted(held) == sorted(rows)
+        for data in folds:
+            assert sorted(pairs(data.train) + pairs(data.validation)) == sorted(rows)
+            assert np.abs(data.validation.counts - totals / 5).max() < 1.5
+        divisions.append(set(folds[0].validation.texts))
+    assert 0.1 < len(divisions[0] & divisions[1]) / len(divisions[0]) < 0.3
+
+
+@given(
+    rows=st.lists(st.tuples(st.integers(0, 25).map(str), st.integers(0, 4)), max_size=80),
+    size=st.sampled_from([0.1, 0.2, 0.3, 0.5, 3]),
+    fold=st.integers(0, 40),
+)
+def test_any_fold_trains_on_every_class_and_validates_on_some_rows(rows, size, fold):
+    rows += [(f"text {i}", i % 5) for i in range(10)]
+    data = split(rows, validation_size=size, fold=fold)
+    assert Counter(pairs(data.train) + pairs(data.validation)) == Counter(rows)
+    assert not set(data.train.texts) & set(data.validation.texts)
+    assert len(data.validation) and set(data.train.labels.tolist()) == set(range(5))
+
+
+def test_a_loader_reads_once_for_all_folds(write, monkeypatch):
+    source, reads = str(write(as_csv(make(50)))), []
+    read = reading.read_columns
+    monkeypatch.setattr(reading, "read_columns", lambda *args: reads.append(1) or read(*args))
+    loader = Loader()
+    configs = [DataConfig(source=source, fold=n, train_size=10 * n) for n in range(3)]
+    found = [loader.load(config).fingerprints for config in configs]
+    assert len(reads) == 1
+    assert found == [load_dataset(config).fingerprints for config in configs]
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_label_noise_is_nested_and_spares_validation_and_test(classes):
+    rows, fewer = [(f"text {i}", i % classes) for i in range(1500)], set()
+    fields = {"train_split": "train[:1250]", "test": "train[1250:]"}
+    clean = split(rows, **fields)
+    for share in (0.1, 0.3, 0.9):
+        data = split(rows[::-1], label_noise=share, **fields)
+        assert data.train.texts == clean.train.texts
+        changed = np.flatnonzero(data.train.labels != clean.train.labels)
+        assert changed.tolist() == data.flipped.tolist() and len(changed) == 1000 * share
+        assert fewer < (fewer := {pairs(data.train)[row] for row in changed})
+        assert pairs(data.validation) == pairs(clean.validation)
+        assert pairs(data.test) == pairs(clean.test)
+    moves = Counter(zip(clean.train.labels[changed], data.train.labels[changed], strict=True))
+    assert len(moves) == classes * (classes - 1)
+    assert min(moves.values()) > 0.6 * max(moves.values())

@@ -24,7 +24,12 @@ def write_labelled(path, columns=("text", "label"), rows=slice(None)):
 def test_examples_lists_and_files_score_alike(tmp_path):
     found = evaluate(MODEL, EXAMPLES)
     expected = MODEL.task.scores(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
-    assert dataclasses.asdict(found) == {"label_names": ("neg", "pos"), "left_out": 0, **expected}
+    assert dataclasses.asdict(found) == {
+        "label_names": ("neg", "pos"),
+        "left_out": 0,
+        "is_training_data": False,
+        **expected,
+    }
     assert evaluate(MODEL, EXAMPLES.texts, NAMES) == found
     assert evaluate(MODEL, EXAMPLES.texts, EXAMPLES.labels) == found
     other_columns = make_model({"data.text_column": "2", "data.label_column": "stars"})
@@ -100,12 +105,13 @@ def test_wrong_arguments_are_named(arguments, overrides, message):
 
 
 def test_scoring_on_the_training_file_is_pointed_out(tmp_path):
-    seen, new = write_labelled(tmp_path / "train.csv"), write_labelled(tmp_path / "new.csv")
+    seen, copy = write_labelled(tmp_path / "train.csv"), write_labelled(tmp_path / "copy.csv")
     trained = make_model({"data.source": seen})
     for score, models, path, warns in [
         (evaluate, [trained], seen, True),
         (compare, [MODEL, trained], seen, True),
-        (evaluate, [trained], new, False),
+        (evaluate, [trained], copy, True),
+        (evaluate, [MODEL], copy, False),
     ]:
         notes = []
         score(*models, path, say=notes.append)

@@ -32,6 +32,7 @@ CHANGES = {
         "y",
         {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
     ),
+    "data.group_by": ("similar", {}),
     "data.label_noise": (0.2, {}),
     "data.train_size": (100, {}),
     "data.text_column": (

@@ -12,6 +12,7 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 
 _FORMAT = tensor_file.Format("examples", 1)
+_HASHES = ("hashes", "normalized_hashes")  # computed again if an earlier snapshot lacks them
 
 
 def cached(path: Path, read: Callable[[], Examples]) -> Examples:
@@ -30,7 +31,7 @@ def save(path: Path, examples: Examples) -> None:
         "text": np.frombuffer(b"".join(encoded), np.uint8),
         "offsets": np.cumsum([0, *map(len, encoded)]),
         "labels": examples.labels,
-        "hashes": examples.hashes,
+        **{name: getattr(examples, name) for name in _HASHES},
     }
     tensor_file.save(path, _FORMAT, arrays, {})
 
@@ -39,5 +40,5 @@ def _load(path: Path) -> Examples:
     arrays, _ = tensor_file.load(path, _FORMAT)
     text, spans = arrays["text"].data, itertools.pairwise(arrays["offsets"].tolist())
     texts = [str(text[start:stop], "utf-8") for start, stop in spans]
-    examples = Examples(texts, arrays["labels"])
-    return examples.replace(hashes=arrays["hashes"]) if "hashes" in arrays else examples
+    stored = {name: arrays[name] for name in _HASHES if name in arrays}
+    return Examples(texts, arrays["labels"]).replace(**stored)

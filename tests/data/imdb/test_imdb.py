@@ -17,8 +17,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.dataset import load_dataset, load_test_split
+from imdb_jax.data import specs
+from imdb_jax.data.dataset import load_dataset, load_with_test
 from imdb_jax.data.imdb import archive, corpus, download, packaged, tfds_store
+from imdb_jax.data.source import open_source
 from imdb_jax.errors import UserError
 
 REVIEWS = {
@@ -160,7 +162,8 @@ def test_slices_select_the_rows_that_tfds_does():
         "test",
     ):
         expected = sorted(row["text"].decode() for row in builder.as_data_source(spec))
-        assert sorted(load_test_split(DataConfig(test=spec)).texts) == expected
+        rows, _ = open_source(DataConfig(), quiet=True).select(specs.parse(spec, "test"))
+        assert sorted(rows.texts) == expected
 
 
 def test_the_packaged_copy_gives_the_same_rows_but_no_test(server, packaged_copy):
@@ -168,7 +171,7 @@ def test_the_packaged_copy_gives_the_same_rows_but_no_test(server, packaged_copy
     assert server.requests == 0 and offline.test is None
     assert "imdb-jax prepare" in offline.notes[-1]
     with pytest.raises(UserError, match="imdb-jax prepare"):
-        load_test_split(DataConfig())
+        load_with_test(DataConfig(), {})
     corpus.prepare()
     prepared = load_dataset(DataConfig())
     assert "TFDS" in prepared.notes[0]

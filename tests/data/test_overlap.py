@@ -1,0 +1,131 @@
+"""A score comes from rows that the model has not seen. All labels here are random."""
+
+import random
+import shutil
+
+import numpy as np
+import pytest
+
+import imdb_jax
+from imdb_jax import UserError
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data import overlap
+from imdb_jax.data.dataset import load_dataset
+from imdb_jax.inference.evaluation import compare, evaluate
+from tests.test_formats import EXPECTED, STORED
+
+_dice = random.Random(0)
+ROWS = [(f"a{n} b{n} c{n}", _dice.randrange(2)) for n in range(600)]
+MEMORIZING = {
+    "backend": "numpy",
+    "model.hidden": (),
+    "optimizer.learning_rate": 0.05,
+    "train.epochs": 2,
+    "train.batch_size": 32,
+}
+
+
+@pytest.fixture
+def file(write):
+    def file(name, rows, change=str):
+        lines = (f'"{change(text)}",{label}\n' for text, label in rows)
+        return str(write("text,label\n" + "".join(lines), f"{name}.csv"))
+
+    return file
+
+
+@pytest.fixture
+def train(tmp_path):
+    def train(name="run", refit=False, **fields):
+        changes = {f"data.{field}": value for field, value in fields.items()}
+        changes |= MEMORIZING | {"train.refit": refit}
+        return imdb_jax.train("baseline", tmp_path / name, overrides=changes, quiet=True)
+
+    return train
+
+
+def retyped(text):
+    return text.upper().replace(" ", ",  ") + "!"
+
+
+@pytest.mark.parametrize("kind", ["one file", "two files", "partly", "two slices"])
+def test_a_refit_does_not_train_on_test_rows(file, train, kind):
+    fields = {"source": file("train", ROWS[:300]), "validation": file("valid", ROWS[300:500])}
+    fields |= {
+        "one file": {"test": fields["validation"]},
+        "two files": {"test": file("copy", ROWS[300:500], retyped)},
+        "partly": {"test": file("test", ROWS[300:])},
+        "two slices": {"source": file("all", ROWS), "train_split": "train[:50%]"}
+        | {"validation": "train[50%:]", "test": "train[60%:]"},
+    }[kind]
+    assert train(refit=True, **fields).metrics["test"]["accuracy"] < 0.65
+
+
+def test_test_rows_that_repeat_the_source_are_left_out_and_counted(file, train):
+    run = train(source=file("train", ROWS[:400]), test=file("test", ROWS[100:], retyped))
+    assert (run.metrics["test"]["rows"], run.metrics["left_out"]) == (200, {"test": 300})
+    again = evaluate(imdb_jax.load_model(run))
+    assert (again.rows, again.accuracy) == (200, run.metrics["test"]["accuracy"])
+
+
+def test_all_three_splits_are_compared(file):
+    files = {
+        "source": file("train", ROWS[:100]),
+        "validation": file("valid", ROWS[90:200], retyped),
+        "test": file("test", ROWS[:5] + ROWS[180:300]),
+    }
+    data = load_dataset(DataConfig(**files))
+    assert data.left_out == {"validation": 10, "test": 25}
+    assert not any(overlap.count_overlap(data).values())
+    as_stored = load_dataset(DataConfig(group_by="exact", **files))
+    assert len(as_stored.validation) == 110
+    assert overlap.count_overlap(as_stored)["train", "validation"] == 10
+
+
+def test_copies_of_the_source_neither_validate_nor_test(file):
+    source, copy = file("train", ROWS), file("copy", ROWS, retyped)
+    data = load_dataset(DataConfig(source=source, validation=copy, test=copy))
+    assert (len(data.train), len(data.validation), data.test) == (480, 120, None)
+    assert "there is no test score" in " ".join(data.notes)
+
+
+def test_the_official_split_stays_whole_also_as_a_file(file, monkeypatch):
+    config = DataConfig(source=file("train", ROWS[:100]), test=file("test", ROWS[97:200]))
+    assert len(load_dataset(config).test) == 100
+    monkeypatch.setattr(overlap, "is_imdb_split", lambda examples: len(examples) == 103)
+    assert len(load_dataset(config).test) == 103
+    monkeypatch.setattr(overlap, "_IMDB_OVERLAP", 2)
+    assert len(load_dataset(config).test) == 100
+
+
+def test_a_test_split_that_has_changed_is_refused(file, train):
+    run = train(source=file("all", ROWS[:400]), train_split="train[:80%]", test="train[80%:]")
+    model = imdb_jax.load_model(shutil.copy(run.folder / "model.safetensors", run.folder.parent))
+    assert evaluate(model).rows == 80
+    file("all", ROWS)
+    with pytest.raises(UserError, match=r"test rows have changed since training: .*all\.csv"):
+        evaluate(model)
+
+
+def test_a_model_knows_its_training_data_by_content(file, train, tmp_path):
+    model = imdb_jax.load_model(train(source=file("train", ROWS[:300])))
+    other = imdb_jax.load_model(train("other", source=file("train", ROWS[200:400])))
+    (tmp_path / "train.csv").unlink()
+    grown, notes = file("grown", ROWS, retyped), []
+    assert evaluate(model, grown, say=notes.append).rows == 300
+    assert "Left out 300 of 600 rows" in notes[-1]
+    assert compare(model, other, grown).first.rows == 200
+    assert evaluate(model, *zip(*ROWS[:300], strict=True), say=notes.append).rows == 300
+    assert "no test scores" in notes[-1]
+
+
+def test_a_run_of_format_1_knows_a_whole_copy_of_its_data():
+    model, notes = imdb_jax.load_model(STORED / "run-numpy"), []
+    evaluate(model, EXPECTED["texts"][::-1], EXPECTED["labels"][::-1], say=notes.append)
+    assert "no test scores" in notes[-1]
+
+
+def test_seen_hashes_take_five_bytes_a_text(file):
+    data = load_dataset(DataConfig(source=file("train", ROWS * 2)))
+    seen = overlap.Seen.of(data)
+    assert seen.hashes.nbytes == 5 * len(ROWS) and np.all(seen.among(data.train))

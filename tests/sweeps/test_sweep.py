@@ -12,28 +12,7 @@ from imdb_jax.main import main
 from imdb_jax.run_folder import read_run
 from imdb_jax.sweeps import grid
 from tests.reviews import command, environment, run_command, small_config, write_reviews
-
-VARY = {"model.dropout": [0, 0.5], "model.hidden": [(4,), (8, 8)]}
-
-
-def sweep(folder, overrides, vary=VARY, **options):
-    overrides = {name: value for name, value in overrides.items() if name not in vary}
-    return imdb_jax.sweep(
-        "baseline", vary, folder, overrides=overrides, **{"seeds": 2, "quiet": True} | options
-    )
-
-
-def results(folder):
-    with (folder / "results.csv").open() as file:
-        return list(csv.DictReader(file))
-
-
-def losses(folder):
-    return [float(row["val_loss"]) for row in results(folder)]
-
-
-def stamps(folder):
-    return {path.name: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
+from tests.sweeps.helpers import VARY, losses, results, stamps, sweep
 
 
 def test_trials_equal_single_runs_and_only_the_winner_is_tested(tmp_path, small):
@@ -75,6 +54,7 @@ def test_a_rerun_trains_only_what_is_missing(tmp_path, small):
     assert losses(tmp_path) == expected
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_another_config_or_other_data_is_refused(tmp_path, small):
     small |= {"data.source": write_reviews(tmp_path / "data.csv")}
     sweep(tmp_path / "s", small, seeds=1)
@@ -87,6 +67,7 @@ def test_another_config_or_other_data_is_refused(tmp_path, small):
         sweep(tmp_path / "s", small)
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
     result = sweep(tmp_path / "a", small, {"optimizer.learning_rate": [1e30, 0.01]})
     assert [row["status"] for row in results(tmp_path / "a")] == ["diverged"] * 2 + ["finished"] * 2
@@ -96,6 +77,7 @@ def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
     )
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_the_verdict_says_when_a_comparison_is_hollow(tmp_path, small):
     assert "trained identically" in str(
         sweep(tmp_path / "a", small, {"train.plateau_factor": [0.1, 0.5]})
@@ -105,12 +87,14 @@ def test_the_verdict_says_when_a_comparison_is_hollow(tmp_path, small):
     )
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_a_sweep_that_never_began_blocks_no_other(tmp_path, small):
     with pytest.raises(UserError, match="reserved ids"):
         sweep(tmp_path, small | {"features.vocab_size": 2})
     assert sweep(tmp_path, small, seeds=1).summary
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_a_search_skips_impossible_combinations(tmp_path, small):
     space = {"model.hidden": [(), (4,)], "model.dropout": ["0.1..0.5"]}
     settings = sweep(tmp_path, small, space, seeds=1, trials=5).summary["settings"]
@@ -135,6 +119,7 @@ def test_a_search_keeps_its_budget_and_resumes(tmp_path, small):
     assert len(stamps(tmp_path)) == 14 and before.items() <= stamps(tmp_path).items()
 
 
+@pytest.mark.usefixtures("no_pages")
 def test_a_search_ends_when_time_or_settings_run_out(tmp_path, small):
     assert (
         len(
@@ -220,3 +205,13 @@ def test_every_experiment_ends_in_a_table_and_figures(tmp_path, reviews_csv, nam
     assert main(["experiment", name, "--workdir", str(tmp_path), "--seeds", "2", *quick]) == 0
     assert "±" in capsys.readouterr().out
     assert (tmp_path / "report.html").exists() and list((tmp_path / "figures").glob("*.svg"))
+
+
+@pytest.mark.slow
+def test_one_run_of_the_tutorials_neither_agrees_nor_disagrees(tmp_path, reviews_csv, capsys):
+    quick = [f"--config.data.source={reviews_csv}", "--config.train.epochs=1"]
+    words = ["experiment", "tutorials", "--workdir", str(tmp_path), "--config.backend=numpy"]
+    assert main([*words, "--seeds", "1", *quick]) == 0
+    assert "One run can neither agree nor disagree" in capsys.readouterr().out
+    with (tmp_path / "published.csv").open() as file:
+        assert {row["agrees"] for row in csv.DictReader(file)} == {"one run", "-"}

@@ -25,7 +25,10 @@ def data_folder() -> Path:
 
 
 def is_prepared() -> bool:
-    return (data_folder() / tfds_store.DATASET).is_dir()
+    """Runs read the snapshots. The TFDS data set, where there is one, can restore them."""
+    folder = data_folder()
+    has_snapshots = all(_snapshot(folder, split).is_file() for split in SPLITS)
+    return has_snapshots or (folder / tfds_store.DATASET).is_dir()
 
 
 def load_split(split: str) -> Examples:
@@ -69,7 +72,6 @@ def _is_whole() -> bool:
 def _build(folder: Path, reviews: Reviews | None, quiet: bool) -> None:
     """Builds aside, then moves our files in among whatever else is there. Needs the lock."""
     say = terminal.silent if quiet else terminal.say
-    tfds_store.import_tfds()  # if it is missing, say so before a download
     for split in SPLITS:
         files.refuse_foreign(_snapshot(folder, split))
     files.remove_scratch(folder.parent, folder.name)
@@ -79,7 +81,8 @@ def _build(folder: Path, reviews: Reviews | None, quiet: bool) -> None:
             say(f"Downloading {OFFICIAL.url} ({OFFICIAL.size / 1e6:.0f} MB)")
             reviews = read_reviews(download(OFFICIAL, scratch, quiet=quiet))
         say(f"Preparing TFDS imdb_reviews from {len(reviews):,} reviews")
-        tfds_store.write(reviews, scratch)
+        if tfds_store.can_write():
+            tfds_store.write(reviews, scratch)
+            tfds_store.move(scratch, folder)
         for split in SPLITS:
-            snapshot.save(_snapshot(folder, split), tfds_store.read(scratch, split))
-        tfds_store.move(scratch, folder)
+            snapshot.save(_snapshot(folder, split), tfds_store.in_tfds_order(reviews, split))

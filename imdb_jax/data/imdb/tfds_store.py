@@ -1,6 +1,7 @@
 """Writing and reading TFDS's `imdb_reviews`, with neither TensorFlow nor the network."""
 
 import contextlib
+import hashlib
 import io
 import os
 import shutil
@@ -18,10 +19,34 @@ from imdb_jax.errors import UserError
 DATASET = Path("imdb_reviews", "plain_text", "1.0.0")  # within a TFDS data folder
 
 
+def in_tfds_order(reviews: Reviews, split: str) -> Examples:
+    """The rows that `read` gives, without TFDS. It sorts by an MD5 of the split and the path."""
+    paths = [path for path in reviews if path.startswith(f"aclImdb/{split}/")]
+    paths.sort(
+        key=lambda path: hashlib.md5((split + path).encode(), usedforsecurity=False).digest()
+    )
+    labels = np.array(["/pos/" in path for path in paths], np.uint8)
+    return Examples([reviews[path].decode() for path in paths], labels)
+
+
+def can_write() -> bool:
+    """Without TensorFlow it takes array_record, which has no build for Windows.
+
+    TFDS's Parquet format is no way out: in 4.9.10 it silently drops most rows.
+    """
+    try:
+        from array_record.python import array_record_module  # noqa: F401
+
+        import_tfds()
+    except ImportError:
+        return False
+    return True
+
+
 def write(reviews: Reviews, data_folder: Path) -> None:
-    """Runs TFDS's own builder, which decides the order of the rows."""
+    """Runs TFDS's own builder."""
     tfds = import_tfds()
-    builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format=_file_format())
+    builder = tfds.builder("imdb_reviews", data_dir=data_folder, file_format="array_record")
     # TFDS's download manager needs TensorFlow to open an archive, so this stands in for it.
     manager = SimpleNamespace(
         download=lambda url: None,
@@ -35,15 +60,6 @@ def write(reviews: Reviews, data_folder: Path) -> None:
             builder.download_and_prepare(download_config=offline)
     except RuntimeError as error:  # how array_record reports a full disk
         raise OSError(str(error).partition(";")[0]) from error
-
-
-def _file_format() -> str:
-    """TFDS reads two formats without TensorFlow, and can take slices of only the first."""
-    try:
-        from array_record.python import array_record_module  # noqa: F401
-    except ImportError:  # TFDS installs it on Linux only, and it has no build for Windows
-        return "parquet"
-    return "array_record"
 
 
 def move(source: Path, target: Path) -> None:
@@ -62,15 +78,14 @@ def _is_ours(dataset: Path) -> bool:
     with contextlib.suppress(UserError, LookupError, TypeError):
         info = files.read_json(dataset / "dataset_info.json")
         splits = {split["name"] for split in info["splits"]}
-        return splits == {"train", "test"} and info["fileFormat"] in ("parquet", "array_record")
+        return splits == {"train", "test"} and info["fileFormat"] == "array_record"
     return False
 
 
 def read(data_folder: Path, split: str) -> Examples:
     """The rows of a split, in TFDS's order."""
-    tfds = import_tfds()
     try:
-        source = tfds.builder_from_directory(data_folder / DATASET).as_data_source(split)
+        source = import_tfds().builder_from_directory(data_folder / DATASET).as_data_source(split)
         rows = source.__getitems__(range(len(source)))
         texts = [row["text"].decode() for row in rows]
     except Exception as error:  # TFDS, protobuf and array_record each have their own kinds
@@ -81,14 +96,8 @@ def read(data_folder: Path, split: str) -> Examples:
 
 
 def import_tfds() -> Any:
-    try:
-        import tensorflow_datasets as tfds
-    except ImportError as error:
-        raise UserError(
-            f"The IMDB corpus needs TFDS, which does not import ({error}). Run `pip install "
-            "tensorflow-datasets`, or train on the unpacked archive with "
-            "--config.data.source=aclImdb."
-        ) from error
+    import tensorflow_datasets as tfds
+
     # Otherwise a new builder asks Google Cloud Storage for the data set's description.
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
     tfds.disable_progress_bar()

@@ -7,7 +7,7 @@ import pytest
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.data.imdb import corpus, packaged
+from imdb_jax.data.imdb import corpus, packaged, tfds_store
 from imdb_jax.data.overlap import count_overlap
 
 pytestmark = [pytest.mark.slow, pytest.mark.corpus]
@@ -29,6 +29,14 @@ def test_tfds_order(prepared):
     data = load_dataset(DataConfig(train_split="train[:60%]", validation="train[60%:]"))
     assert (data.train.counts, len(data.validation)) == ((7510, 7490), 10_000)
     assert count_overlap(load_dataset(DataConfig(validation="test")))["train", "test"] == 123
+
+
+@pytest.mark.parametrize("split", corpus.SPLITS)
+def test_the_snapshots_hold_what_tfds_reads(prepared, split):
+    if not tfds_store.can_write():
+        pytest.skip("array_record is not installed")
+    ours, theirs = corpus.load_split(split), tfds_store.read(prepared, split)
+    assert (ours.texts, ours.labels.tolist()) == (theirs.texts, theirs.labels.tolist())
 
 
 @pytest.mark.parametrize(("size", "each"), [(0.2, 2500), (0.4, 5000), (10_000, 5000)])

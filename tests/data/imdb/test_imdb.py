@@ -13,6 +13,7 @@ import tarfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import pytest
 
@@ -42,6 +43,7 @@ def pack(reviews):
 
 
 ARCHIVE = pack({**REVIEWS, "aclImdb/README": b"not a review"})
+needs_tfds = pytest.mark.skipif(not find_spec("array_record"), reason="Windows has no array_record")
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +112,6 @@ def test_a_failed_download_names_the_remedies_and_leaves_nothing(server, status,
 
 @pytest.mark.parametrize("listens", [False, True])
 def test_a_server_that_refuses_or_never_answers_is_given_up(monkeypatch, listens):
-    tfds_store.import_tfds()
     monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.2)
     with socket.socket() as mute:
         mute.bind(("127.0.0.1", 0))
@@ -150,8 +151,8 @@ def test_a_wrong_archive_is_refused(write, content, cause):
     assert not corpus.is_prepared()
 
 
+@needs_tfds
 def test_slices_select_the_rows_that_tfds_does():
-    pytest.importorskip("array_record.python.array_record_module")
     folder = corpus.prepare() / tfds_store.DATASET
     builder = tfds_store.import_tfds().builder_from_directory(folder)
     for spec in (
@@ -184,6 +185,7 @@ def test_an_altered_packaged_copy_is_refused(packaged_copy):
         load_dataset(DataConfig())
 
 
+@needs_tfds
 def test_a_damaged_cache_is_rebuilt_or_reported():
     before = load_dataset(DataConfig()).fingerprints
     snapshot = corpus.data_folder() / "train.safetensors"
@@ -233,14 +235,16 @@ def test_a_larger_download_is_refused(monkeypatch):
         corpus.prepare()
 
 
-def test_without_array_record_the_rows_and_their_order_are_the_same(monkeypatch):
-    corpus.prepare()
-    expected = corpus.load_split("test").texts
+@needs_tfds
+@pytest.mark.parametrize("missing", ["array_record.python", "tensorflow_datasets"])
+def test_where_tfds_cannot_write_the_rows_and_their_order_are_still_its_own(monkeypatch, missing):
+    expected = {split: tfds_store.read(corpus.prepare(), split) for split in corpus.SPLITS}
     shutil.rmtree(corpus.data_folder())
-    for name in ("array_record", "array_record.python", "resource"):
-        monkeypatch.setitem(sys.modules, name, None)
-    assert list(corpus.prepare().rglob("*.parquet*"))
-    assert corpus.load_split("test").texts == expected
+    monkeypatch.setitem(sys.modules, missing, None)
+    assert not (corpus.prepare() / tfds_store.DATASET).exists() and corpus.is_prepared()
+    for split, rows in expected.items():
+        found = corpus.load_split(split)
+        assert (found.texts, found.labels.tolist()) == (rows.texts, rows.labels.tolist())
 
 
 def test_a_cache_that_cannot_be_written_is_named(write):

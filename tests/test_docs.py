@@ -36,7 +36,7 @@ def project(tmp_path, monkeypatch):
 
     splits, names = {"train": split(0), "test": split(1)}, ("negative", "positive")
     monkeypatch.setattr(
-        source, "_open_imdb", lambda _: source.Source(splits, names, in_tfds_order=True)
+        source, "_open_imdb", lambda *_: source.Source(splits, names, "exact", in_tfds_order=True)
     )
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "configs", "configs")

@@ -27,11 +27,11 @@ def accuracy(_: argparse.Namespace) -> Iterator[Row]:
 def against_tfidf(path: str, folder: str) -> Row:
     """Validation accuracy in percent. The peer gets the best of six settings, chosen afterwards."""
     import numpy as np
+    from imdb_jax.sweeps.statistics import estimate, spell
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
 
     from imdb_jax.data.dataset import load_dataset
-    from imdb_jax.sweeps.statistics import estimate, spell
 
     runs, peers = _train("custom", folder, {"data.source": path}), {}
     for data in (load_dataset(run.config.data) for run in runs):

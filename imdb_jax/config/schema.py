@@ -1,6 +1,7 @@
 """Every config field, with its default, its meaning and the values it accepts."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,18 @@ SIZE = Rule(
     "a fraction below 1 or a whole number of rows",
     lambda value: 0 < value < 1 or (value >= 1 and value == int(value)),
 )
+HEADER = Rule(
+    "yes, no or a number from 1",
+    lambda value: re.fullmatch(r"(?i)|yes|no|true|false|[1-9]\d*", value) is not None,
+)
+DELIMITER = Rule(
+    "comma, semicolon, tab, bar, none or one character",
+    lambda value: re.fullmatch(r"|comma|semicolon|tab|bar|none|[\t !#-\[\]-~]", value) is not None,
+)
+QUOTING = Rule(
+    "standard, backslash, spaced or none",
+    lambda value: value in ("", "standard", "backslash", "spaced", "none"),
+)
 
 
 def field(default: Any, meaning: str, rule: Rule | None = None) -> Any:
@@ -61,7 +74,7 @@ def added(default: Any, meaning: str, rule: Rule | None = None, *, before: Any =
 
 @dataclass(frozen=True)
 class DataConfig:
-    source: str = field("imdb", "`imdb`, or the path of a labelled file or folder.")
+    source: str = field("imdb", "`imdb`, or the path of a labelled file, folder or glob.")
     train_split: str = field("train", "Rows to train on: a split or slice, like `train[:60%]`.")
     validation: str = field("", "A split, slice or file to validate on. Empty holds rows out.")
     validation_size: float = field(0.2, "Size of the held-out part.", SIZE)
@@ -77,12 +90,17 @@ class DataConfig:
     )
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
     label_noise: float = added(0.0, "Share of training labels changed at random.", FRACTION)
-    text_column: str = field("", "Name, or number from 1, of the text column. Empty finds it.")
-    label_column: str = field("", "The same for the label column.")
+    text_column: str = field(
+        "", "The text column's name or number from 1; `a,b` joins two. Empty finds it."
+    )
+    label_column: str = field("", "The label column's name or number. Empty finds it.")
     labels: tuple[str, ...] = field(
         (), "The classes; of two, the negative first. `+` groups values, as in `1+2,4+5`."
     )
     encoding: str = field("", "Encoding of text files. Empty detects it.")
+    header: str = added("", "Whether a table has a header, or its line. Empty finds out.", HEADER)
+    delimiter: str = added("", "What parts a file's columns. Empty finds it.", DELIMITER)
+    quoting: str = added("", "How a file quotes its cells. Empty finds out.", QUOTING)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.tasks import MOST_CLASSES
 
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?")
+_ITEM = r""""[^"]*"|'[^']*'|-?\d+"""  # of a list, as JSON, Python or NumPy writes one
 _NEGATIVE = "0 -1 - neg negative false no n bad dislike rotten negativ negativo négatif"
 _POSITIVE = "1 + pos positive true yes y good like fresh positiv positivo positif"
 POLARITY = dict.fromkeys(_NEGATIVE.split(), 0) | dict.fromkeys(_POSITIVE.split(), 1)
@@ -35,6 +36,18 @@ def canonical(label: str) -> str:
     if _NUMBER.fullmatch(label):
         return f"{Decimal(label.replace(',', '.')).normalize() + 0:f}"
     return label
+
+
+def unwrapped(label: str) -> str:
+    """`["spam"]` and `__label__spam` are `spam`, and `[]` is no label."""
+    if len(items := _items(label)) == 1 or label == "[]":
+        return "".join(items)
+    return label.removeprefix("__label__")
+
+
+def _items(label: str) -> set[str]:
+    is_list = re.fullmatch(rf"\[(({_ITEM})[, ]*)++\]", label)
+    return {item.strip("'\"") for item in re.findall(_ITEM, label)} if is_list else set()
 
 
 def is_number(label: str) -> bool:
@@ -85,6 +98,7 @@ def for_training(values: Values, chosen: Sequence[str], declared: Sequence[str])
             if label not in present:
                 raise UserError(f"data.labels names {quoted(name)}, but {values}.")
         return Labelling(tuple(name.strip() for name in chosen), classes)
+    _refuse_several(values)
     if len(values.counts) < 2:
         raise UserError(f"Training needs at least two classes, but {values}.")
     kept, notes = list(values.counts), []
@@ -136,6 +150,17 @@ def members(name: str) -> list[str]:
     return [*dict.fromkeys(map(canonical, (name, *parts)))]
 
 
+def _refuse_several(values: Values) -> None:
+    for value in values.counts:
+        parts = {part.strip(" '\"") for part in re.split("[,;|]", value.strip("[](){}"))}
+        if len(_items(value)) > 1 or (len(parts) > 1 and parts <= values.counts.keys()):
+            raise UserError(
+                f"Rows of {values.where} have several labels, such as {values.tally([value])}. "
+                "A model gives each text one class. Keep one label in each row, or list the "
+                "classes in data.labels, which leaves the other rows out."
+            )
+
+
 def _refuse_unless_classes(values: Values) -> None:
     counts = values.counts
     once = sum(count == 1 for count in counts.values())
@@ -151,14 +176,6 @@ def _refuse_unless_classes(values: Values) -> None:
             f"{values}. Most rows have a label of their own, as in a column of ids, and a class "
             f"needs several rows. {_OTHER_COLUMN}"
         )
-    for value in counts:
-        parts = {part.strip(" '\"") for part in re.split("[,;|]", value.strip("[](){}"))}
-        if len(parts) > 1 and all(p in counts or f"['{p}']" in counts for p in parts):
-            raise UserError(
-                f"Rows of {values.where} have several labels, such as {values.tally([value])}. "
-                "A model gives each text one class. Keep one label in each row, or list the "
-                "classes in data.labels, which leaves the other rows out."
-            )
     if len(counts) > MOST_CLASSES:
         raise UserError(
             f"{values}. A model has at most {MOST_CLASSES:,} classes. List or group them in "

@@ -7,11 +7,12 @@ from typing import Any
 
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig
+from imdb_jax.data.readers.columns import called
 from imdb_jax.data.readers.reader import open_table
 from imdb_jax.errors import UserError
 
-_UNLABELLED = ("data.text_column", "data.encoding")
-_LABELLED = ("data.text_column", "data.label_column", "data.labels", "data.encoding")
+_UNLABELLED = ("data.text_column", "data.encoding", "data.header", "data.delimiter", "data.quoting")
+_LABELLED = (*_UNLABELLED, "data.label_column", "data.labels")
 
 
 def data_config(
@@ -29,11 +30,15 @@ def data_config(
         field: name
         for field, name in dataclasses.asdict(trained).items()
         if field.endswith("_column") and f"data.{field}" in usable and not getattr(config, field)
-        if name and not name.isdecimal()  # a position says nothing about another file
+        if name and not name.replace(",", "").isdecimal()  # positions differ from file to file
     }
     if not remembered:
         return config
     hopeful = dataclasses.replace(config, **remembered)
-    header = {name.casefold() for name in open_table(path, hopeful, labelled=labelled).header}
-    present = {field: name for field, name in remembered.items() if name.casefold() in header}
+    table = open_table(path, hopeful, labelled=labelled)
+    present = {
+        field: name
+        for field, name in remembered.items()
+        if called(table, name) or all(called(table, part) for part in name.split(","))
+    }
     return dataclasses.replace(config, **present)

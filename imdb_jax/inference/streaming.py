@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +31,11 @@ def predict_file(
 
     Args:
         model: From `load_model` or `fit`.
-        source: A file or folder of texts, in any format that training reads.
+        source: A file, folder or glob of texts, in any format that training reads.
         output: A `.csv`, `.tsv` or `.jsonl` file. By default, CSV goes to standard output.
         all_probabilities: Add a `probability_of_NAME` column for each class.
-        overrides: May set `data.text_column` and `data.encoding`.
+        overrides: May set `data.text_column`, `data.encoding`, `data.header`, `data.delimiter`
+            and `data.quoting`.
         say: Is called with each note on how the file was read.
 
     >>> import pathlib, imdb_jax
@@ -45,6 +46,7 @@ def predict_file(
     >>> pathlib.Path("scored.csv").read_text().splitlines()[1].split(",")[:3]
     ['7', 'so dull', 'bad']
     """
+    from imdb_jax.data.readers.folders import matches
     from imdb_jax.data.readers.reader import open_texts
     from imdb_jax.inference.new_files import data_config
 
@@ -52,18 +54,19 @@ def predict_file(
     if not isinstance(source, str | os.PathLike):
         raise UserError(f"Expected a path, not {type(source).__name__}. For texts, use predict.")
     source, output = typed_path(source), typed_path(output) if output else None
-    if output and source.exists() and _is_part_of(output, source):
+    if output and any(_is_part_of(output, match) for match in matches(source)):
         raise UserError(f"Writing {output} would change the input. Choose another --output.")
     config = data_config(source, model.config.data, overrides or {}, labelled=False)
     stream = open_texts(source, config)
     wanted = _added_columns(model, all_probabilities)
     columns = distinct_names([*stream.columns, *wanted])
-    for note in stream.notes:
-        say(note)
+    say(stream.summary)
     if (added := columns[len(stream.columns) :]) != wanted:
         say(f"The input's own columns keep their names, so the new ones are {', '.join(added)}.")
-    answered = _answered(model, _batched(stream.rows), stream.text_index, all_probabilities)
+    answered = _answered(model, _batched(stream.rows), stream.text, all_probabilities)
     write_rows(output, columns, answered)
+    for note in stream.notes:
+        say(note)
 
 
 def predict_batches(
@@ -76,7 +79,7 @@ def predict_batches(
     """Writes the predictions for each batch of texts before asking for the next."""
     rows = ([[text] for text in batch] for batch in batches)
     columns = ["text", *_added_columns(model, all_probabilities)]
-    write_rows(output, columns, _answered(model, rows, 0, all_probabilities))
+    write_rows(output, columns, _answered(model, rows, "".join, all_probabilities))
 
 
 def arriving_lines(pipe: Any) -> Iterator[list[str]]:
@@ -107,11 +110,14 @@ def _added_columns(model: Classifier, all_probabilities: bool) -> list[str]:
 
 
 def _answered(
-    model: Classifier, batches: Iterable[list[list[str]]], text_index: int, all_probabilities: bool
+    model: Classifier,
+    batches: Iterable[list[list[str]]],
+    text_of: Callable[[list[str]], str],
+    all_probabilities: bool,
 ) -> Iterator[list[Row]]:
     for batch in batches:
         for part in model.task.batches(len(batch)):
-            texts = [row[text_index] for row in batch[part]]
+            texts = list(map(text_of, batch[part]))
             answers = predict(model, texts, all_probabilities=all_probabilities)
             yield [
                 [*row, *_cells(answer)] for row, answer in zip(batch[part], answers, strict=True)

@@ -1,141 +1,92 @@
-"""CSV and its relatives, and plain lines."""
+"""CSV and its relatives, and plain lines. Arrow reads in bulk for as long as a file is valid."""
 
-import csv
-import itertools
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Generator, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import layouts
 from imdb_jax.data.readers.columns import is_text_name
 from imdb_jax.data.readers.decoding import TextFile
-from imdb_jax.data.readers.table import SAMPLE_ROWS, Row, Table
+from imdb_jax.data.readers.dialects import Dialect, find_dialect
+from imdb_jax.data.readers.layouts import Layout, by_column, usual_kinds
+from imdb_jax.data.readers.table import Batch, Table, in_batches
 
-# Among equals the first wins: a comma is the likeliest to be part of a text.
-_DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
-_NO_DELIMITER = "\0"
-_LONGEST_CELL = 1 << 28
-_MOST_LINES = 100_000  # in a row, so that an unclosed quote does not pull a whole file into memory
+_BLOCK_BYTES = 1 << 21
+_CR, _LF = b"\r\n"
+_Batches = Generator[Batch, None, int]
 
 
 def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    samples = {mark: layouts.take_sample(_records(file.lines(), mark)) for mark in _DELIMITERS}
-    delimiter = max(samples, key=lambda mark: _regularity(samples[mark]))
-    sample = samples[delimiter]
-    if _regularity(sample) > 0.5:
-        layout, profile = layouts.find_layout(sample, config), layouts.Profile(sample)
-        width = len(layout.header)
-        is_table = labelled or _is_table(file, delimiter, sample, layout, profile)
-        is_padded = all(layouts.extent(cells) == 1 for _, cells in sample)
-        if is_table and (width > 1 or is_padded):
-            return layouts.to_table(
-                file.name,
-                f"{_DELIMITERS[delimiter]}-separated, {file.encoding}",
-                "line",
-                layout,
-                lambda: _records(file.lines(), delimiter, width, profile),
-                [],
-            )
-    return _one_column(file, config)
+    dialect, is_export = find_dialect(file, config), bool(file.suffixes & {"csv", "tsv"})
+    is_table = dialect.fit > 0.5 and (labelled or _is_table(dialect, config, is_export))
+    if config.delimiter == "none" or not (config.delimiter or is_table):
+        dialect = Dialect(file, "none", config.quoting or ("standard" if is_export else "none"))
+    dialect.notes.places |= file.notes.places
+    layout = Layout(dialect.sample, config, dialect.notes, dialect.delimiter)
+    width = len(layout.header)
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        is_bulk = dialect.is_usual and width > 1
+        if line := (yield from _valid_batches(dialect, layout, wanted)) if is_bulk else 1:
+            records = dialect.records(width, line, guessed=not config.quoting)
+            yield from in_batches(layout.rows(records), wanted)
+
+    form = "one text per line" if dialect.name == "none" else f"{dialect.name}-separated"
+    return Table(f"{form}, {file.encoding}", layout.header, batches, dialect.notes)
 
 
-def _regularity(sample: list[Row]) -> float:
-    """The share of rows that a delimiter splits, plus the share that it splits alike."""
-    widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
-    return (widths.total() + max(widths.values())) / len(sample) if widths else 0
-
-
-def _is_spreadsheet_export(file: TextFile) -> bool:
-    return bool({".csv", ".tsv"} & {suffix.lower() for suffix in file.path.suffixes})
-
-
-def _is_table(
-    file: TextFile,
-    delimiter: str,
-    sample: list[Row],
-    layout: layouts.Layout,
-    profile: layouts.Profile,
-) -> bool:
+def _is_table(dialect: Dialect, config: DataConfig, is_export: bool) -> bool:
     """Tells columns from plain sentences that happen to have commas."""
-    is_export = _is_spreadsheet_export(file)
-    body = [cells for place, cells in sample if place >= layout.start]
-    most = 0.95 * len(body)
-    is_full = sum(len(cells) >= len(layout.header) for cells in body) >= most
-    # Rows have an id or a label of one word.
-    keyed = sum(profile.is_data(["" if " " in c.strip() else c for c in cells]) for cells in body)
-    # In a sentence, a space follows the comma.
-    opening = itertools.islice(file.lines(), sample[-1][0] if len(sample) == SAMPLE_ROWS else None)
-    unspaced = sum(line.count(delimiter) - line.count(f"{delimiter} ") for line in opening)
-    signs = (keyed >= most) + (unspaced >= most)
-    if any(map(is_text_name, layout.header)):
-        return is_full or (is_export and signs > 0)
-    if not is_full or len(layout.titles) >= len(body) or is_text_name(",".join(sample[0][1])):
-        return False
-    return signs + (is_export or delimiter == "\t") >= 2
+    rows = [cells for _, cells in dialect.sample]
+    named = [
+        r for r in rows[:20] if any(is_text_name(c) or c == config.text_column != "" for c in r)
+    ]
+    header = max(named or [rows[len(rows) // 2]], key=len)
+    is_even = sum(len(cells) >= len(header) > 1 for cells in rows) >= 0.9 * len(rows)
+    if named:
+        return is_even or (len(header) > 1 and header[-1][:1] != " ")
+    has_keys = any(" " not in kind for c in by_column(rows) for kind in usual_kinds(c))
+    return is_even and has_keys + (not dialect.is_prose) + (is_export or dialect.name == "tab") >= 2
 
 
-def _one_column(file: TextFile, config: DataConfig) -> Table:
-    def rows() -> Iterator[Row]:
-        if _is_spreadsheet_export(file):
-            return _records(file.lines(), _NO_DELIMITER)
-        return ((place, [line.rstrip("\n")]) for place, line in enumerate(file.lines(), 1))
-
-    layout = layouts.find_layout(layouts.take_sample(rows()), config)
-    if not any(layout.header):
-        layout = layouts.Layout([""], 1, [])  # blank lines at the top are texts too
-    return layouts.to_table(
-        file.name, f"one text per line, {file.encoding}", "line", layout, rows, []
+def _valid_batches(dialect: Dialect, layout: Layout, wanted: Sequence[int]) -> _Batches:
+    """Returns the line from which the rows need a closer look, or 0 at the end of the file."""
+    names, quote = list(map(str, range(len(layout.header)))), dialect.quoting == "standard" and '"'
+    options = (
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * _BLOCK_BYTES),
+        csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, newlines_in_values=True),
+        csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
     )
-
-
-def _records(
-    lines: Iterable[str], delimiter: str, width: int = 0, profile: layouts.Profile | None = None
-) -> Iterator[Row]:
-    """Reads with `csv`, but never lets a stray quote swallow the lines after it."""
-    lines = iter(lines)
-    taken: list[str] = []  # the lines of the current record
-    returned: deque[str] = deque()
-
-    def feed() -> Iterator[str]:
-        while line := returned.popleft() if returned else next(lines, ""):
-            taken.append(line)
-            yield line
-            if len(taken) > _MOST_LINES:
-                return
-
-    def are_whole_rows(first: str, last: str) -> bool:
-        one, other = _alone(first, delimiter, width), _alone(last, delimiter, width)
-        is_full = layouts.extent(one) == layouts.extent(other) == width
-        return is_full and profile is not None and profile.are_alike(one, other)
-
-    place = 1
-    while True:
-        reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
-        try:
-            for cells in reader:
-                # Two stray quotes can pair up and make several rows look like one text.
-                if len(taken) > 1 and are_whole_rows(taken[0], taken[-1]):
-                    break
-                yield place, cells
-                place += len(taken)
-                taken.clear()
-            else:
-                return
-        except csv.Error:
-            pass
-        yield place, _alone(taken[0], delimiter, width)
-        place += 1
-        returned.extendleft(reversed(taken[1:]))
-        taken.clear()
-
-
-def _alone(line: str, delimiter: str, width: int) -> list[str]:
-    """Reads one line whose quotes break the rules, in the first way that fits the table."""
-    line = line.rstrip("\n")
-    readings = [line.split(delimiter)]
-    if len(line) < _LONGEST_CELL:
-        escape = "\\" if '\\"' in line else None  # as Spark and R write quotes
-        lenient = next(csv.reader([line], delimiter=delimiter, escapechar=escape), [])
-        readings.insert(0 if escape else 1, lenient)
-    return next((cells for cells in readings if len(cells) == width), readings[0])
+    rest, line, separators = b"", 1, f'"\r\n{dialect.delimiter}'.encode()
+    with dialect.file.open() as text:
+        read = text.buffer.read if text.encoding == "utf-8" else lambda n: text.read(n).encode()
+        while block := read(_BLOCK_BYTES):
+            data = (rest + block + b"\n\n" * (len(block) < _BLOCK_BYTES)).removeprefix(BOM_UTF8)
+            codes = np.frombuffer(data, np.uint8)
+            low = np.flatnonzero(codes[:-1] <= _CR)
+            breaks = low[(codes[low] == _LF) | ((codes[low] == _CR) & (codes[low + 1] != _LF))]
+            quotes = np.flatnonzero(codes[:-1] == ord('"')) if quote else low[:0]
+            ends = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)  # the breaks between rows
+            starts, lines = np.append(0, breaks[ends] + 1), np.append(0, ends + 1) + line
+            is_row = ~np.isin(codes[starts[:-1]], (_CR, _LF)) & (lines[:-1] >= layout.start)
+            # Arrow hides stray quotes. Valid ones open after, and close before, a separator.
+            beside = codes[np.append(np.maximum(quotes[::2] - 1, 0), quotes[1::2] + 1)].tobytes()
+            is_odd = beside.strip(separators) or (BOM_UTF8[0] in data and BOM_UTF8 in data)
+            if is_odd or not is_row.any() or (dialect.name == "tab" and np.diff(lines).max() > 1):
+                return line
+            try:
+                whole_rows = pa.py_buffer(codes[starts[is_row.argmax()] : starts[-1]])
+                table, places = csv.read_csv(whole_rows, *options), lines[:-1][is_row].tolist()
+            except pa.ArrowInvalid:
+                return line
+            columns = [table[column].to_pylist() for column in wanted]
+            if {"", layout.header[wanted[0]]}.isdisjoint(map(str.strip, {*columns[0]})):
+                yield places, columns
+            else:  # there may be a row of empty cells, or the header again
+                rows = map(list, zip(*table.to_pydict().values(), strict=True))
+                yield from in_batches(layout.rows(zip(places, rows, strict=True)), wanted)
+            rest, line = data[starts[-1] :], int(lines[-1])
+    return line if rest.strip(b"\r\n") else 0

@@ -1,185 +1,154 @@
-"""Finding the table in a sheet or a delimited file: titles, the header and empty margins."""
+"""Finding the table in a sheet or a delimited file: titles, the header and spilled text."""
 
 import itertools
+import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
 from imdb_jax.data.readers.columns import is_text_name, is_usual_name
-from imdb_jax.data.readers.table import SAMPLE_ROWS, Row, Table
-from imdb_jax.data.wording import counted, listed, quoted
-from imdb_jax.errors import UserError
+from imdb_jax.data.readers.table import Notes, Row
 
-_MOST_TITLE_ROWS = 20
+_NUMBER, _CODE = "\0number", "\0code"
+_UNSURE = "the header, or a row? Say --config.data.header=yes or =no, or give the header's number."
+_TOO_WIDE = "more cells than columns. Put text that is spilling over in quotes, or name the column."
 
 
-@dataclass(frozen=True)
 class Layout:
-    header: list[str]  # as wide as the table; all empty if the file has none
-    start: int  # the place of the first row that may be data
-    titles: list[int]  # the places of the rows above the table
+    """Where a table starts and what its columns are, judged by a sample of rows with content."""
 
+    def __init__(self, sample: list[Row], config: DataConfig, notes: Notes, joint: str) -> None:
+        self._notes, self._joint, sample = notes, joint, sample or [(1, [""])]
+        given = [config.text_column, config.label_column, *config.text_column.split(",")]
+        self._given = {name.strip().casefold() for name in given if name and not name.isdecimal()}
+        # A header that is repeated, as in joined files, must not pass for recurring values.
+        self._usual = list(map(usual_kinds, by_column({tuple(cells) for _, cells in sample})))
+        told = {"yes": sample[0], "true": sample[0]} | {str(row[0]): row for row in sample}
+        top = told.get(config.header.lower()) if config.header else self._find_header(sample)
+        if config.header.isdecimal() and not top:
+            raise notes.error(int(config.header), "data.header names it, but it is empty.")
+        self.start = top[0] + 1 if top else 1  # the place of the first row that may be data
+        for place in (place for place, _ in sample if place < self.start - 1):
+            notes.add("Skipped a title above the table", place)
 
-class Profile:
-    """Knows the columns of a sample that hold numbers or a few recurring values."""
+        body = [cells for place, cells in sample if place >= self.start] or [[""]]
+        names = top[1] if top else [""] * statistics.mode(map(len, body))
+        width = max(extent(names), min(len(names), statistics.median_low(map(extent, body))))
+        sizes = [sum(map(len, c)) for c in by_column(row for row in body if extent(row) <= width)]
+        self._text = sizes.index(max(sizes)) if sizes else -1
+        # A column without a name counts if it holds something other than spilled text.
+        used = [
+            extent(c) for c in body if extent(c) > width and not (top and self._joined(c, width))
+        ]
+        self.header = [name.strip() for name in names[: max([1, width, *used])]]
 
-    def __init__(self, sample: list[Row]) -> None:
-        self._numeric: set[int] = set()
-        self._recurring: dict[int, set[str]] = {}
-        # A header that is repeated, as in joined files, must not pass for a recurring value.
-        rows = dict.fromkeys(tuple(cells) for _, cells in sample)
-        for column, cells in enumerate(itertools.zip_longest(*rows, fillvalue="")):
-            values = Counter(_short(cell) for cell in cells if cell.strip())
-            recurring = {v for v, n in values.items() if v and n > 1}
-            if 2 * sum(n for v, n in values.items() if labels.is_number(v)) >= values.total() > 0:
-                self._numeric.add(column)
-            elif len(recurring) < 2:  # in a very short file, a label may occur only once
-                recurring |= values.keys() & labels.POLARITY.keys()
-            if 2 * sum(values[value] for value in recurring) >= values.total() > 0:
-                self._recurring[column] = recurring
+    def rows(self, records: Iterable[Row]) -> Iterator[Row]:
+        width = len(self.header)
+        for place, cells in records:
+            # In a single column, a blank line is an empty text.
+            if place < self.start or (width > 1 and not cells):
+                continue
+            if len(cells) > width < extent(cells):
+                if not (cells := self._joined(cells, width)):
+                    raise self._notes.error(place, _TOO_WIDE)
+                self._notes.add("Joined text that spilled into further columns", place)
+            elif 0 < len(cells) < width:
+                self._notes.add("Took missing cells to be empty", place)
+            cells = cells if len(cells) == width else (cells + [""] * width)[:width]
+            if width == 1 or (any(bare := list(map(str.strip, cells))) and bare != self.header):
+                yield place, cells
+            else:
+                self._notes.add("Skipped rows that are empty or repeat the header", place)
 
-    def is_data(self, cells: list[str]) -> bool:
-        return bool(self.recurring(cells) or self.numbers(cells))
+    def _joined(self, cells: list[str], width: int) -> list[str]:
+        """The row with its surplus cells put back into the text, if that sets the others right."""
+        text, end = self._text, self._text + extent(cells) - width + 1
+        joined = [*cells[:text], self._joint.join(cells[text:end]), *cells[end : extent(cells)]]
+        is_better = text >= 0 and len(self._keys(joined)) > len(self._keys(cells))
+        return joined if is_better or text == width - 1 else []
 
-    def are_alike(self, one: list[str], other: list[str]) -> bool:
-        """Whether two rows read as data in the same column. Labels count before numbers."""
-        if not self._recurring:
-            return bool(self.numbers(one) & self.numbers(other))
-        # In a file sorted by label, the sample has not seen the later label.
-        pairs = enumerate(zip(map(_short, one), map(_short, other), strict=False))
-        same = {column for column, (a, b) in pairs if a and a == b}
-        return bool(self.recurring(one) & self.recurring(other) or same & self._recurring.keys())
+    def _keys(self, cells: list[str]) -> list[str]:
+        """The cells that mark a row as data: numbers, codes and labels, where those are usual."""
+        return [
+            c for c, usual in zip(cells, self._usual, strict=False) if usual and _kind(c) in usual
+        ]
 
-    def recurring(self, cells: list[str]) -> set[int]:
-        return {c for c, cell in enumerate(cells) if _short(cell) in self._recurring.get(c, ())}
+    def _names(self, cells: list[str]) -> int:
+        return sum(is_usual_name(cell) or cell.strip().casefold() in self._given for cell in cells)
 
-    def numbers(self, cells: list[str]) -> set[int]:
-        return {c for c, cell in enumerate(cells) if c in self._numeric and labels.is_number(cell)}
-
-
-def take_sample(rows: Iterable[Row]) -> list[Row]:
-    """The first rows that are not blank."""
-    return list(itertools.islice((row for row in rows if extent(row[1])), SAMPLE_ROWS))
+    def _find_header(self, sample: list[Row]) -> Row | None:
+        # The table starts at a row with most cells filled. Titles may stand above it.
+        filled = statistics.median_high(_filled(cells) for _, cells in sample)
+        full = [
+            r for r in sample[:20] if 2 * _filled(r[1]) > filled or (r[1][1:] and all(r[1][1:]))
+        ]
+        place, cells = first = (full or sample)[0]
+        keys, names = self._keys(cells), self._names(cells)
+        numbers = [str(column) for column in range(len(cells))]  # pandas' names
+        # A column may be named after one of its values, as in `text,spam`.
+        if (names > 1 and (not keys or (self._names(keys) == len(keys) and _are_names(cells)))) or (
+            cells[1:] and cells in (numbers, ["", *numbers[:-1]])
+        ):
+            return first
+        if later := [r for r in full[1:6] if self._names(r[1]) > 1 and not self._keys(r[1])]:
+            return later[0]
+        if keys and _are_names(cells) and names > any(map(labels.is_number, keys)):
+            raise self._notes.error(place, _UNSURE)
+        for row in reversed(sample[: sample.index(first) + 1]):
+            has_name = any(is_text_name(c) or c.strip().casefold() in self._given for c in row[1])
+            if has_name and len(row[1]) >= len(cells) and not self._keys(row[1]):
+                return row
+        # Otherwise it is the header if it reads as names and hardly any other row does.
+        test = _are_names if _are_names(cells) or not any(self._usual) else _are_headings
+        if keys or extent(cells) < 2 or not test(cells):
+            return None
+        alike = [n for n, c in sample if n > place and c != cells and not self._keys(c) and test(c)]
+        if not names and (
+            len(alike) > len(sample) / 100
+            or len(sample) == 1
+            or sample[sample.index(first) + 1][0] in alike
+        ):
+            raise self._notes.error(place, _UNSURE)
+        return first
 
 
 def extent(cells: list[str]) -> int:
     """How many cells there are, up to the last that is not blank."""
-    count = len(cells)
-    while count and not cells[count - 1].strip():
-        count -= 1
-    return count
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
 
 
-def find_layout(sample: list[Row], config: DataConfig) -> Layout:
-    if not sample:
-        return Layout([], 1, [])
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
-    top, profile = sample[:_MOST_TITLE_ROWS], Profile(sample)
-    is_wide = statistics.median_high(filled) > 1
-    full = [row for row, count in zip(top, filled, strict=False) if count > is_wide] or top
-    if is_wide:
-        header = _named_header(full, profile, config) or _unnamed_header(full, profile)
-    else:
-        # Only its place tells the header of a single column from a text that reads "review".
-        possible = top[:1] + [row for row in top if extent(row[1]) > 1]
-        header = _named_header(possible, profile, config)
-    if header is None:
-        first = full[0][0]
-        usual = statistics.mode(len(cells) for _, cells in sample)
-        names = [""] * min(usual, max(extent(cells) for _, cells in sample))
-        return Layout(names, first, [place for place, _ in top if place < first])
-    first, cells = header
-    names = [cell.strip() for cell in cells[: extent(cells)]]
-    return Layout(names, first + 1, [place for place, _ in top if place < first])
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
-def to_table(
-    name: str,
-    form: str,
-    unit: str,
-    layout: Layout,
-    read: Callable[[], Iterator[Row]],
-    notes: list[str],
-) -> Table:
-    header, width = layout.header, len(layout.header)
-    blank = [""] * width
-    if layout.titles:
-        notes.append(f"Skipped as a title above the table: {unit} {listed(layout.titles, 5)}.")
-
-    def rows() -> Iterator[Row]:
-        for place, cells in read():
-            if place < layout.start:
-                continue
-            if len(cells) != width:
-                if extent(cells) > width:
-                    raise UserError(
-                        f"{name}, {unit} {place}: {counted(extent(cells), 'cell')} where the "
-                        f"table has {counted(width, 'column')}. Text may be spilling over into "
-                        f"further columns ({quoted(cells[extent(cells) - 1])}): put it in double "
-                        "quotes, or give the extra column a header."
-                    )
-                cells = (cells + [""] * width)[:width]
-            # In a single column a blank row is an empty text. Joined files repeat their header.
-            if width == 1 or list(map(str.strip, cells)) not in (blank, header):
-                yield place, cells
-
-    return Table(name, form if any(header) else f"{form}, no header", header, rows, unit, notes)
+def by_column(rows: Iterable[Iterable[str]]) -> Iterator[tuple[str, ...]]:
+    return itertools.zip_longest(*rows, fillvalue="")
 
 
-def _named_header(rows: list[Row], profile: Profile, config: DataConfig) -> Row | None:
-    """The row with the most of the column names that are usual or that the user gave."""
-    given = {name.casefold() for name in (config.text_column, config.label_column)}
-    given = {name for name in given if name and not name.isdecimal()}
-
-    def score(row: Row) -> tuple[int, int, int]:
-        cells = [cell.strip() for cell in row[1]]
-        return (
-            sum(cell.casefold() in given for cell in cells),
-            sum(map(is_usual_name, cells)),
-            sum(map(is_text_name, cells)),
-        )
-
-    def could_be(row: Row) -> bool:
-        recurring = profile.recurring(row[1])
-        # A label column may be named after one of its values, as in `text,spam`.
-        others = (cell.strip() for c, cell in enumerate(row[1]) if c not in recurring)
-        is_named = row is rows[0] and any(is_text_name(n) or n.casefold() in given for n in others)
-        return not profile.numbers(row[1]) and (is_named or not recurring)
-
-    best = max(filter(could_be, rows), key=score, default=None)
-    if best is None:
-        return None
-    asked, usual, text = score(best)
-    return best if asked or text or (usual and extent(best[1]) > 1) else None
+def _kind(cell: str) -> str:
+    """A number, a code such as `r-17`, the cell as a label, or nothing if it is too long."""
+    value = labels.canonical(cell) if len(cell) <= 60 else ""
+    is_code = re.fullmatch(r"(?=.*\d)[!-~]+", value)
+    return _NUMBER if labels.is_number(value) else _CODE if is_code else value
 
 
-def _unnamed_header(rows: list[Row], profile: Profile) -> Row | None:
-    """The fullest row above the first that reads as data."""
-    first = rows[0][1]
-    numbered = [str(column) for column in range(len(first))]
-    if first in (numbered, ["", *numbered[:-1]]):  # as pandas heads columns without names
-        return rows[0]
-    above = list(itertools.takewhile(lambda row: not profile.is_data(row[1]), rows))
-    if len(above) == len(rows):
-        return rows[0] if len(rows) > 1 and all(map(str.isidentifier, first)) else None
-    named = [row for row in reversed(above) if _could_be_header(row[1])]
-    return max(named, key=lambda row: extent(row[1]), default=None)
+def usual_kinds(cells: Iterable[str]) -> set[str]:
+    """The kinds of value that recur in a column, if they make up half of it."""
+    kinds = Counter(_kind(cell) for cell in cells if cell.strip())
+    usual = {kind for kind, count in kinds.items() if kind and (count > 1 or kind == _NUMBER)}
+    usual |= kinds.keys() & labels.POLARITY if kinds.total() < 10 else set()  # may not recur yet
+    return usual if 2 * sum(kinds[kind] for kind in usual) >= kinds.total() else set()
 
 
-def _could_be_header(cells: list[str]) -> bool:
+def _are_names(cells: list[str]) -> bool:
+    return all(len(c.split()) <= 3 and len(c) <= 40 for c in cells) and _are_headings(cells)
+
+
+def _are_headings(cells: list[str]) -> bool:
     """Tells names, or a survey's questions, from a sentence beside an odd one-word label."""
     phrases = [cell.split() for cell in cells if cell.strip()]
-    if any(_short(words[0]) in labels.MISSING for words in phrases if len(words) == 1):
-        return False
-    return all(len(words) > 1 for words in phrases) or all(
-        len(words) <= 3 or words[-1].endswith("?") or any(map(is_text_name, words))
-        for words in phrases
-    )
-
-
-def _short(cell: str) -> str:
-    """The cell as a label, or nothing if it is too long to be one."""
-    return labels.canonical(cell) if len(cell) <= 40 else ""
+    are_short = (len(p) <= 3 or p[-1].endswith("?") or any(map(is_text_name, p)) for p in phrases)
+    is_missing = any(_kind(words[0]) in labels.MISSING for words in phrases if len(words) == 1)
+    return not is_missing and (all(len(words) > 1 for words in phrases) or all(are_short))

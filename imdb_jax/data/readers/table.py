@@ -1,47 +1,83 @@
-"""What every file format is read into: rows of text cells, which can be gone through again."""
+"""What every file format is read into: columns of text cells, which can be gone through again."""
 
-import itertools
 import json
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from imdb_jax.data.wording import quoted
+from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.errors import UserError
+from imdb_jax.text import printable
 
 Row = tuple[int, list[str]]  # its place in the file, from 1, and its cells
+Batch = tuple[Sequence[int], list[list[str]]]  # some rows' places, and the wanted columns' cells
 
-SAMPLE_ROWS = 1000  # how many rows a file's layout is judged by
+
+class Notes:
+    """What there is to tell about a file. A repair counts once, however often its row is read."""
+
+    def __init__(self, path: object, unit: str = "line") -> None:
+        self.name, self.unit = printable(str(path)), unit  # `unit` is what a row's place counts
+        self.places: dict[str, array] = {}
+        self.parts: list[Notes] = []  # of the files that make up one table
+
+    def add(self, sentence: str, place: int = 0) -> None:
+        places = self.places.setdefault(sentence, array("q"))
+        if place > (places[-1] if places else 0):
+            places.append(place)
+
+    def error(self, place: int, problem: str) -> UserError:
+        return UserError(f"{self.name}, {self.unit} {place}: {problem}")
+
+    def __iter__(self) -> Iterator[str]:
+        for sentence, places in self.places.items():
+            where = f" ({counted(len(places), self.unit)}: {listed(places, 5)})."
+            yield sentence + where * bool(places)
+        yield from (f"{part.name}: {note}" for part in self.parts for note in part)
 
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # the path, for messages
     form: str  # how it was read, for the user
     header: list[str]  # a name for each column, empty where it has none
-    rows: Callable[[], Iterator[Row]]  # each is as wide as the header
-    unit: str = "line"  # what a row's place counts
-    notes: list[str] = field(default_factory=list)  # reading the rows may add to these
+    batches: Callable[[Sequence[int]], Iterator[Batch]]  # reads the columns with these numbers
+    notes: Notes  # reading may add to these
     class_names: tuple[str, ...] = ()  # in the file's own order, if it declares them
+
+    def rows(self) -> Iterator[Row]:
+        for places, columns in self.batches(range(len(self.header))):
+            yield from zip(places, map(list, zip(*columns, strict=True)), strict=False)
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        return [cells for _, cells in itertools.islice(self.rows(), SAMPLE_ROWS)]
+        return [cells for _, cells in take_some(self.rows())]
 
     def mention(self, column: int) -> str:
         return quoted(self.header[column]) if self.header[column] else f"column {column + 1}"
 
 
+def take_some(rows: Iterator[Row]) -> list[Row]:
+    """The next 1,000 rows, or as few as 20 if they are very large."""
+    some, size = [], 0
+    while (size < 1_000_000 or len(some) < 20) and len(some) < 1000 and (row := next(rows, None)):
+        some.append(row)
+        size += sum(map(len, row[1]), 10 * len(row[1]))
+    return some
+
+
+def in_batches(rows: Iterator[Row], wanted: Sequence[int]) -> Iterator[Batch]:
+    while some := take_some(rows):
+        yield [place for place, _ in some], [[cells[c] for _, cells in some] for c in wanted]
+
+
 def cell_text(value: object) -> str:
     """A typed value as a CSV file would hold it."""
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    return "" if value is None else str(value)

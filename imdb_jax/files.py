@@ -23,7 +23,6 @@ _MARKS = {
     "config.json": rb'(?s)"split_seed": .*"vocab_size": .*"checkpoint_seconds": ',
     "diagnostics.json": rb'"split": "(validation|test)",|\A\{\}\s*\Z',
     "*.json": rb'"kind": "[a-z ]+",\s*"format_version": \d',
-    "*.safetensors": rb'"__metadata__":\{"imdb_jax":',
     "history.csv": rb"\Aepoch,loss,accuracy,val_loss,val_accuracy,penalty,",
     "results.csv": rb"\A.*\bstatus,epochs,best_epoch,",
     "published.csv": rb"\Aconfig,on,figure,published,measured,agrees",
@@ -34,6 +33,7 @@ _MARKS = {
     "*.pdf": rb"/Creator \(imdb_jax\)",
     "events.out.tfevents.imdb_jax*": rb"brain\.Event:2",
     "_METADATA": rb"\('array\d+',\)",
+    "*": rb'(?s)\A.{8}\{"__metadata__":\{"imdb_jax":',  # a tensor file, under any other name
 }
 _MARK_WITHIN = 2**16  # bytes of either end
 
@@ -53,12 +53,12 @@ def is_ours(path: Path) -> bool:
     """Whether `path` is a plain file that bears our mark, or that is empty and so loses nothing."""
     if path.is_symlink() or not path.is_file():
         return False
-    mark = next((mark for name, mark in _MARKS.items() if path.match(name)), None)
+    mark = next(mark for name, mark in _MARKS.items() if path.match(name))
     with path.open("rb") as file:
         ends = file.read(_MARK_WITHIN)
         file.seek(max(len(ends), path.stat().st_size - _MARK_WITHIN))
         ends += file.read()
-    return not ends or (mark is not None and bool(re.search(mark, ends)))
+    return not ends or bool(re.search(mark, ends))
 
 
 def refuse_foreign(path: Path) -> None:

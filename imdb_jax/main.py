@@ -23,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         terminal.say("Stopped. A run or a sweep resumes with the same command.")
         return 128 + getattr(interrupt, "signal_number", 2)  # 2 is SIGINT
+    except ModuleNotFoundError as error:  # as in the install that only predicts
+        terminal.say(f"error: {error}. `pip install .` in the checkout adds the dependencies.")
+        return 1
     except BrokenPipeError:  # as with `| head`
         return 1
     except (OSError, MemoryError) as error:

@@ -1,15 +1,18 @@
-"""The installed package, from a wheel and from a git URL."""
+"""The installed package, from a wheel, from a git URL, and with only what predict needs."""
 
+import configparser
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import imdb_jax
 from tests.reviews import ROOT
 
-pytestmark = pytest.mark.slow
+PREDICT = ROOT / "requirements-predict.txt"
 
 
 def run(*line, **options):
@@ -18,10 +21,58 @@ def run(*line, **options):
     return done.stdout
 
 
+@pytest.fixture
+def clone(tmp_path):
+    ignore = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    # A pattern for the checkout's runs/ would drop the package's runs/ too.
+    return shutil.copytree(
+        ROOT,
+        tmp_path / "clone",
+        ignore=lambda at, names: ignore(at, names) | ({"runs"} if at == str(ROOT) else set()),
+    )
+
+
+def test_the_setup_lists_every_package_and_the_bounds_of_the_small_install():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    found = (path.parent.relative_to(ROOT) for path in ROOT.glob("imdb_jax/**/__init__.py"))
+    assert {".".join(path.parts) for path in found} <= set(setup["options"]["packages"].split())
+    small = {line for line in PREDICT.read_text().splitlines() if not line.startswith("#")}
+    assert small < set(setup["options"]["install_requires"].splitlines())
+
+
+@pytest.mark.slow
+@pytest.mark.posix
+def test_the_smallest_install_predicts(tmp_path, clone, small):
+    model = imdb_jax.train("custom", tmp_path / "run", overrides=small, quiet=True).folder
+    (expected,) = imdb_jax.predict(imdb_jax.load_model(model), "A fine film")
+    venv = tmp_path / "serve"
+    alone = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ""}}
+    run(sys.executable, "-m", "venv", venv)
+    run(venv / "bin" / "pip", "install", "-r", PREDICT, **alone)
+    run(venv / "bin" / "pip", "install", "--no-deps", clone, **alone)
+    size = sum(path.lstat().st_size for path in venv.rglob("*"))
+    print(f"{size / 1e6:.0f} MB")
+    assert size < 350e6
+
+    code = "import imdb_jax as i\n"
+    code += "print(i.predict(i.load_model('run'), 'A fine film')[0].probability)"
+    answer = run(venv / "bin" / "python", "-c", code, **alone)
+    assert float(answer) == pytest.approx(expected.probability, abs=1e-5)
+    program, source = venv / "bin" / "imdb-jax", small["data.source"]
+    assert expected.label in run(program, "predict", "--model", model, "A fine film", **alone)
+    assert "fine" in run(program, "explain", "--model", model, "A fine film", **alone)
+    run(program, "predict", "--model", model, "--input", source, "--output", "out.csv", **alone)
+    assert (tmp_path / "out.csv").stat().st_size > Path(source).stat().st_size
+    training = subprocess.run([program, "--config=baseline"], capture_output=True, **alone)
+    assert b"pip install" in training.stderr and b"Traceback" not in training.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.posix
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_baseline_trains_outside_the_checkout_and_in_its_root(tmp_path, reviews_csv, origin):
-    clone, site, pip = tmp_path / "clone", tmp_path / "site", (sys.executable, "-m", "pip")
-    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info"))
+def test_baseline_trains_outside_the_checkout_and_in_its_root(tmp_path, clone, reviews_csv, origin):
+    site, pip = tmp_path / "site", (sys.executable, "-m", "pip")
     if origin == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, clone)
         (package,) = tmp_path.glob("*.whl")

@@ -23,3 +23,20 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+
+  laptops:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    env:
+      PYTHONUTF8: "1" # the tests read and write their own text files in the default encoding
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install --editable ".[test]"
+      - run: python -m pytest -q -n auto --maxprocesses 4 --dist loadfile

@@ -128,7 +128,8 @@ def _own_paths(folder: Path) -> list[Path]:
         elif _is_folder(path) and path.name == run_folder.TENSORBOARD:
             paths += [*tensorboard.own_files(path), path]
         elif _is_folder(path):
-            paths += [*_own_paths(path), *filter(files.is_ours, [path / _LOCK]), path]
+            paths += _own_paths(path) if _is_run(path) else []
+            paths += [*filter(files.is_ours, [path / _LOCK]), path]
     return paths
 
 

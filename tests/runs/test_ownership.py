@@ -99,6 +99,15 @@ def test_links_are_not_followed(tmp_path, name):
     assert sorted(other.iterdir()) == before and (folder / name).is_symlink()
 
 
+def test_copies_of_a_model_are_the_users(tmp_path):
+    folder = stored(tmp_path, "run-numpy")
+    copies = plant(folder, "start/model.safetensors", "checkpoints/train/kept", "kept.safetensors")
+    for copy in copies:
+        shutil.copy(folder / "model.safetensors", copy)
+    train(folder, overwrite=True)
+    assert all(copy.exists() for copy in copies)
+
+
 def test_an_overwrite_leaves_nothing_of_the_old_run(tmp_path, small):
     imdb_jax.train("small_vocab_continued", tmp_path, overrides=small, quiet=True)
     assert (tmp_path / "start" / "model.safetensors").exists()
@@ -106,7 +115,9 @@ def test_an_overwrite_leaves_nothing_of_the_old_run(tmp_path, small):
     assert {path.name for path in tmp_path.iterdir()} <= {*OWN_NAMES, "tensorboard", ".lock"}
 
 
-@pytest.mark.parametrize("extension", ["svg", "png", "pdf"])
+@pytest.mark.parametrize(
+    "extension", ["svg", *(pytest.param(name, marks=pytest.mark.slow) for name in ("png", "pdf"))]
+)
 def test_a_report_replaces_its_own_figures_only(tmp_path, extension):
     folder = stored(tmp_path, "sweep")
     words = ["report", str(folder), "--figures", extension]

@@ -13,7 +13,7 @@ from imdb_jax.runs import workdir
 
 # Each begins with the mark of its kind.
 RESULTS = {
-    "model.safetensors": '{"__metadata__":{"imdb_jax":',
+    "model.safetensors": '12345678{"__metadata__":{"imdb_jax":',
     "history.csv": ",".join(run_folder.HISTORY_COLUMNS),
     "tensorboard/events.out.tfevents.imdb_jax": "brain.Event:2",
     "metrics.json": json.dumps(run_folder.FORMAT.stamp()),

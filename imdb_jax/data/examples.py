@@ -1,6 +1,7 @@
 """Labelled texts in memory."""
 
 import hashlib
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -33,6 +34,8 @@ class Examples:
         return Examples(self.take_texts(rows), self.labels[rows]).replace(**known)
 
     def take_texts(self, rows: np.ndarray) -> list[str]:
+        if rows.dtype == bool:
+            return list(itertools.compress(self.texts, rows.tobytes()))
         return np.fromiter(self.texts, object, len(self))[rows].tolist()
 
     def replace(self, **columns: np.ndarray) -> "Examples":

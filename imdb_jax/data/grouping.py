@@ -87,7 +87,7 @@ def _only(is_allowed: np.ndarray, joined: np.ndarray) -> np.ndarray:
 def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A number from 0 for each row's id, and the first row that has each number."""
     order = np.argsort(ids)
-    is_new = np.append(True, ids[order[1:]] != ids[order[:-1]])
+    is_new = neighbours.is_new(ids[order])
     numbers = np.empty(len(ids), np.int32)
     numbers[order] = is_new.cumsum() - 1
     return numbers, np.minimum.reduceat(order, np.flatnonzero(is_new)).astype(np.int32)
@@ -95,7 +95,7 @@ def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _names(groups: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """Names a group by the sum of its different hashes, so that a lone text keeps its own."""
-    is_new = np.append(True, (hashes[1:] != hashes[:-1]) | (groups[1:] != groups[:-1]))
+    is_new = neighbours.is_new(hashes) | neighbours.is_new(groups)
     sums = np.zeros(groups.max() + 1, np.uint64)
     np.add.at(sums, groups[is_new], hashes[is_new])
     return sums[groups]

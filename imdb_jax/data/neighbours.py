@@ -54,7 +54,7 @@ def rare_words(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Where the words of only a few texts occur, such as a film's names: a word and a text each."""
     words = _Runs(texts, np.arange(len(texts)), 1)
     keys = _sorted([keys for keys, _, _ in words.rare(2, _RARE)])
-    return _is_new(keys >> words.bits).cumsum() - 1, keys & words.mask
+    return is_new(keys >> words.bits).cumsum() - 1, keys & words.mask
 
 
 def nearest(word: np.ndarray, group: np.ndarray) -> Links:
@@ -128,10 +128,11 @@ def _stretches(keys: np.ndarray, bits: int) -> Iterator[tuple[np.ndarray, np.nda
     for start, stop in itertools.pairwise([*bounds, len(keys)]):
         part = keys[start:stop]
         if bits:
-            part = part[_is_new(part)]
-        firsts = np.flatnonzero(_is_new(part >> bits))
+            part = part[is_new(part)]
+        firsts = np.flatnonzero(is_new(part >> bits))
         yield part, firsts, np.diff(firsts, append=len(part))
 
 
-def _is_new(values: np.ndarray) -> np.ndarray:
+def is_new(values: np.ndarray) -> np.ndarray:
+    """Marks each value that differs from the one before it."""
     return np.append(True, values[1:] != values[:-1])[: len(values)]

@@ -32,12 +32,8 @@ class Rows:
 def gather(source: Source, config: DataConfig) -> Rows:
     pool, given, test = read_parts(source, config)
     rows = Rows(pool.examples, source.label_names, source.notes)
-    # Stored runs have `exact`, and resume only if the same rows choose their epoch.
-    if given and (given.is_corpus or config.group_by == "exact"):
-        rows.validation = given.examples
-    elif given:
-        is_seen = also_in(given.examples, rows.pool)
-        rows.validation = _leave_out(rows, "validation", given.examples, is_seen)
+    if given:
+        _add_validation(rows, given, config)
     if test:
         _add_test(rows, test, given)
     if rows.validates_on_test or (given and "test" in given.origin and not test):
@@ -53,8 +49,9 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
     notes, seed = list(rows.notes), config.split_seed
     if rows.validation:
         train, validation = rows.pool, rows.validation
-        if config.validation_size != DataConfig.validation_size:
-            notes.append("data.validation is given, so data.validation_size holds nothing out.")
+        for name in ("validation_size", "fold"):
+            if getattr(config, name) != getattr(DataConfig, name):
+                notes.append(f"data.validation is given, so data.{name} holds nothing out.")
     else:
         is_held = holdout.hold_out(rows.pool, config.validation_size, seed, config.fold)
         train, validation = rows.pool.take(~is_held), rows.pool.take(is_held)
@@ -81,6 +78,21 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
         rows.whole_test,
         rows.validates_on_test,
     )
+
+
+def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:
+    rows.validation = given.examples
+    if given.is_corpus:
+        return
+    is_seen = also_in(given.examples, rows.pool)
+    # Format 1's runs have `exact`, and resume only if the same rows choose their epoch.
+    if config.group_by != "exact":
+        rows.validation = _leave_out(rows, "validation", given.examples, is_seen)
+    elif is_seen.any():
+        rows.notes.append(
+            f"Training sees the text of {counted(is_seen.sum(), 'validation row')} too, which "
+            "flatters the validation scores. --config.data.group_by=auto leaves them out."
+        )
 
 
 def _add_test(rows: Rows, test: Part, given: Part | None) -> None:

@@ -14,15 +14,13 @@ from imdb_jax.features.vocabulary import START
 from imdb_jax.text import printable
 
 _MOST_CHARACTERS = 2_000
+_ENDS = 50  # of very many classes, this many of the commonest and of the rarest are shown
 
 
 def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
     if not 0 <= row < len(dataset.train):
         raise UserError(f"--row must be from 0 to {len(dataset.train) - 1}.")
     featurizer, rows = fit_cached(dataset.train, config, dataset.validation)
-    splits = {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
-    header = ("split", "rows", *dataset.label_names, "repeats", "tokens min/median/max", "known")
-    figures = [(name, *_figures(split, featurizer)) for name, split in splits.items() if split]
     shared = (f"{a} and {b} {count:,}" for (a, b), count in count_overlap(dataset).items())
 
     subwords = len(featurizer.vocabulary.subwords)
@@ -34,7 +32,7 @@ def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
         [
             *dataset.notes,
             "",
-            terminal.table(header, figures),
+            _tables(dataset, featurizer),
             "",
             f"Texts in two splits: {', '.join(shared)}.",
             f"Features: {features}; a training row holds {rows.lengths.mean():,.0f}.",
@@ -57,13 +55,31 @@ def word_ids(featurizer: Featurizer, text: str) -> list[int]:
     return start + columns.tolist()
 
 
+def _tables(dataset: Dataset, featurizer: Featurizer) -> str:
+    """Two classes are columns of the splits' table. More have a table of their own."""
+    names, splits = dataset.label_names, dataset.splits
+    counts = np.array([np.bincount(part.labels, minlength=len(names)) for part in splits.values()])
+    inline = 2 if len(names) == 2 else 0
+    header = ("split", "rows", *names[:inline], "repeats", "tokens min/median/max", "known")
+    lines = [
+        (name, *(f"{n:,}" for n in (len(split), *own[:inline])), *_figures(split, featurizer))
+        for (name, split), own in zip(splits.items(), counts, strict=True)
+    ]
+    if inline:
+        return terminal.table(header, lines)
+    order = np.argsort(-counts[0], kind="stable")
+    classes = [[names[c], *(f"{n:,}" for n in counts[:, c])] for c in order]
+    if len(classes) > 2 * _ENDS:
+        classes[_ENDS:-_ENDS] = [[f"({len(classes) - 2 * _ENDS:,} more)", *[""] * len(splits)]]
+    return f"{terminal.table(header, lines)}\n\n{terminal.table(('class', *splits), classes)}"
+
+
 def _figures(split: Examples, featurizer: Featurizer) -> list[str]:
     tokens = tokenize(split.texts, featurizer.config)
     lengths = tokens.lengths
     known = featurizer.vocabulary.knows(tokens.words).take(tokens.ids).sum()
-    counts = len(split), *np.bincount(split.labels, minlength=2), count_repeats(split).rows
     return [
-        *(f"{count:,}" for count in counts),
+        f"{count_repeats(split).rows:,}",
         "/".join(f"{length:,.0f}" for length in np.percentile(lengths, [0, 50, 100])),
         f"{known / max(lengths.sum(), 1):.1%}",
     ]

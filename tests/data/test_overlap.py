@@ -79,6 +79,7 @@ def test_all_three_splits_are_compared(file):
     assert not any(overlap.count_overlap(data).values())
     as_stored = load_dataset(DataConfig(group_by="exact", **files))
     assert len(as_stored.validation) == 110
+    assert any("the text of 10 validation rows" in note for note in as_stored.notes)
     assert overlap.count_overlap(as_stored)["train", "validation"] == 10
 
 

@@ -1,6 +1,5 @@
 """Labelled texts in memory."""
 
-import hashlib
 import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,11 +69,7 @@ class Examples:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the texts and labels, in order."""
-        digest = hashlib.sha256(self.labels.tobytes())
-        for text in self.texts:
-            encoded = text.encode(errors="surrogatepass")
-            digest.update(len(encoded).to_bytes(8, "little") + encoded)
-        return digest.hexdigest()
+        return hashing.fingerprint(self.texts, self.labels)
 
 
 @dataclass(frozen=True, eq=False)

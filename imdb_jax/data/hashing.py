@@ -1,12 +1,12 @@
 """Hashes of texts: as written, normalized, and by runs of words.
 
-Stored splits and models depend on the first two, so they must never change. The last two work on
-many texts at once, eight bytes at a time.
+Stored splits and models depend on all but the runs, so those must never change.
 """
 
 import hashlib
 import itertools
 import math
+import operator
 import string
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -29,8 +29,18 @@ _GOLDEN = 0x9E3779B97F4A7C15
 
 def exact(texts: Sequence[str]) -> np.ndarray:
     """A uint64 for each text, the same on every machine."""
-    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest() for text in texts)
+    digests = map(operator.methodcaller("digest"), map(hashlib.sha256, _encoded(texts)))
     return np.fromiter(digests, "S8", len(texts)).view("<u8")
+
+
+def fingerprint(texts: Sequence[str], labels: np.ndarray) -> str:
+    """One hash of the labels, and then of each text after its length."""
+    digest = hashlib.sha256(labels.tobytes())
+    for start in range(0, len(texts), 512):
+        encoded = list(_encoded(texts[start : start + 512]))
+        lengths = np.fromiter(map(len, encoded), "<u8", len(encoded)).view("V8").tolist()
+        digest.update(b"".join(itertools.chain.from_iterable(zip(lengths, encoded, strict=True))))
+    return digest.hexdigest()
 
 
 def normalized(texts: Sequence[str]) -> np.ndarray:
@@ -93,6 +103,10 @@ def scramble(hashes: np.ndarray, seed: int = 0, salt: int = 0) -> np.ndarray:
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> 31)
+
+
+def _encoded(texts: Sequence[str]) -> Iterator[bytes]:
+    return map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
 
 
 def _in_batches(work: Callable[[slice], T], texts: Sequence[str]) -> Iterator[T]:

@@ -42,7 +42,10 @@ def for_model(values: Values, chosen: Sequence[str], names: tuple[str, ...]) -> 
     if _HIDDEN not in classes and {POLARITY.get(value) for value in found - {_HIDDEN}} != {1}:
         labelled = found - {_HIDDEN}
     if not labelled:
-        raise UnlabelledError(f"Every label in {values.where} is -1, so its rows are unlabelled.")
+        raise UnlabelledError(
+            f"Every label in {values.where} is -1, so its rows are unlabelled. "
+            "They can be predicted, but not scored."
+        )
     if labelled <= classes.keys() or _has_extra_classes(labelled, classes, names):
         return Labelling(names, classes)
     sides = {POLARITY[value]: value for value in sorted(found) if value in POLARITY}

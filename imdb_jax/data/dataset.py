@@ -72,8 +72,9 @@ def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -
     if not config.test:
         raise UserError(f"data.test is empty, so there is no test split. {remedy}")
     dataset = load_dataset(config)
-    now = dataset.fingerprints
-    if changed := [name for name in now if fingerprints.get(name, now[name]) != now[name]]:
+    # A split may have come since: the packaged copy of IMDB has no test split.
+    now = {name: value for name, value in dataset.fingerprints.items() if value}
+    if changed := [name for name in now if fingerprints.get(name) not in (None, now[name])]:
         paths = [config.source, config.validation, config.test]
         if "train" not in changed:
             paths = [getattr(config, name) for name in changed]

@@ -174,7 +174,7 @@ def test_the_packaged_copy_gives_the_same_rows_but_no_test(server, packaged_copy
     with pytest.raises(UserError, match="imdb-jax prepare"):
         load_with_test(DataConfig(), {})
     corpus.prepare()
-    prepared = load_dataset(DataConfig())
+    prepared = load_with_test(DataConfig(), offline.fingerprints)
     assert "TFDS" in prepared.notes[0]
     assert {**prepared.fingerprints, "test": None} == offline.fingerprints
 

@@ -18,7 +18,9 @@ SUITES = {
     "cores": sweeps.cores,
     "grid": sweeps.grid,
     "scale": scale.suite,
+    "fasttext": scale.against_fasttext,
     "custom": quality.custom,
+    "rare": quality.rare,
     "accuracy": quality.accuracy,
     "score_intervals": score_intervals.suite,
 }
@@ -32,7 +34,7 @@ def main() -> None:
     parser.add_argument("--contenders", nargs="+", choices=epochs.CONTENDERS, help="for epochs")
     parser.add_argument("--rounds", type=int, default=3, help="for epochs: of the closest rivals")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
-    parser.add_argument("--files", nargs="+", default=[], help="for custom: labelled files")
+    parser.add_argument("--sets", nargs="+", type=Path, default=[], help="for custom: data folders")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {min(unknown)}")

@@ -1,12 +1,11 @@
-"""Time and memory as the text grows."""
+"""Time and memory as the text grows, and `custom` beside fastText on large files."""
 
 import argparse
-import csv
+import itertools
 import random
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks import measuring
+from benchmarks import measuring, quality
 from benchmarks.measuring import Row, call, ours
 
 # Rows, words in each (0 is a whole review), and the words of one enormous text among them.
@@ -15,8 +14,9 @@ CORPORA = {
     "250,000 reviews": (250_000, 0, 0),
     "100,000 short texts": (100_000, 14, 0),
     "the same, and one of 10 MB": (100_000, 14, 1_800_000),
-    "1,600,000 short texts": (1_600_000, 14, 0),
+    "1,200,000 short texts": (1_200_000, 14, 0),
 }
+_TEST_ROWS = 50_000
 
 
 def suite(_: argparse.Namespace) -> Iterator[Row]:
@@ -32,16 +32,30 @@ def suite(_: argparse.Namespace) -> Iterator[Row]:
                 yield row | {"seconds": run.seconds, "peak MB": run.peak_mb}
 
 
-def write_corpus(path: str, rows: int, words: int, enormous: int) -> None:
-    """Distinct texts, each spliced from two training reviews with the same label."""
-    from imdb_jax.config.schema import DataConfig
-    from imdb_jax.data.dataset import load_dataset
+def against_fasttext(_: argparse.Namespace) -> Iterator[Row]:
+    """Our whole command, with nothing cached, against fastText's conversion and training."""
+    for name in ("1,200,000 short texts", "250,000 reviews"):
+        with measuring.scratch() as folder:
+            (rows, words, _), train, test = CORPORA[name], folder / "train.csv", folder / "test.csv"
+            call("scale:write_corpus", train, rows, words)
+            call("scale:write_corpus", test, _TEST_ROWS, words, 0, True)
+            peer = call("text_peers:fasttext", train, test, folder, {"epoch": 5})
+            run = ours(
+                "--config=custom", f"--config.data.source={train}", f"--workdir={folder}/run"
+            )
+            accuracy = call("quality:score", folder / "run", test).result["accuracy"]
+        for contender, seconds, peak, right in (
+            ("fastText", peer.result["seconds"], peer.peak_mb, peer.result["accuracy"]),
+            ("custom", run.seconds, run.peak_mb, accuracy),
+        ):
+            row = {"corpus": name, "contender": contender, "accuracy": 100 * right}
+            yield row | {"seconds": seconds, "peak MB": peak}
 
-    train, dice = load_dataset(DataConfig()).train, random.Random(0)
-    pools = [
-        [t.split() for t, y in zip(train.texts, train.labels, strict=True) if y == label]
-        for label in (0, 1)
-    ]
+
+def write_corpus(path: str, rows: int, words: int, enormous: int = 0, test: bool = False) -> None:
+    """Distinct texts, each spliced from two training or test reviews with the same label."""
+    dice = random.Random(0)
+    pools = [[text.split() for text in texts] for texts in quality.reviews()[test]]
 
     def piece(label: int) -> list[str]:
         review = dice.choice(pools[label])
@@ -49,13 +63,6 @@ def write_corpus(path: str, rows: int, words: int, enormous: int) -> None:
         first = dice.randrange(len(review) - size)
         return review[first : first + size]
 
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["text", "label"])
-        writer.writerows(
-            [" ".join(piece(row % 2) + piece(row % 2)), row % 2] for row in range(rows)
-        )
-        if enormous:
-            writer.writerow(
-                [" ".join([word for review in pools[1] for word in review][:enormous]), 1]
-            )
+    spliced = ((" ".join(piece(row % 2) + piece(row % 2)), row % 2) for row in range(rows))
+    long = " ".join(itertools.islice(itertools.chain.from_iterable(pools[1]), enormous))
+    quality.write_rows(path, itertools.chain(spliced, [(long, 1)] if enormous else []))

@@ -2,7 +2,7 @@
 
     python -m imdb_jax.main --config custom --config.data.source=reviews.csv
 
-Expect about what TF-IDF logistic regression gives, or a little more.
+Expect about what a tuned SVM on word and character n-grams gives, with calibrated probabilities.
 """
 
 from ml_collections import ConfigDict
@@ -15,20 +15,26 @@ def get_config() -> ConfigDict:
     config.features.ngrams = 2
     config.features.punctuation = True
     config.features.strip_html = True
-    config.features.vocab_size = 200_000
-    config.features.weighting = "tfidf"
+    config.features.subwords_below = 2_000_000
+    config.features.vocab_size = 300_000
+    config.features.weighting = "tfidf_bayes"
     config.features.sublinear = True
     config.features.normalize = True
-    config.features.ngram_weight = 0.5
     config.model.hidden = ()
-    config.model.input_dropout = 0.5
+    config.model.input_dropout = 0.3
+    config.model.prior_bias = True
     config.optimizer.name = "sgd"
     config.optimizer.sparse = True
-    config.optimizer.learning_rate = 2.0
-    config.train.class_weight = "balanced"
+    config.optimizer.learning_rate = 8.0
+    config.optimizer.schedule = "linear"
+    config.optimizer.bias_rate = 0.05
     config.train.batch_size = 16
-    config.train.epochs = 200
-    config.train.early_stop = 15
-    config.train.plateau = 8
-    config.train.plateau_factor = 0.3
+    config.train.epochs = 20
+    config.train.row_budget = 1_000_000
+    config.train.early_stop = 5
+    config.train.min_gain = 2e-4
+    config.train.refit = True
+    config.train.refit_below = 100_000
+    config.train.calibrate = True
+    config.train.threshold = "auto"
     return config

@@ -128,7 +128,9 @@ class FeatureConfig:
     min_documents: int = field(1, "A term must occur in this many training texts.", POSITIVE)
     vocabulary_file: str = field("", "A file of terms, one per line, to use instead of learning.")
     weighting: str = field(
-        "binary", "Value of a term in a text.", one_of("binary", "count", "tfidf", "naive_bayes")
+        "binary",
+        "Value of a term in a text.",
+        one_of("binary", "count", "tfidf", "tfidf_bayes", "naive_bayes"),
     )
     sublinear: bool = field(False, "Count a term that occurs n times as `1 + log(n)`.")
     ngram_weight: float = field(
@@ -205,6 +207,7 @@ class TrainConfig:
     plateau_factor: float = field(0.1, "What a cut multiplies the rate by.", OPEN_FRACTION)
     refit: bool = field(False, "Train afresh on training and validation rows to the best epoch.")
     refit_below: int = added(0, "Refit only with fewer rows than this. 0 is any.", NON_NEGATIVE)
+    calibrate: bool = added(False, "Correct the model's confidence on the validation rows.")
     threshold: str = added(
         "half",
         "Where two classes part. `auto` tunes a rare class's F1 on the validation rows.",

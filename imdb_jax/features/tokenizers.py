@@ -25,7 +25,7 @@ from imdb_jax.features.tokens import Tokens
 
 WORD_END = "▁"  # what `characters` puts after each word, and what marks a word's edge in a subword
 
-_SUBWORD_SIZES = (3, 4, 5)
+SUBWORD_SIZES = (3, 4, 5)
 _LONGEST_SPELLED = 40  # characters of a word that give subwords
 _TEXT_SCALE = 16  # a batch of text is 2 MB: each has to number the common words again
 _NEXT_TEXT = 0xFF  # a byte that UTF-8 never uses
@@ -112,7 +112,7 @@ def with_subwords(tokens: Tokens) -> Tokens:
     [['▁ye', 'yes', 'es▁', '▁yes', 'yes▁', '▁yes▁']]
     """
     marked = ((WORD_END + word + WORD_END)[:_LONGEST_SPELLED] for word in tokens.words)
-    runs = ([w[i : i + n] for n in _SUBWORD_SIZES for i in range(len(w) - n + 1)] for w in marked)
+    runs = ([w[i : i + n] for n in SUBWORD_SIZES for i in range(len(w) - n + 1)] for w in marked)
     return dataclasses.replace(tokens, subwords=Tokens.from_lists(runs))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from imdb_jax.features.batches import Buffer, in_parallel
 from imdb_jax.features.key_table import ABSENT, KeyTable
 from imdb_jax.features.sparse import SparseRows, run_starts, starts_of
-from imdb_jax.features.tokenizers import with_subwords
+from imdb_jax.features.tokenizers import SUBWORD_SIZES, with_subwords
 from imdb_jax.features.tokens import Tokens
 
 START, UNKNOWN = "<start>", "<unknown>"
@@ -54,6 +54,14 @@ class Vocabulary:
     def knows(self, words: Sequence[str]) -> np.ndarray:
         """Whether each word has a column of its own."""
         return self._word_columns.take(self._numbers_of(words)) >= len(self.reserved)
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """Whether each column counts as a known term. Even gibberish has the shortest subwords."""
+        long = np.fromiter(map(len, self.subwords), np.int32) > min(SUBWORD_SIZES)
+        return np.concatenate(
+            [np.zeros(len(self.reserved), bool), np.ones(len(self.terms), bool), long]
+        )
 
     def occurrences(self, tokens: Tokens) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each n from 1: n, the token positions where a known n-gram starts, their columns.

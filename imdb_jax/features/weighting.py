@@ -6,9 +6,11 @@ from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features.batches import in_parallel, spans
 from imdb_jax.features.sparse import SparseRows
 
+_ADDED_TEXTS = 4  # that every term is taken to occur in, shared out as the classes are
+
 
 def has_scales(config: FeatureConfig) -> bool:
-    return config.weighting in ("tfidf", "naive_bayes") or config.ngram_weight != 1
+    return config.weighting not in ("binary", "count") or config.ngram_weight != 1
 
 
 def fit(
@@ -18,10 +20,13 @@ def fit(
     if not has_scales(config):
         return np.zeros(0, np.float32)
     scales = config.ngram_weight ** (sizes - 1)
-    if config.weighting == "tfidf":  # scikit-learn's smoothed idf
-        scales *= np.log((1 + len(labels)) / (1 + _documents(counts))) + 1
-    elif config.weighting == "naive_bayes":
-        scales *= _log_count_ratios(counts, labels)
+    documents = _documents(counts)
+    if config.weighting in ("tfidf", "tfidf_bayes"):  # scikit-learn's smoothed idf
+        scales *= np.log((1 + len(labels)) / (1 + documents)) + 1
+    if config.weighting == "tfidf_bayes":
+        scales *= np.sqrt(np.abs(_log_count_ratios(counts, labels, documents, by_share=True)))
+    if config.weighting == "naive_bayes":
+        scales *= _log_count_ratios(counts, labels, documents, by_share=False)
     return scales.astype(np.float32)
 
 
@@ -33,7 +38,7 @@ def apply(rows: SparseRows, scales: np.ndarray, first_subword: int, config: Feat
         values = batch.values
         if config.sublinear:
             np.add(1, np.log(values), out=values)
-        elif config.weighting not in ("count", "tfidf"):
+        elif config.weighting in ("binary", "naive_bayes"):
             values.fill(1)
         if len(scales):
             values *= scales.take(batch.columns)
@@ -62,22 +67,30 @@ def _documents(counts: SparseRows, chosen: np.ndarray | None = None) -> np.ndarr
     return documents
 
 
-def _log_count_ratios(counts: SparseRows, labels: np.ndarray) -> np.ndarray:
-    """Of Wang and Manning (2012). With more than two classes, each is set against all others,
-    and a column gets the ratio that is furthest from 0 among the classes that have it.
+def _log_count_ratios(
+    counts: SparseRows, labels: np.ndarray, everywhere: np.ndarray, *, by_share: bool
+) -> np.ndarray:
+    """Of Wang and Manning (2012): how much likelier a column is in a class than outside it.
+
+    With more than two classes, a column gets the ratio furthest from 0 among those that have it.
+    Their smoothing, one text on each side, would swamp a rare class. `by_share` would not.
     """
-    everywhere = _documents(counts)
+    width = counts.width
 
-    def ratios(own: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
-        total = own.sum() + counts.width
-        rest = len(counts.columns) + 2 * counts.width - total
-        return np.log((own + 1) / total / ((everywhere[columns] - own + 1) / rest))
+    def ratios(own: np.ndarray, columns: np.ndarray | slice, share: float) -> np.ndarray:
+        added = (_ADDED_TEXTS * share, _ADDED_TEXTS * (1 - share)) if by_share else (1, 1)
+        inside = (own + added[0]) / (own.sum() + added[0] * width)
+        others = len(counts.columns) - own.sum() + added[1] * width
+        return np.log(inside / ((everywhere[columns] - own + added[1]) / others))
 
-    if labels.max() <= 1:
-        return ratios(_documents(counts, labels == 1), slice(None))
-    strongest = np.zeros(counts.width)
-    for label in np.unique(labels):
+    classes, sizes = np.unique(labels, return_counts=True)
+    if len(classes) == 1:
+        return np.ones(width)
+    if len(classes) == 2:
+        return ratios(_documents(counts, labels == classes[1]), slice(None), sizes[1] / len(labels))
+    strongest = np.zeros(width)
+    for label, share in zip(classes, sizes / len(labels), strict=True):
         members = counts.take(np.flatnonzero(labels == label))
         columns, own = np.unique(members.columns, return_counts=True)
-        strongest[columns] = np.maximum(strongest[columns], np.abs(ratios(own, columns)))
+        strongest[columns] = np.maximum(strongest[columns], np.abs(ratios(own, columns, share)))
     return strongest

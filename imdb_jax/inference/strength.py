@@ -26,7 +26,9 @@ def leading_effects(model: Classifier, n: int) -> tuple[np.ndarray, np.ndarray]:
     vocabulary, classes = model.featurizer.vocabulary, len(model.label_names)
     columns = np.arange(len(vocabulary.reserved), len(vocabulary))
     columns = columns[: attribution.method(model).most_terms]
-    rows = _made_up_rows(model.featurizer, columns[:_COMMON_TERMS])
+    rows = _made_up_rows(
+        model.featurizer, columns[columns < vocabulary.first_subword][:_COMMON_TERMS]
+    )
     kept = 2 * n + _SPARE_CANDIDATES // classes
     if len(columns) > 2 * kept:
         candidates, _ = _largest(model, rows[:1], columns, kept)
@@ -66,15 +68,23 @@ def _mean_effects(model: Classifier, rows: list[SparseRows], columns: np.ndarray
     total = np.zeros((len(columns), model.task.outputs), np.float32)
     times = np.zeros((len(columns), 1), np.float32)
     for row in rows:
-        values = _value_of_one(model.featurizer, columns)
-        if model.featurizer.config.normalize:  # one more term barely changes a row's norm
-            terms = row.columns[row.columns < len(model.featurizer.vocabulary)]
-            values /= np.linalg.norm(_value_of_one(model.featurizer, terms)) or 1
+        values = _added_values(model.featurizer, row, columns)
         is_new = ~np.isin(columns, row.columns)[:, None]
         varied = attribution.method(model).vary(model, row, columns, values)
         total += (varied - model.outputs(row)) * is_new
         times += is_new
     return total / np.maximum(times, 1)
+
+
+def _added_values(featurizer: Featurizer, row: SparseRows, columns: np.ndarray) -> np.ndarray:
+    """One more term barely changes a row's norm. Subwords have a norm of their own."""
+    values, vocabulary = _value_of_one(featurizer, columns), featurizer.vocabulary
+    if featurizer.config.normalize:
+        blocks = np.searchsorted(row.columns, [vocabulary.first_subword, len(vocabulary)])
+        terms, subwords, _ = np.split(row.columns, blocks)
+        norms = [np.linalg.norm(_value_of_one(featurizer, own)) or 1 for own in (terms, subwords)]
+        values /= np.where(columns < vocabulary.first_subword, *norms)
+    return values
 
 
 def _value_of_one(featurizer: Featurizer, columns: np.ndarray) -> np.ndarray:

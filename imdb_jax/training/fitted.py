@@ -15,7 +15,7 @@ from imdb_jax.inference.classifier import Classifier
 from imdb_jax.run_folder import History
 from imdb_jax.tasks import Task
 from imdb_jax.tensor_file import Arrays
-from imdb_jax.training import threshold
+from imdb_jax.training import calibration, threshold
 from imdb_jax.training.arrays import Split, TrainingData
 from imdb_jax.training.trial import Trial
 
@@ -29,6 +29,7 @@ class Fitted:
     trial: Trial
     validation_logits: np.ndarray  # of `validated_model`
     validation: dict[str, Any]  # its scores
+    correction: calibration.Correction | None = None  # which a refit gets too
 
     @property
     def history(self) -> History:
@@ -51,16 +52,21 @@ def validated(
 ) -> Fitted:
     """`logits` are those that training gave the validation rows, with these weights."""
     held_out: Split = data.validation  # type: ignore[assignment]
+    correction = None
+    if trial.config.train.calibrate:
+        correction = calibration.fit(data.task, logits, held_out.labels)
+        weights, logits = correction.of_weights(weights), correction.of_logits(logits)
     task = threshold.tuned(trial.config, data.task, logits, held_out.labels)
     model = _classifier(trial.config, data.featurizer, weights, task, source, seen)
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, held_out.rows.take(first), logits[first])
-    return Fitted(model, model, trial, logits, task.scores(logits, held_out.labels))
+    return Fitted(model, model, trial, logits, task.scores(logits, held_out.labels), correction)
 
 
 def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:
     first.trial.diverged |= refit.diverged
     before = first.model
+    weights = first.correction.of_weights(weights) if first.correction else weights
     task = dataclasses.replace(before.task, shares=data.task.shares)
     model = _classifier(before.config, data.featurizer, weights, task, before.source, before.seen)
     return dataclasses.replace(first, model=model)

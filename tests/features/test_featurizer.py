@@ -149,6 +149,16 @@ def test_naive_bayes_sets_each_of_many_classes_against_the_rest():
     assert featurizer.name(featurizer.scales.argmin()) == "x"
 
 
+def test_tfidf_bayes_smooths_each_class_by_its_share():
+    texts, labels = ["a x", "b x", "b x", "b c x"], np.array([1, 0, 0, 0], np.uint8)
+    featurizer, _ = fit(texts, labels, FeatureConfig(weighting="tfidf_bayes"))
+    peer = TfidfVectorizer(token_pattern=r"\w").fit(texts)  # a, b, c, x
+    inside, outside = np.array([1, 0, 0, 1]) + 1, np.array([0, 3, 1, 3]) + 3
+    ratios = np.log(inside / inside.sum() / (outside / outside.sum()))
+    order = [peer.vocabulary_[word] for word in featurizer.vocabulary.words]
+    np.testing.assert_allclose(featurizer.scales, (peer.idf_ * abs(ratios) ** 0.5)[order], 1e-6)
+
+
 @given(st.sets(st.integers(0, 2**64 - 1) | st.integers(0, 50)), st.lists(st.integers(0, 50)))
 def test_the_key_table_agrees_with_a_dictionary(keys, others):
     values, asked = {key: i for i, key in enumerate(keys)}, [*keys, *others]

@@ -83,6 +83,7 @@ CHANGES = {
     "train.min_gain": (1, {"train.early_stop": 1}),
     "train.refit_below": (100, {"train.refit": True}),
     "train.threshold": ("auto", {"data.source": "{}/rare.csv", "data.test": "{}/other.csv"}),
+    "train.calibrate": (True, {}),
     "train.layer_stats": (True, {}),
     "train.epochs": (2, {}),
     "train.batch_size": (32, {}),

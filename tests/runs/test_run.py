@@ -106,6 +106,7 @@ def test_held_out_rows_change_nothing_that_is_fitted(tmp_path, small, weighting)
         held_out.write_text(held_out.read_text().replace("film", f"film {name} {name}"))
         features = {"features.weighting": weighting, "features.ngrams": 2, "features.length": True}
         splits = {"data.validation": held_out, "data.test": held_out, "train.epochs": 1}
+        splits |= {"train.refit": False, "train.calibrate": False}  # which are meant to use them
         model = imdb_jax.load_model(train(tmp_path / name, small | features | splits, "custom"))
         return model.featurizer.to_arrays() | model.weights
 
@@ -182,7 +183,8 @@ def test_lopsided_labels_give_a_useful_model(tmp_path):
     texts, labels = reviews(2000, positive=0.05)
     run = train(tmp_path, {"backend": "numpy"}, "custom", texts=texts, labels=labels)
     assert run.metrics["validation"]["majority_accuracy"] == pytest.approx(0.95, abs=0.01)
-    assert run.metrics["validation"]["recall"] > 0.6
+    new = imdb_jax.evaluate(imdb_jax.load_model(run), *reviews(3000, seed=1, positive=0.05))
+    assert new.f1 > 0.45  # TF-IDF logistic regression has 0.40 at its best threshold
     assert run.config.data.source != "imdb"
 
 

@@ -6,7 +6,16 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import commands, epochs, measuring, quality, scale, score_intervals, sweeps
+from benchmarks import (
+    commands,
+    epochs,
+    grouping,
+    measuring,
+    quality,
+    scale,
+    score_intervals,
+    sweeps,
+)
 from imdb_jax import files, machine, terminal
 
 SUITES = {
@@ -22,6 +31,8 @@ SUITES = {
     "custom": quality.custom,
     "rare": quality.rare,
     "accuracy": quality.accuracy,
+    "grouping": grouping.folds,
+    "grouping_cost": grouping.cost,
     "score_intervals": score_intervals.suite,
 }
 

@@ -65,7 +65,8 @@ def _join(groups: np.ndarray, rows: Links) -> np.ndarray:
 
 
 def _most_members(count: int) -> int:
-    return min(max(count // 100, 8), 50)
+    """More than this many of `count` texts with the same words are a template, not copies."""
+    return min(max(count // 25, 12), 200)
 
 
 def _components(count: int, links: Links) -> np.ndarray:

@@ -72,9 +72,8 @@ def nearest(word: np.ndarray, group: np.ndarray) -> Links:
     for keys, _, _ in _stretches(np.sort(group << 32 | np.arange(len(group))), 32):
         own = keys & 0xFFFFFFFF
         sizes = holders[word[own]]  # each cell meets every cell of its word
-        met = np.arange(sizes.sum()) + (first_holder[word[own]] + sizes - sizes.cumsum()).repeat(
-            sizes
-        )
+        shifts = first_holder[word[own]] - (sizes.cumsum() - sizes)
+        met = np.arange(sizes.sum()) + shifts.repeat(sizes)
         own = own.repeat(sizes)
         pairs, pair = np.unique(group[own] * count + group[met], return_inverse=True)
         cosines = np.bincount(pair, weights[own] * weights[met] * (own != met))

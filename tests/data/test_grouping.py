@@ -39,6 +39,12 @@ def test_near_copies_are_grouped_and_nothing_else(change):
     assert len(groups_of(texts, group_by="exact")) == 200
 
 
+@pytest.mark.parametrize(("originals", "copies"), [(25, 10), (50, 20), (40, 100)])
+def test_many_near_copies_of_each_text_are_no_template(originals, copies):
+    groups = {frozenset(f"{' '.join(w)} {n}" for n in range(copies)) for w in sentences(originals)}
+    assert groups_of([text for group in groups for text in sorted(group)]) == groups
+
+
 def test_a_sample_of_the_runs_finds_most_near_copies(monkeypatch):
     monkeypatch.setattr(neighbours, "_MOST_RUNS", 10_000)
     monkeypatch.setattr(neighbours, "_PART", 100)
@@ -82,7 +88,7 @@ def test_every_filling_of_a_template_is_trained_on(rows, verdicts):
 def test_a_long_chain_of_near_copies_is_no_giant_group():
     (words,) = sentences(1, 2000)
     texts = [" ".join(words[n : n + 20 + n // 4]) for n in range(500)]
-    assert max(map(len, groups_of(texts))) <= 16
+    assert max(map(len, groups_of(texts))) <= 40
 
 
 @pytest.mark.parametrize(("authors", "classes"), [(10, 2), (10, 20), (200, 3)])

@@ -17,7 +17,7 @@ _PART = 2**16  # keys that are worked on at a time
 
 
 def near_copies(texts: Sequence[str], most_texts: int) -> Links:
-    """Links each text to a longer one that holds most of its runs of three words.
+    """Links each text to longer ones that hold most of its runs of three words.
 
     A run that is in more than `most_texts` texts is a stock phrase or part of a template, and does
     not count.
@@ -33,21 +33,28 @@ def near_copies(texts: Sequence[str], most_texts: int) -> Links:
     for _, text, longest in runs.rare(1, most_texts):
         np.add.at(own, text, np.int32(1))
         votes.append((text << runs.bits | longest)[text != longest])
-    best = np.zeros(len(texts), np.int64)
-    for pairs, firsts, counts in _stretches(_sorted(votes), 0):
-        text, longest = pairs[firsts] >> runs.bits, pairs[firsts] & runs.mask
-        np.maximum.at(best, text, counts << runs.bits | longest)
-    original, has_one = (best & runs.mask).astype(np.int32), best > 0
+    ballots = _sorted(votes)
 
-    shared = np.zeros_like(own)
-    for keys, text, _ in runs.rare(2, most_texts):
-        wanted = keys - text + original[text]
-        is_shared = keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
-        np.add.at(shared, text[is_shared], np.int32(1))
-    one_word_differs = (own - shared <= _RUN * runs.share) & (shared > _RUN)
-    is_sure = shared >= (1 if runs.share == 1 else 3)
-    copies = np.flatnonzero(has_one & is_sure & ((shared >= _COPIED * own) | one_word_differs))
-    return longest_first[copies], longest_first[original[copies]]
+    # The runner-up has what the winner lacks, as in a passage that overlaps one on each side.
+    copies, originals, original = [], [], np.full(len(texts), -1, np.int32)
+    for _ in range(2):
+        original, has_one = _elect(ballots, runs.bits, original)
+        shared = runs.shared_with(original, most_texts)
+        one_word_differs = (own - shared <= _RUN * runs.share) & (shared > _RUN)
+        is_sure = has_one & (shared >= (1 if runs.share == 1 else 3))
+        is_copy = is_sure & ((shared >= _COPIED * own) | one_word_differs)
+        copies.append(longest_first[is_copy])
+        originals.append(longest_first[original[is_copy]])
+    return np.concatenate(copies), np.concatenate(originals)
+
+
+def _elect(ballots: np.ndarray, bits: int, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each text, the one with most of its votes that is not `barred`, and if there is one."""
+    best, mask = np.zeros(len(barred), np.int64), (1 << bits) - 1
+    for pairs, firsts, counts in _stretches(ballots, 0):
+        text, chosen = pairs[firsts] >> bits, pairs[firsts] & mask
+        np.maximum.at(best, text, (counts << bits | chosen) * (chosen != barred[text]))
+    return (best & mask).astype(np.int32), best > 0
 
 
 def rare_words(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -105,6 +112,15 @@ class _Runs:
             is_rare = (fewest <= counts) & (counts <= most)
             rare = keys[is_rare.repeat(counts)]
             yield rare, rare & self.mask, keys[firsts[is_rare]].repeat(counts[is_rare]) & self.mask
+
+    def shared_with(self, others: np.ndarray, most: int) -> np.ndarray:
+        """For each text `t`, how many of its rare runs text `others[t]` has."""
+        shared = np.zeros(len(others), np.int32)
+        for keys, text, _ in self.rare(2, most):
+            wanted = keys - text + others[text]
+            is_shared = keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
+            np.add.at(shared, text[is_shared], np.int32(1))
+        return shared
 
 
 def _sorted(parts: list[np.ndarray]) -> np.ndarray:

@@ -45,6 +45,11 @@ def test_many_near_copies_of_each_text_are_no_template(originals, copies):
     assert groups_of([text for group in groups for text in sorted(group)]) == groups
 
 
+def test_overlapping_passages_of_one_document_are_one_group():
+    groups = {frozenset(" ".join(w[n : n + 8]) for n in range(5)) for w in sentences(100)}
+    assert groups_of([text for group in groups for text in sorted(group)]) == groups
+
+
 def test_a_sample_of_the_runs_finds_most_near_copies(monkeypatch):
     monkeypatch.setattr(neighbours, "_MOST_RUNS", 10_000)
     monkeypatch.setattr(neighbours, "_PART", 100)

@@ -108,8 +108,10 @@ def score_table(columns: Mapping[str, Scores]) -> Table:
     wanted = class_to_find(list(columns.values())[-1])
     cells = [_score_cells(scores, wanted) for scores in columns.values()]
     rows = [[name, *(column[name] for column in cells)] for name in cells[0]]
-    if any(counts := [scores["left_out"] for scores in columns.values()]):
+    if any(counts := [scores.get("left_out", 0) for scores in columns.values()]):
         rows.insert(1, ["left out: texts that were trained on", *(f"{n:,}" for n in counts)])
+    if any(scores.get("is_training_data") for scores in columns.values()):
+        rows[0][0] = "rows, all seen in training"
     if any(scores.get("is_training_data") for scores in columns.values()):
         rows[0][0] = "rows, all of them seen in training"
     return ["", *(f"{name} (95% interval)" for name in columns)], rows

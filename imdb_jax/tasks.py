@@ -129,16 +129,14 @@ class Task(ABC):
         log_odds, (low, high) = self.log_odds(logits), self.uncertain_band
         return Answers(logits, predicted, log_odds, blank | (low <= log_odds) & (log_odds <= high))
 
-    def outcomes(
-        self, logits: np.ndarray, labels: np.ndarray, blank: np.ndarray | None = None
-    ) -> Outcomes:
-        parts = []
-        for part in self.batches(len(labels)):
-            with np.errstate(invalid="ignore"):  # the logits of a model that diverged
-                exact, *said = self.answers(logits[part], None if blank is None else blank[part])
-                losses = self.cross_entropies(exact, labels[part])
-            parts.append(Outcomes(labels[part], losses, *said))
-        return Outcomes.join(parts)
+    def judged(self, answers: Answers, labels: np.ndarray) -> Outcomes:
+        logits, *said = answers
+        with np.errstate(invalid="ignore"):  # the logits of a model that diverged
+            return Outcomes(labels, self.cross_entropies(logits, labels), *said)
+
+    def outcomes(self, logits: np.ndarray, labels: np.ndarray) -> Outcomes:
+        parts = self.batches(len(labels))
+        return Outcomes.join(self.judged(self.answers(logits[at]), labels[at]) for at in parts)
 
     def summarize(self, rows: Outcomes) -> dict[str, Any]:
         """Every score, ready for JSON. One that is undefined for these rows is None."""
@@ -265,6 +263,7 @@ class Multiclass(Task):
         logits = _log_shares(self.shares)
         return logits - logits.mean()
 
+    @np.errstate(invalid="ignore")
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
         ordered = np.partition(logits, -2, axis=1)
         others, second, top = ordered[:, :-1], ordered[:, -2], ordered[:, -1]

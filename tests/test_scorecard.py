@@ -17,6 +17,8 @@ from tests.report.folders import make_history, write_run
 from tests.report.test_pages import Page
 from tests.reviews import ROOT
 
+QUICK = {"backend": "numpy", "train.epochs": 2}
+
 
 @pytest.mark.parametrize("rare", [0, 1])
 def test_uneven_classes_show_the_rare_one_by_name(tmp_path, rare):
@@ -60,6 +62,7 @@ def test_results_are_tables_of_plain_text_in_a_notebook(tmp_path):
     model = with_task(make_model(label_names=("a", HOSTILE)), shares=(0.5, 0.5))
     results = [
         model,
+        imdb_jax.fit(texts=EXAMPLES.texts, labels=["0", HOSTILE] * 20, overrides=QUICK),
         read_run(write_run(tmp_path, model)),
         imdb_jax.evaluate(model, EXAMPLES),
         imdb_jax.compare(model, model, EXAMPLES),

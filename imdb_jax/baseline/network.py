@@ -37,7 +37,7 @@ def initial_weights(seed: int, features: int, hidden: Sequence[int], outputs: in
 
 
 def forward(
-    weights: Arrays, rows: SparseRows, masks: Sequence[np.ndarray] = ()
+    weights: Arrays, rows: Activations, masks: Sequence[np.ndarray] = ()
 ) -> tuple[np.ndarray, list[Activations]]:
     """Returns the last layer's `z`, and each layer's input, which `backward` needs."""
     inputs: list[Activations] = [rows]

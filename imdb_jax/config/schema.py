@@ -153,6 +153,11 @@ class ModelConfig:
     prior_bias: bool = added(False, "Start the output bias at the classes' shares, not at 0.")
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether this is the MLP, which NumPy can run from its weights alone."""
+        return self.factory == "mlp"
+
+    @property
     def dropout_rates(self) -> tuple[float, ...]:
         """One rate for each hidden layer."""
         if isinstance(self.dropout, tuple):

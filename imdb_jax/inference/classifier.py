@@ -58,23 +58,30 @@ class Classifier:
         return network.forward(self.weights, rows)[0]
 
     def answers(self, texts: Sequence[str]) -> tasks.Answers:
-        rows = self.featurizer.transform(texts)
-        return self.task.answers(self.row_logits(rows), self.is_blank(rows))
+        return self._row_answers(self.featurizer.transform(texts))
 
     def outcomes(self, rows: SparseRows, labels: np.ndarray) -> Outcomes:
         """How `answers` fares on these rows, with only one batch's logits in memory."""
         parts = []
         for part in self.task.batches(len(rows)):
-            is_all = part == slice(0, len(rows))  # which spares a copy
-            own = rows if is_all else rows.take(np.arange(part.start, part.stop))
-            parts.append(self.task.outcomes(self.row_logits(own), labels[part], self.is_blank(own)))
+            own = rows.between(part.start, part.stop)
+            parts.append(self.task.judged(self._row_answers(own), labels[part]))
         return Outcomes.join(parts)
 
     def is_blank(self, rows: SparseRows) -> np.ndarray:
         """Whether each row lacks a known term. `<unknown>` and the length are not terms."""
+        return self._lacks(rows, len(self.featurizer.vocabulary))
+
+    def _lacks(self, rows: SparseRows, end: int) -> np.ndarray:
+        first = len(self.featurizer.vocabulary.reserved)
+        return ~rows.sum_rows((rows.columns >= first) & (rows.columns < end))
+
+    def _row_answers(self, rows: SparseRows) -> tasks.Answers:
+        answers = self.task.answers(self.row_logits(rows), self.is_blank(rows))
         vocabulary = self.featurizer.vocabulary
-        is_term = (rows.columns >= len(vocabulary.reserved)) & (rows.columns < len(vocabulary))
-        return ~rows.sum_rows(is_term)
+        if vocabulary.subwords:  # alone, they may be a misspelt word or a chance match in nonsense
+            answers.uncertain[self._lacks(rows, vocabulary.first_subword)] = True
+        return answers
 
     def save(self, path: Path) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)
@@ -100,7 +107,7 @@ class Classifier:
             config, task = consistency.read_header(header)
             featurizer = consistency.read_featurizer(config.features, features)
             seen = consistency.read_seen(header, arrays, path)
-            if config.model.factory == "mlp":
+            if config.model.is_built_in:
                 consistency.check_weights(
                     weights, featurizer.width, config.model.hidden, task.outputs
                 )

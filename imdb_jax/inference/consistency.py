@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +37,9 @@ def read_header(header: Mapping[str, Any]) -> tuple[Config, tasks.Task]:
 
 
 def _read_task(stored: Mapping[str, Any]) -> tasks.Task:
-    names, shares = stored.get("names"), stored.get("shares", [])
+    names, shares = stored.get("names", []), stored.get("shares", [])
     if not (_is_list_of(str, names) and 2 <= len(set(names)) == len(names) <= tasks.MOST_CLASSES):
-        raise ValueError(f"Its header does not name two labels to {tasks.MOST_CLASSES:,}.")
+        raise ValueError(f"Its header needs from two labels to {tasks.MOST_CLASSES:,}, each once.")
     is_distribution = _is_list_of(float, shares) and len(shares) == len(names) and min(shares) >= 0
     if shares != [] and not (is_distribution and abs(sum(shares) - 1) < 1e-3):
         raise ValueError("Its class shares do not fit its labels.")
@@ -51,7 +51,7 @@ def _read_task(stored: Mapping[str, Any]) -> tasks.Task:
     return tasks.Binary(tuple(names), tuple(shares), threshold)
 
 
-def _is_list_of(kind: type, value: Any) -> TypeGuard[list]:
+def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
 
 

@@ -82,7 +82,7 @@ def train_in_folder(
         if not run_folder.is_finished(folder):
             _Job(config, dataset, folder, quiet, report).run()
         elif not quiet:
-            if config.backend == "jax" and config.model.factory == "mlp":
+            if config.backend == "jax" and config.model.is_built_in:
                 require_current_mlp(Classifier.load(folder), dataset.validation.texts)
             terminal.say("This run is finished already. Add --overwrite to train it again.")
         remove_checkpoints(folder)

@@ -38,7 +38,7 @@ def static_part(config: Config) -> Config:
 def cohort_key(config: Config) -> Hashable:
     """Equal for trials with the same compiled epoch and the same batches."""
     # A custom module may have built the rates into its structure.
-    own_dropout = config.model.factory != "mlp" and config.model.dropout
+    own_dropout = not config.model.is_built_in and config.model.dropout
     batches = config.seed, config.train.batch_size, config.model.input_dropout
     data = config.data, config.features, config.train.class_weight
     return static_part(config), config.backend, own_dropout, batches, data

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from imdb_jax import notebook, scorecard
 from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
@@ -46,6 +47,10 @@ class Fitted:
             f"val_accuracy={self.validation['accuracy']:.4f})"
         )
 
+    def _repr_html_(self) -> str:
+        scores = notebook.table(*scorecard.score_table({"validation": self.validation}))
+        return scores + notebook.history(self.history, self.best_epoch)
+
 
 def validated(
     trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str, seen: Seen
@@ -84,7 +89,7 @@ def require_current_mlp(model: Classifier, texts: list[str]) -> None:
 def _classifier(
     config: Config, featurizer: Featurizer, weights: Arrays, task: Task, source: str, seen: Seen
 ) -> Classifier:
-    if config.model.factory == "mlp":
+    if config.model.is_built_in:
         return Classifier(config, featurizer, weights, task, seen=seen)
     from imdb_jax.models.scoring import rebuild
 
@@ -101,7 +106,7 @@ def _require_same(model: Classifier, rows: SparseRows, trained: np.ndarray) -> N
         return
     remedy = (
         "Its output must depend only on its variables and the row, in evaluation mode."
-        if model.config.model.factory != "mlp"
+        if not model.config.model.is_built_in
         else "models/mlp.py and baseline/network.py must be the same network. To try another, "
         "put your module in a config file and name it in model.factory."
     )

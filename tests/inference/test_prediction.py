@@ -69,6 +69,13 @@ def test_a_text_with_no_known_term_gets_the_commonest_class(changes, shares):
     assert known.probability == pytest.approx(predict(unaware, "good")[0].probability)
 
 
+def test_a_text_known_only_by_its_subwords_keeps_its_answer_but_is_uncertain():
+    model = with_task(make_model({"features.subwords_below": 10_000}), shares=(0.9, 0.1))
+    found = predict(as_custom(model, lambda rows: np.full(3, 9.0)), ["good", "goood", "zzzq"])
+    assert [answer.label for answer in found] == ["pos", "pos", "neg"]
+    assert [answer.uncertain for answer in found] == [False, True, True]
+
+
 def test_many_classes_give_the_label_and_its_probability(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "_CELLS_AT_ONCE", 28)
     model, texts = make_model(label_names=tuple("wxyz")), EXAMPLES.texts

@@ -119,7 +119,7 @@ def _refuse_obstacles(folder: Path) -> None:
 
 def _own_paths(folder: Path) -> list[Path]:
     """The run's files, each folder after what is ours in it, and nothing that the user added."""
-    paths = []
+    paths: list[Path] = []
     for path in (folder / name for name in _NAMES):
         if path.name not in _FOLDERS:
             paths += filter(files.is_ours, [path])

@@ -10,7 +10,23 @@ _FEWEST_ROWS_PER_CLASS = 5
 Interval = list[float]
 
 
-def share(hits: int, rows: int) -> Interval:
+def design_effect(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """How many of these rows are worth one independent row, for the mean of `values`.
+
+    Rows of one group, such as copies of a text, tend to be right or wrong together (Kish 1965).
+    """
+    if groups is None:
+        return 1.0
+    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) == len(values):
+        return 1.0
+    gaps = values - values.mean()
+    if len(sizes) == 1 or not gaps.any():  # there is no telling, so assume the worst
+        return float(np.square(sizes).sum() / len(values))
+    return max(float(np.square(np.bincount(group_of_row, gaps)).sum() / np.square(gaps).sum()), 1.0)
+
+
+def share(hits: float, rows: float) -> Interval:
     """Wilson's interval, which stays sensible for few rows and near 0 or 1."""
     centre = hits + Z**2 / 2
     reach = Z * math.sqrt(hits * (rows - hits) / rows + Z**2 / 4)
@@ -26,7 +42,7 @@ def mean(samples: np.ndarray) -> Interval | None:
     return [float(centre - reach), float(centre + reach)]
 
 
-def loss(losses: np.ndarray) -> Interval | None:
+def loss(losses: np.ndarray, groups: np.ndarray | None = None) -> Interval | None:
     """For a mean cross-entropy, most of which comes from a few confident mistakes.
 
     A small sample may hold none of those. So the upper end counts one more row, whose label got
@@ -35,13 +51,14 @@ def loss(losses: np.ndarray) -> Interval | None:
     if len(losses) < 2:
         return None
     with_a_mistake = np.append(losses, math.log(len(losses)))
-    high = max(_skewed_end(losses, -Z), _skewed_end(with_a_mistake, -Z))
-    return [max(_skewed_end(losses, Z), 0.0), high]
+    effect = design_effect(losses, groups)
+    high = max(_skewed_end(each, -Z, effect) for each in (losses, with_a_mistake))
+    return [max(_skewed_end(losses, Z, effect), 0.0), high]
 
 
-def _skewed_end(samples: np.ndarray, z: float) -> float:
+def _skewed_end(samples: np.ndarray, z: float, effect: float) -> float:
     """One end of the interval for a mean, with Hall's (1992) correction for skew."""
-    centre, deviation, root = samples.mean(), samples.std(ddof=1), math.sqrt(len(samples))
+    centre, deviation, root = samples.mean(), samples.std(ddof=1), math.sqrt(len(samples) / effect)
     standard = (samples - centre) / (deviation or 1)
     skew = (standard * standard * standard).mean() / root
     shifted = z - skew / 6
@@ -49,7 +66,7 @@ def _skewed_end(samples: np.ndarray, z: float) -> float:
     return float(centre - deviation / root * 3 * shifted / (bend**2 + bend + 1))
 
 
-def f1(hits: int, misses: int) -> Interval | None:
+def f1(hits: float, misses: float) -> Interval | None:
     """`misses` are of both kinds. F1 is 2s / (1 + s) for the share s of hits among all these."""
     return [2 * s / (1 + s) for s in share(hits, hits + misses)] if hits + misses else None
 

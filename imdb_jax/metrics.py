@@ -83,35 +83,41 @@ def class_to_find(sizes: Sequence[float]) -> int:
     return int(sizes[1] <= UNEVEN * sum(sizes))
 
 
-def confusion_scores(confusion: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
-    """Every score that follows from the counts of [label, prediction]."""
+def confusion_scores(
+    confusion: np.ndarray, names: Sequence[str], effect: float = 1.0
+) -> dict[str, Any]:
+    """Every score that follows from the counts of [label, prediction].
+
+    The intervals count `effect` rows as one: see `intervals.design_effect`.
+    """
     counts = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
-    classes = list(map(_class_scores, names, *(each.tolist() for each in counts)))
+    columns = zip(names, *(each.tolist() for each in counts), strict=True)
+    classes = [_class_scores(name, hits, said, true, effect) for name, hits, said, true in columns]
     rows, right, macro_f1 = int(confusion.sum()), int(confusion.trace()), _macro(classes, "f1")
     return {
         "rows": rows,
         "accuracy": right / rows,
-        "accuracy_interval": intervals.share(right, rows),
+        "accuracy_interval": intervals.share(right / effect, rows / effect),
         "majority_accuracy": max(each["rows"] for each in classes) / rows,
         **{
             score: classes[1][score] if len(classes) == 2 else _macro(classes, score)
             for score in ("precision", "recall", "f1")
         },
         "macro_f1": macro_f1,
-        "macro_f1_interval": intervals.macro_f1(confusion, macro_f1),
+        "macro_f1_interval": intervals.macro_f1(confusion / effect, macro_f1),
         "classes": classes,
         "confusion": confusion.tolist(),
     }
 
 
-def _class_scores(name: str, hits: int, said: int, true: int) -> dict[str, Any]:
+def _class_scores(name: str, hits: int, said: int, true: int, effect: float) -> dict[str, Any]:
     return {
         "name": name,
         "rows": true,
         "precision": _ratio(hits, said),
         "recall": _ratio(hits, true),
         "f1": _ratio(2 * hits, said + true),
-        "f1_interval": intervals.f1(hits, said + true - 2 * hits),
+        "f1_interval": intervals.f1(hits / effect, (said + true - 2 * hits) / effect),
     }
 
 

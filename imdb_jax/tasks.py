@@ -110,8 +110,10 @@ class Task(ABC):
         counts = metrics.class_counts(self.decide(logits), labels, len(self.names))
         return float(self.f1_from_counts(*counts))
 
-    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-        return self.summarize(self.outcomes(logits, labels))
+    def scores(
+        self, logits: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        return self.summarize(self.outcomes(logits, labels), groups)
 
     def batches(self, rows: int) -> Iterator[slice]:
         """Runs of rows whose logits take a few megabytes."""
@@ -138,19 +140,23 @@ class Task(ABC):
         parts = self.batches(len(labels))
         return Outcomes.join(self.judged(self.answers(logits[at]), labels[at]) for at in parts)
 
-    def summarize(self, rows: Outcomes) -> dict[str, Any]:
-        """Every score, ready for JSON. One that is undefined for these rows is None."""
+    def summarize(self, rows: Outcomes, groups: np.ndarray | None = None) -> dict[str, Any]:
+        """Every score, ready for JSON. One that is undefined for these rows is None.
+
+        Rows with the same id in `groups` are related, which widens the intervals.
+        """
         size, finite = len(self.names), bool(np.isfinite(rows.losses).all())
         cells = rows.labels.astype(np.intp) * size + rows.predicted
         confusion = np.bincount(cells, minlength=size * size).reshape(size, size)
+        effect = intervals.design_effect(rows.predicted == rows.labels, groups)
         came_true = self.reported(rows.predicted) == rows.labels
         return {
             "rows": len(cells),
             "loss": float(rows.losses.mean()) if finite else None,
-            "loss_interval": intervals.loss(rows.losses) if finite else None,
+            "loss_interval": intervals.loss(rows.losses, groups) if finite else None,
             "threshold": self.cutoff,
             "roc_auc": None,
-            **metrics.confusion_scores(confusion, self.names),
+            **metrics.confusion_scores(confusion, self.names, effect),
             "calibration": metrics.calibration(rows.log_odds, came_true) if finite else None,
         }
 
@@ -218,10 +224,10 @@ class Binary(Task):
         wanted = metrics.class_to_find(self.shares or true.reshape(-1, 2).sum(axis=0))
         return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., wanted])
 
-    def summarize(self, rows: Outcomes) -> dict[str, Any]:
+    def summarize(self, rows: Outcomes, groups: np.ndarray | None = None) -> dict[str, Any]:
         finite = np.isfinite(rows.log_odds).all()
         area = metrics.roc_auc(rows.log_odds, rows.labels) if finite else None
-        return super().summarize(rows) | {"roc_auc": area}
+        return super().summarize(rows, groups) | {"roc_auc": area}
 
     def reordered(self, order: np.ndarray, rows: Outcomes) -> tuple[Task, Outcomes]:
         sign = -1 if order[0] else 1

@@ -143,6 +143,17 @@ def test_intervals_cover_what_they_claim(model):
         assert 0.91 <= share <= 0.995, score
 
 
+@pytest.mark.parametrize("model", ["2% positives", "6 uneven classes"])
+def test_copies_of_a_row_do_not_narrow_the_intervals(model):
+    task, rows = score_intervals.population(model, 1_000)
+    copies = metrics.Outcomes(*(np.repeat(column, 4) for column in rows))
+    once, grouped = task.summarize(rows), task.summarize(copies, np.arange(4_000) // 4)
+    for name in ("accuracy_interval", "macro_f1_interval"):
+        assert grouped[name] == pytest.approx(once[name])
+    assert grouped["classes"][1]["f1_interval"] == pytest.approx(once["classes"][1]["f1_interval"])
+    assert grouped["loss_interval"] == pytest.approx(once["loss_interval"], rel=0.1)
+
+
 def test_there_is_no_interval_for_macro_f1_on_a_few_rows_of_each_class():
     assert intervals.macro_f1(2 * np.eye(50, dtype=int), 1.0) is None
     assert intervals.macro_f1(20 * np.eye(50, dtype=int), 1.0)[0] < 1

@@ -73,8 +73,9 @@ class Classifier:
         return self._lacks(rows, len(self.featurizer.vocabulary))
 
     def _lacks(self, rows: SparseRows, end: int) -> np.ndarray:
-        first = len(self.featurizer.vocabulary.reserved)
-        return ~rows.sum_rows((rows.columns >= first) & (rows.columns < end))
+        """Whether each row has no telling column before `end`."""
+        is_telling = self.featurizer.vocabulary.telling.take(rows.columns, mode="clip")
+        return ~rows.sum_rows(is_telling & (rows.columns < end))
 
     def _row_answers(self, rows: SparseRows) -> tasks.Answers:
         answers = self.task.answers(self.row_logits(rows), self.is_blank(rows))

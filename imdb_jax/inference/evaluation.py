@@ -172,5 +172,5 @@ def _evaluation(
         task.names,
         left_out=chosen.left_out,
         is_training_data=chosen.is_training_data,
-        **task.summarize(outcomes),
+        **task.summarize(outcomes, chosen.examples.groups),
     )

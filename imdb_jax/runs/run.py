@@ -112,7 +112,7 @@ class _Job:
         if dataset.test:
             rows = transform_cached(model.featurizer, dataset.test)
             outcomes = model.outcomes(rows, dataset.test.labels)
-            test = model.task.summarize(outcomes)
+            test = model.task.summarize(outcomes, dataset.test.groups)
             details = diagnostics.collect(model, dataset.test, outcomes, "test")
         else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
             validated, held_out = fitted.validated_model, dataset.validation

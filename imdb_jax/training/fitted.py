@@ -65,7 +65,8 @@ def validated(
     model = _classifier(trial.config, data.featurizer, weights, task, source, seen)
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, held_out.rows.take(first), logits[first])
-    return Fitted(model, model, trial, logits, task.scores(logits, held_out.labels), correction)
+    scores = task.scores(logits, held_out.labels, held_out.examples.groups)
+    return Fitted(model, model, trial, logits, scores, correction)
 
 
 def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:

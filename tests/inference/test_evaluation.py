@@ -23,7 +23,7 @@ def write_labelled(path, columns=("text", "label"), rows=slice(None)):
 
 def test_examples_lists_and_files_score_alike(tmp_path):
     found = evaluate(MODEL, EXAMPLES)
-    expected = MODEL.task.scores(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels)
+    expected = MODEL.task.scores(MODEL.logits(EXAMPLES.texts), EXAMPLES.labels, EXAMPLES.groups)
     assert dataclasses.asdict(found) == {
         "label_names": ("neg", "pos"),
         "left_out": 0,

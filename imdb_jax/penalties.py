@@ -22,10 +22,9 @@ def penalized(names: Iterable[str]) -> list[str]:
 
 
 def l1_l2(weights: dict[str, Any], config: PenaltyConfig) -> Any:
-    """Takes NumPy or JAX arrays. `w * sign(w)` is `abs(w)` with a slope of 0 at 0."""
+    """Takes NumPy or JAX arrays. The factor `w != 0` gives `abs(w)` a slope of 0 at 0."""
     chosen = [weights[name] for name in penalized(weights)]
-    sign = chosen[0].__array_namespace__().sign
-    return sum(config.l1 * (w * sign(w)).sum() + config.l2 * (w * w).sum() for w in chosen)
+    return sum(config.l1 * (abs(w) * (w != 0)).sum() + config.l2 * (w * w).sum() for w in chosen)
 
 
 def shrink_for_epoch(kernel: Any, summed_rates: Any, config: Config) -> Any:

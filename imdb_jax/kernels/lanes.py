@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
 
+from imdb_jax.kernels.elementwise import repeat
+
 Typed = tuple[Any, Callable]  # an intrinsic's signature, and the function that emits its code
 
 # Untyped, because callers leave out the first argument, which Numba supplies.
@@ -65,7 +67,7 @@ def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Typed:
     """`total + scale * lanes`"""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        product = builder.fmul(_repeat(builder, args[1], lanes), args[2], flags=["contract"])
+        product = builder.fmul(repeat(builder, args[1], lanes.llvm.count), args[2], flags=["contract"])
         return builder.fadd(args[0], product, flags=["contract"])
 
     return lanes(lanes, types.float32, lanes), emit
@@ -77,7 +79,7 @@ def clear_first(_: Any, lanes: Any, count: Any) -> Typed:
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         places = ir.VectorType(_INT32, lanes.llvm.count)(list(range(lanes.llvm.count)))
-        cleared = builder.icmp_signed("<", places, _repeat(builder, args[1], lanes))
+        cleared = builder.icmp_signed("<", places, repeat(builder, args[1], lanes.llvm.count))
         return builder.select(cleared, lanes.llvm(None), args[0])
 
     return lanes(lanes, types.int32), emit
@@ -102,7 +104,3 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, o
     return builder.bitcast(builder.gep(data, [at]), of.as_pointer())
 
 
-def _repeat(builder: Any, scalar: Any, like: Lanes) -> Any:
-    empty = ir.VectorType(scalar.type, like.llvm.count)(None)
-    first = builder.insert_element(empty, scalar, _INT32(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, like.llvm.count)(None))

@@ -22,7 +22,7 @@ from imdb_jax.kernels.lanes import add_scaled, clear_first, load, prefetch, stor
 
 _ONE = np.float32(1)
 _ENTRIES_PER_CACHE_LINE = 16
-_MOST_PREFETCHED = 1024
+_ROWS_AHEAD, _LINES_PREFETCHED = 4, 16
 _WIDE_BLOCK, _TERMS_AHEAD = 64, np.uint64(16)
 # Parts take turns. Several neighbours go together, since a core fetches ahead of what it uses.
 _ROWS_PER_TURN, _TERMS_PER_TURN = 8, 4
@@ -50,11 +50,13 @@ def _span(x: tuple, index: int) -> tuple[Any, Any]:
 
 @ffi.helper
 def _fetch_ahead(x: tuple, index: int, weighted: bool) -> None:
-    """Rows come shuffled, so the processor cannot guess the next ones."""
-    first, last = _span(x, index + 2)
-    for position in range(
-        int(first), min(int(last), int(first) + _MOST_PREFETCHED), _ENTRIES_PER_CACHE_LINE
-    ):
+    """Rows come shuffled, so the processor cannot guess the next ones.
+
+    The count is fixed, since a loop whose length varies costs a wrong guess at its end.
+    """
+    first, last = _span(x, index + _ROWS_AHEAD)
+    for line in range(_LINES_PREFETCHED):
+        position = min(int(first) + line * _ENTRIES_PER_CACHE_LINE, int(last))
         prefetch(x[1], position)
         if weighted:
             prefetch(x[2], position)

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from benchmarks import (
+    checkouts,
     commands,
     epochs,
     grouping,
@@ -26,6 +27,8 @@ SUITES = {
     "best": commands.best,
     "cores": sweeps.cores,
     "grid": sweeps.grid,
+    "against": checkouts.suite,
+    "five_folds": checkouts.folds,
     "scale": scale.suite,
     "fasttext": scale.against_fasttext,
     "custom": quality.custom,
@@ -42,13 +45,19 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(SUITES)}")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--cells", nargs="+", choices=epochs.CELLS, help="for epochs")
-    parser.add_argument("--contenders", nargs="+", choices=epochs.CONTENDERS, help="for epochs")
-    parser.add_argument("--rounds", type=int, default=3, help="for epochs: of the closest rivals")
+    parser.add_argument(
+        "--contenders", nargs="+", choices=epochs.CONTENDERS, help="for epochs, grid"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="how often rivals take turns")
+    parser.add_argument("--checkout", type=Path, help="for against: the other checkout")
+    parser.add_argument("--jobs", nargs="+", choices=checkouts.JOBS, help="for against")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
     parser.add_argument("--sets", nargs="+", type=Path, default=[], help="for custom: data folders")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {min(unknown)}")
+    if "against" in options.suites and not options.checkout:
+        parser.error("against needs --checkout")
 
     results: dict = {"machine": describe_machine()}
     terminal.show(", ".join(f"{name} {value}" for name, value in results["machine"].items()))

@@ -38,12 +38,15 @@ CONTENDERS = {
 EPOCHS, MOST_EPOCHS, SECONDS = 4, 20, 2.0  # after four, go on only while it is cheap
 
 
-def suite(options: argparse.Namespace) -> Iterator[Row]:
+def installed(options: argparse.Namespace) -> list[str]:
     names = options.contenders or CONTENDERS
-    installed = [name for name in names if importlib.util.find_spec(CONTENDERS[name][1])]
+    return [name for name in names if importlib.util.find_spec(CONTENDERS[name][1])]
+
+
+def suite(options: argparse.Namespace) -> Iterator[Row]:
     for cell in options.cells or CELLS:
         measuring.call("contenders:fill_cache", CELLS[cell])
-        runs = {name: [run] for name in installed if (run := _run(name, cell)).result}
+        runs = {name: [run] for name in installed(options) if (run := _run(name, cell)).result}
         peers = [name for name in runs if "imdb_jax" not in name]
         # A machine's speed drifts, so the two sides of each quoted ratio take turns.
         keras = [name for name in peers if "keras" in name and cell == "baseline"]

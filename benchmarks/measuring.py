@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from imdb_jax import files
 
@@ -67,11 +68,15 @@ def scratch() -> Iterator[Path]:
         cache.mkdir()
         if (usual / "tfds").exists():
             (cache / "tfds").symlink_to(usual / "tfds")
-        os.environ["IMDB_JAX_CACHE"] = str(cache)
-        try:
+        with inside(Path.cwd(), Path(name)):
             yield Path(name)
-        finally:
-            os.environ["IMDB_JAX_CACHE"] = str(usual)
+
+
+@contextlib.contextmanager
+def inside(checkout: Path, folder: Path) -> Iterator[None]:
+    """Processes that start here run the code of `checkout`, with the cache of a scratch folder."""
+    with contextlib.chdir(checkout), patch.dict(os.environ, IMDB_JAX_CACHE=str(folder / "cache")):
+        yield
 
 
 def spread(samples: Sequence[float]) -> dict[str, float]:

@@ -3,7 +3,6 @@
 import argparse
 import collections
 import csv
-import importlib.util
 import json
 import os
 import shutil
@@ -32,7 +31,7 @@ def grid(options: argparse.Namespace) -> Iterator[Row]:
             counts[trial["train.batch_size"], trial["model.hidden"]] += int(trial["epochs"])
         row = {"seconds": sweep.seconds, "peak MB": sweep.peak_mb, "epochs": counts.total()}
         yield {"job": "experiment grid --seeds 1", **row}
-        if importlib.util.find_spec("tensorflow"):
+        if "keras_tensorflow" in epochs.installed(options):
             seconds = sum(count * _keras_epoch(*shape) for shape, count in counts.items())
             yield {"job": "Keras, estimated", "seconds": seconds, "x ours": seconds / sweep.seconds}
     if options.published:

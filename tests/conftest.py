@@ -5,6 +5,10 @@ from hypothesis import settings
 
 os.environ["KERAS_BACKEND"] = "jax"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# On a GPU: processes share its memory, references are as exact as we are, and sums keep an order.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops=true"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")

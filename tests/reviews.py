@@ -69,6 +69,8 @@ def command(*words):
 
 
 def environment(**variables):
+    if "JAX_NUM_CPU_DEVICES" in variables:  # a GPU would be chosen before them
+        variables["JAX_PLATFORMS"] = "cpu"
     return os.environ | {"PYTHONPATH": str(ROOT)} | variables
 
 

@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, help="for against: the other checkout")
     parser.add_argument("--jobs", nargs="+", choices=checkouts.JOBS, help="for against")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
-    parser.add_argument("--sets", nargs="+", type=Path, default=[], help="for custom: data folders")
+    parser.add_argument("--sets", nargs="+", type=Path, default=[], help="for custom, grouping")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {min(unknown)}")

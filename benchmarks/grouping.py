@@ -20,15 +20,11 @@ CORPORA = {"1,200,000 short texts": (1_200_000, 16, 0), "250,000 reviews": (250_
 
 
 def folds(options: argparse.Namespace) -> Iterator[Row]:
-    """How well each grouping's five folds predict test accuracy, on IMDB and on `--files`.
-
-    Each file is a training file, with its test file beside it under the name that has `test` for
-    `train`.
-    """
-    sources = [DataConfig()]
-    for path in map(Path, options.files):
-        test = path.with_name(path.name.replace("train", "test"))
-        sources.append(DataConfig(source=str(path), test=str(test)))
+    """How well each grouping's five folds predict test accuracy, on IMDB and on `--sets`."""
+    sources = [DataConfig()] + [
+        DataConfig(source=str(folder / "train.csv.gz"), test=str(folder / "test.csv.gz"))
+        for folder in options.sets
+    ]
     for config in sources:
         for by in ("exact", "similar" if config.source == "imdb" else "near_copies"):
             validation, test = _accuracies(dataclasses.replace(config, group_by=by))

@@ -67,7 +67,9 @@ def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Typed:
     """`total + scale * lanes`"""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        product = builder.fmul(repeat(builder, args[1], lanes.llvm.count), args[2], flags=["contract"])
+        product = builder.fmul(
+            repeat(builder, args[1], lanes.llvm.count), args[2], flags=["contract"]
+        )
         return builder.fadd(args[0], product, flags=["contract"])
 
     return lanes(lanes, types.float32, lanes), emit
@@ -102,5 +104,3 @@ def prefetch(_: Any, array: Any, at: Any) -> Typed:
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, of: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), of.as_pointer())
-
-

@@ -12,13 +12,13 @@ GRID = [
     {"features.weighting": ["tfidf", "count"]},
     {"features.sublinear": [False]},
     {"features.ngram_weight": [0.7]},
-    {
-        "features.normalize": [False],
-        "optimizer.learning_rate": [0.03],
-    },  # larger rows, smaller steps
+    # Longer rows need smaller steps.
+    {"features.normalize": [False], "optimizer.learning_rate": [0.03]},
     {"model.input_dropout": [0]},
     {"model.hidden": [()], "optimizer.learning_rate": [4]},
     {"optimizer.schedule": ["constant"]},
 ]
+# Reviews of one film share rare words, which flatters a large vocabulary unless they stay together.
+SHARED = {"data.group_by": "similar"}
 
-run = imdb_jax.experiment("best", GRID, {}, about=__doc__, seeds=3)
+run = imdb_jax.experiment("best", GRID, SHARED, about=__doc__, against="best")

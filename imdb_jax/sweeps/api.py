@@ -1,5 +1,6 @@
 """`sweep` and `experiment`, for both the command line and `import imdb_jax`."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from imdb_jax.sweeps.study import Study
 from imdb_jax.training.inputs import resolve_config
 
 Grids = Grid | Sequence[Grid]
+
+_DATASETS_KEPT = 16  # they share their texts, and each has worked out its fingerprints
 
 
 def sweep(
@@ -91,7 +94,7 @@ def sweep(
         seeds,
         typed_path(workdir),
         Ranking(against, score, at),
-        Loader(texts, labels, quiet=quiet).load,
+        functools.lru_cache(_DATASETS_KEPT)(Loader(texts, labels, quiet=quiet).load),
         test,
         question,
         quiet,

@@ -115,7 +115,8 @@ def analyse(trials: Trials, ranking: Ranking, base: Config) -> dict[str, Any]:
         for name in ("loss", "accuracy", "f1")[: 2 + blocks]:
             figures[f"val_{name}"] = intervals.estimate(sample(own, name, at, blocks), folds=folds)
         gaps = sample(own, "loss", at, blocks)
-        gaps[:, 0] -= [row_at(record, at)["loss"] for record in own]
+        rows = [row_at(record, at) for record in own]  # as trained, before any calibration
+        gaps[:, 0] = [row["val_loss"] - row["loss"] for row in rows]
         entries[setting] |= figures | {"rank": rank, "gap": intervals.estimate(gaps, folds=folds)}
     if ranked and all(at in record.get("test", ()) for s in ranked for record in trials[s]):
         tests = _test([trials[setting] for setting in ranked], measure, at, reference or 0)

@@ -1,6 +1,5 @@
 """Keeps the machine busy: a trial per core on a CPU, stacked trials on accelerators."""
 
-import dataclasses
 import functools
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,9 +12,7 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.run_folder import History
 from imdb_jax.runs import interruption
 from imdb_jax.sweeps import planning
-from imdb_jax.sweeps.scorecard import Scorecard, Scores
-from imdb_jax.tasks import Binary, Task
-from imdb_jax.training import threshold
+from imdb_jax.sweeps.scorecard import Scorecard, Scores, Tuning
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.engine import Engine, make_engine
 from imdb_jax.training.loop import train_epochs
@@ -27,12 +24,12 @@ Outcome = tuple[Trial, dict[str, Scores]]
 class Replay(Trial):
     """Trains a finished trial again, up to an epoch.
 
-    It goes by the stored history, so the rows that it is scored on now decide nothing.
+    It goes by the stored history and tuning, so the rows that it is now scored on decide nothing.
     """
 
-    def __init__(self, config: Config, history: History, threshold: float) -> None:
+    def __init__(self, config: Config, history: History, tuning: Tuning) -> None:
         super().__init__(config)
-        self._stored, self.threshold = history, threshold
+        self._stored, self.tuning = history, tuning
 
     @property
     def running(self) -> bool:
@@ -93,10 +90,10 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
     def objective(logits: np.ndarray) -> np.ndarray:
         return losses(logits, labels) * weights
 
-    def tune(logits: np.ndarray, labels: np.ndarray) -> Task:
-        if isinstance(trial, Replay) and isinstance(task, Binary):
-            return dataclasses.replace(task, threshold=trial.threshold)
-        return threshold.tuned(config, task, logits, labels)
+    def tune(logits: np.ndarray, labels: np.ndarray) -> Tuning:
+        if isinstance(trial, Replay):
+            return trial.tuning
+        return Tuning.fit(config, task, logits, labels)
 
     balance = data.class_weights(fields.substitute(config, {"train.class_weight": "balanced"}))
     return Scorecard(task, data.validation.examples, objective, tune, balance)

@@ -4,26 +4,53 @@ The lowest point of a validation curve is too low, and more so the noisier the c
 are dealt into blocks, and each block is scored at the epoch that is best on all the other blocks.
 """
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.holdout import scramble
-from imdb_jax.tasks import Task
+from imdb_jax.tasks import Binary, Task
+from imdb_jax.training import calibration, threshold
 
 BLOCKS = 32
-_THRESHOLDS = 8  # one for each block would take too long
+_TUNINGS = 8  # one for each block would take too long
 _SALT = 8  # independent of the folds
 
-Scores = dict[str, list[float]]  # by name: the score, then each block's part in it
+Scores = dict[str, Any]  # the `tuning`, and by name: a score, then each block's part in it
+
+
+class Tuning(NamedTuple):
+    """What a run takes from its validation rows besides the epoch, as plain numbers for JSON."""
+
+    threshold: float = 0.0
+    slope: float = 1.0
+    shift: Sequence[float] = (0.0,)
+
+    @classmethod
+    def fit(cls, config: Config, task: Task, logits: np.ndarray, labels: np.ndarray) -> "Tuning":
+        fix = calibration.Correction()
+        if config.train.calibrate:
+            fix = calibration.fit(task, logits, labels)
+            logits = fix.of_logits(logits)
+        line = getattr(threshold.tuned(config, task, logits, labels), "threshold", 0.0)
+        return cls(line, fix.slope, fix.shift.tolist())
+
+    def apply(self, task: Task, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The corrected logits, and the decisions."""
+        logits = self.slope * logits + np.array(self.shift, logits.dtype)
+        if isinstance(task, Binary):
+            task = dataclasses.replace(task, threshold=self.threshold)
+        return logits, task.decide(logits)
 
 
 class Scorecard:
     """`objective` gives each row's share in what the trial minimizes, from the logits.
 
-    `tune` fits the task's threshold to logits and labels, if the config asks for that. `balance`
-    is the weight of each class when all count the same.
+    `tune` takes logits and labels. `balance` is each class's weight when all count the same.
     """
 
     def __init__(
@@ -31,7 +58,7 @@ class Scorecard:
         task: Task,
         rows: Examples,
         objective: Callable[[np.ndarray], np.ndarray],
-        tune: Callable[[np.ndarray, np.ndarray], Task],
+        tune: Callable[[np.ndarray, np.ndarray], Tuning],
         balance: np.ndarray,
     ) -> None:
         self._task, self._objective, self._balance = task, objective, balance
@@ -59,8 +86,9 @@ class Scorecard:
         return {at: self._scores(logits) for at, logits in self._logits.items()}
 
     def _scores(self, logits: np.ndarray) -> Scores:
+        tuning = self._tune(logits, self._labels)
+        logits, predicted = self._tuned(logits)
         losses = self._task.cross_entropies(logits, self._labels)
-        predicted = self._decide(logits)
         jackknives = {
             "loss": self._means(losses),
             "balanced_loss": self._means(losses * self._balance[self._labels]),
@@ -69,19 +97,19 @@ class Scorecard:
             "f1": self._f1(predicted),
         }
         shares = self._others / len(self._labels)
-        threshold = getattr(self._tune(logits, self._labels), "threshold", 0.0)
-        return {"threshold": [threshold]} | {
+        return {"tuning": tuning} | {
             name: [float(whole), *np.round((whole - np.array(without)) * shares, 10).tolist()]
             for name, (whole, *without) in jackknives.items()
         }
 
-    def _decide(self, logits: np.ndarray) -> np.ndarray:
-        """Like the epoch, a threshold is chosen on other rows than those that it decides."""
-        predicted = np.zeros_like(self._labels)
-        for part in range(_THRESHOLDS):
-            own = self._block % _THRESHOLDS == part
-            predicted[own] = self._tune(logits[~own], self._labels[~own]).decide(logits[own])
-        return predicted
+    def _tuned(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and decisions. Like its epoch, a row's tuning is chosen on other rows."""
+        tuned, predicted = np.empty_like(logits), np.empty_like(self._labels)
+        for part in range(_TUNINGS):
+            own = self._block % _TUNINGS == part
+            tuning = Tuning() if own.all() else self._tune(logits[~own], self._labels[~own])
+            tuned[own], predicted[own] = tuning.apply(self._task, logits[own])
+        return tuned, predicted
 
     def _means(self, values: np.ndarray) -> np.ndarray:
         """Of all rows, then without each block in turn."""

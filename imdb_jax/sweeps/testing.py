@@ -10,6 +10,7 @@ from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.sweeps.ledger import Ledger, epoch_at
 from imdb_jax.sweeps.runner import Replay, run_trials
+from imdb_jax.sweeps.scorecard import Tuning
 
 
 def score_on_test(
@@ -38,8 +39,8 @@ def score_on_test(
                 record["test"] = {"rows": fingerprint(config.data)}
             if at not in record["test"]:
                 records[config] = record
-                (threshold,) = record.get("scores", {}).get(at, {}).get("threshold", [0.0])
-                replays.append(Replay(config, record["history"][: epoch_at(record, at)], threshold))
+                tuning = Tuning(*record["scores"][at]["tuning"]) if "scores" in record else Tuning()
+                replays.append(Replay(config, record["history"][: epoch_at(record, at)], tuning))
     progress = terminal.Progress(len(replays), "test", quiet=quiet or not replays, every=5)
     with progress, contextlib.closing(run_trials(replays, with_test)) as finishing:
         for trial, scores in finishing:

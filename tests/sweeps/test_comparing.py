@@ -120,6 +120,7 @@ def test_settings_are_ranked_on_one_scale(changes, measure):
 
 def test_test_scores_are_those_of_single_runs_and_change_no_rank(tmp_path, small):
     small |= {"data.test": write_reviews(tmp_path / "test.csv", seed=4), "train.plateau": 1}
+    small |= {"train.calibrate": True}
     small |= {"train.epochs": 10, "optimizer.learning_rate": 0.05, "optimizer.schedule": "linear"}
     vary = {"model.dropout": [0, 0.5]}
     plain, tested = (

@@ -21,11 +21,10 @@ def get_config() -> ConfigDict:
     config.features.sublinear = True
     config.features.normalize = True
     config.model.hidden = ()
-    config.model.input_dropout = 0.3
     config.model.prior_bias = True
     config.optimizer.name = "sgd"
     config.optimizer.sparse = True
-    config.optimizer.learning_rate = 8.0
+    config.optimizer.learning_rate = 6.0
     config.optimizer.schedule = "linear"
     config.optimizer.bias_rate = 0.05
     config.train.batch_size = 16

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,15 @@ def memory_bytes() -> int:
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
+
+
+def return_free_memory() -> None:
+    """The GNU C library holds on to what threads have freed, often hundreds of megabytes."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with contextlib.suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imdb_jax import machine
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
 from imdb_jax.features.featurizer import training_tokens
@@ -39,10 +40,11 @@ def prepare(parts: Sequence[Examples], config: FeatureConfig) -> Tokens:
     corpus = _matching(config)
     if not (corpus and np.array_equal(corpus.hashes, hashes[rows])):
         corpus = None
-        _last.clear()
+        forget()
         tokens = training_tokens([text for part in parts for text in part.texts], config)
         corpus = _Corpus(_settings(config), tokens, hashes[rows], rows.astype(np.int32))
         _last[:] = [corpus]
+        machine.return_free_memory()
     first = corpus.of(parts[0])
     assert first is not None
     return first
@@ -52,6 +54,12 @@ def find(examples: Examples, config: FeatureConfig) -> Tokens | None:
     """The examples' tokens, if the last data set has all their texts."""
     corpus = _matching(config)
     return corpus.of(examples) if corpus else None
+
+
+def forget() -> None:
+    """For when nothing more will be fitted to this data."""
+    _last.clear()
+    machine.return_free_memory()
 
 
 def _matching(config: FeatureConfig) -> _Corpus | None:

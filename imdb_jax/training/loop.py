@@ -13,6 +13,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
+from imdb_jax.features import shared_tokens
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import fitted, limits
@@ -108,7 +109,14 @@ def fit_dataset(
 ) -> fitted.Fitted:
     """A run folder passes its own `run`, which saves and restores checkpoints around the epochs."""
     source = factories.source_to_store(config.model.factory)  # before it can be edited
-    stage = Stage(Trial(config), training_data(config.features, dataset, cache=cache), quiet=quiet)
+
+    def stage_of(trial: Trial, *, refit: bool) -> Stage:
+        data = training_data(config.features, dataset, refit=refit, cache=cache)
+        if refit or not refits(config, dataset):
+            shared_tokens.forget()
+        return Stage(trial, data, quiet=quiet)
+
+    stage = stage_of(Trial(config), refit=False)
     run(stage)
     result = fitted.validated(
         stage.trial,
@@ -123,10 +131,9 @@ def fit_dataset(
     del stage  # its features and state would double the memory
     if not quiet:
         terminal.say(f"Refitting on training and validation rows for {result.best_epoch} epochs.")
-    data = training_data(config.features, dataset, refit=True, cache=cache)
-    stage = Stage(Refit(result.trial), data, quiet=quiet)
+    stage = stage_of(Refit(result.trial), refit=True)
     run(stage)
-    return fitted.refitted(result, stage.trial, data, stage.best_weights)
+    return fitted.refitted(result, stage.trial, stage.data, stage.best_weights)
 
 
 def refits(config: Config, dataset: Dataset) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 
 from imdb_jax import notebook, scorecard, terminal
 from imdb_jax.errors import UserError, suggestion
+from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.inference import attribution, strength
 from imdb_jax.inference.classifier import Classifier, require_model
-from imdb_jax.inference.highlighting import Span, highlight
+from imdb_jax.inference.highlighting import Span, highlight, shared_out
 from imdb_jax.inference.prediction import Prediction, predict
 from imdb_jax.scorecard import Table
 from imdb_jax.text import printable
@@ -128,7 +129,7 @@ def explain(model: Classifier, text: str, label: str | None = None) -> Explanati
         (names[1 - number] if len(names) == 2 else OTHERS, label),
         logit,
         empty_logit,
-        largest_terms(model, columns, parts, len(columns)),
+        text_terms(model, text, columns, parts),
         highlight(model.featurizer, text, columns, parts),
         _verdict(model, prediction, label, is_blank=model.is_blank(empty_and_text)[1]),
     )
@@ -173,11 +174,26 @@ def strongest_terms(
         sign = 1 if model.task.reported(np.array(number)) == number else -1
         helps = margins[:, number] > 0
         effects = sign * margins[helps, number]
-        by_class[names[number]] = largest_terms(model, columns[helps, number], effects, n)
+        by_class[names[number]] = _largest_terms(model, columns[helps, number], effects, n)
     return StrongestTerms(names, by_class)
 
 
-def largest_terms(
+def text_terms(model: Classifier, text: str, columns: np.ndarray, parts: np.ndarray) -> list[Term]:
+    """Names a text's contributions, largest first. Subwords count towards the words they are in."""
+    featurizer, vocabulary = model.featurizer, model.featurizer.vocabulary
+    is_subword = (columns >= vocabulary.first_subword) & (columns < len(vocabulary))
+    names = map(featurizer.name, columns[~is_subword].tolist())
+    effects = dict(zip(names, parts[~is_subword].tolist(), strict=True))
+    if is_subword.any():
+        tokens = tokenize([text], featurizer.config)
+        *_, (_, positions, found) = vocabulary.occurrences(tokens)
+        by_word = np.bincount(tokens.ids[positions], shared_out(found, columns, parts))
+        for word in np.flatnonzero(by_word).tolist():
+            effects[tokens.words[word]] = effects.get(tokens.words[word], 0) + float(by_word[word])
+    return sorted(itertools.starmap(Term, effects.items()), key=lambda term: -abs(term.effect))
+
+
+def _largest_terms(
     model: Classifier, columns: np.ndarray, effects: np.ndarray, n: int
 ) -> list[Term]:
     """Names the `n` effects that are furthest from 0, in order."""

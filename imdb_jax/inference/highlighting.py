@@ -25,18 +25,23 @@ def highlight(
     chunks = _CHUNK.findall(strip_html(text, config.html_tags) if config.strip_html else text)
     tokens = tokenize(chunks, dataclasses.replace(config, strip_html=False))
     as_one_text = dataclasses.replace(tokens, starts=np.array([0, len(tokens.ids)]))
-    part_of_column = dict(zip(columns.tolist(), parts.tolist(), strict=True))
     weights = np.zeros(len(tokens.ids))
     for size, positions, found in featurizer.vocabulary.occurrences(as_one_text):
-        distinct, places, counts = np.unique(found, return_inverse=True, return_counts=True)
-        shares = np.array([part_of_column.get(c, 0.0) for c in distinct.tolist()]) / (counts * size)
+        shares = shared_out(found, columns, parts) / size
         for offset in range(size):
-            np.add.at(weights, positions + offset, shares[places])
+            np.add.at(weights, positions + offset, shares)
     spans: list[Span] = []
     limits = itertools.pairwise(tokens.starts.tolist())
     for chunk, words, (first, last) in zip(chunks, tokens.as_lists(), limits, strict=True):
         spans += _locate(chunk, words, weights[first:last].tolist())
     return [span for span in spans if span != ("", 0)]
+
+
+def shared_out(found: np.ndarray, columns: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """For each occurrence of a column in `found`, an equal share of that column's part."""
+    part_of_column = dict(zip(columns.tolist(), parts.tolist(), strict=True))
+    distinct, places, counts = np.unique(found, return_inverse=True, return_counts=True)
+    return (np.array([part_of_column.get(c, 0.0) for c in distinct.tolist()]) / counts)[places]
 
 
 def _locate(chunk: str, words: Sequence[str], weights: Sequence[float]) -> Iterator[Span]:

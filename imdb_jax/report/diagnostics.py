@@ -10,7 +10,7 @@ from imdb_jax import metrics
 from imdb_jax.data.examples import Examples
 from imdb_jax.inference import attribution
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.inference.explanation import Term, largest_terms, strongest_terms
+from imdb_jax.inference.explanation import Term, strongest_terms, text_terms
 from imdb_jax.inference.highlighting import highlight
 
 _HISTOGRAM_BINS = 20
@@ -86,7 +86,7 @@ def _explained(model: Classifier, text: str, label: int, predicted: int) -> dict
     columns, parts = attribution.contributions(model, text, direction)
     spans = highlight(model.featurizer, _excerpt(text), columns, parts)
     return {
-        "terms": _listed(largest_terms(model, columns, parts, _TERMS_PER_MISTAKE)),
+        "terms": _listed(text_terms(model, text, columns, parts)[:_TERMS_PER_MISTAKE]),
         # Two flat lists, since indented JSON spends four lines on a pair.
         "pieces": [piece for piece, _ in spans],
         "effects": [round(effect, 3) for _, effect in spans],

@@ -77,6 +77,13 @@ def test_an_ngram_is_shared_among_its_words_as_they_were_written():
     assert shares == pytest.approx([effect["not"] + half, good + half, good])
 
 
+def test_subwords_count_towards_their_words():
+    model = make_model({"features.subwords_below": 10_000, "model.hidden": ()})
+    words = ["good", "filmy"]  # the second is known only in parts
+    moves = dict(zip(words, model.logits(words) - model.logits([""]), strict=True))
+    assert effects(explain(model, "Good filmy good").terms) == pytest.approx(moves, abs=1e-4)
+
+
 def test_a_custom_network_gets_shapley_values():
     model = make_model()
     column = {model.featurizer.name(c): c for c in range(model.featurizer.width)}

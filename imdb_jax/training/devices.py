@@ -17,7 +17,7 @@ from imdb_jax.randomness import batches_of
 _WIDEST_MATMUL = 2**15
 _MOST_MATMUL_CELLS = 2**27
 _MOST_PADDING = 16  # slots for each entry, when every row of a batch has room for the longest
-_LONGEST_PADDED = 2**23
+LONGEST_PADDED = 2**23  # entries; a copy of more would cost more than compiling does
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,18 @@ class Placement:
     def split_trials(self, tree: Any) -> Any:
         return jax.device_put(tree, self._sharding("trial"))
 
-    def put_rows(self, rows: SparseRows, batch_size: int, cores: int) -> SparseBatch:
-        """All the rows in order, with `rows` as [steps, batch]. Sizes are rounded up."""
+    def put_rows(
+        self, rows: SparseRows, batch_size: int, cores: int, *, pad: bool = True
+    ) -> SparseBatch:
+        """All the rows in order, with `rows` as [steps, batch]. `pad` rounds the sizes up."""
         batches = batches_of(np.arange(len(rows)), batch_size)
-        starts, columns = padded(rows.starts, "edge"), padded(rows.columns)
-        values = None if (rows.values == 1).all() else padded(rows.values)
+        starts, columns = rows.starts, rows.columns
+        values = None if (rows.values == 1).all() else rows.values
+        if pad or not len(columns):  # XLA cannot index an empty array
+            starts, (columns, values) = (
+                padded(starts, "edge"),
+                jax.tree.map(padded, (columns, values)),
+            )
         starts, columns, values, listed = self.replicate((starts, columns, values, batches))
         size, lengths = batches.shape[1], rows.lengths
         usual = np.minimum(lengths, np.quantile(lengths, 0.999, method="lower"))
@@ -87,7 +94,4 @@ def round_up(size: int) -> int:
 
 
 def padded(array: np.ndarray, mode: Any = "constant") -> np.ndarray:
-    """A very long array stays as it is: a copy would cost more than compiling does."""
-    if len(array) > _LONGEST_PADDED:
-        return array
     return np.pad(array, (0, round_up(len(array)) - len(array)), mode)

@@ -58,8 +58,11 @@ class JaxEngine:
         self._one_core = not (place.accelerated or (alone and large))
         size = min(config.train.batch_size, len(data.train.rows))
         cores = 1 if self._one_core or place.accelerated else machine.cores()
+        pad = len(data.train.rows.columns) <= devices.LONGEST_PADDED
         self._train, self._scored = (
-            place.put_rows(dataclasses.replace(rows, width=width + self._spare), size, cores)
+            place.put_rows(
+                dataclasses.replace(rows, width=width + self._spare), size, cores, pad=pad
+            )
             if len(rows)
             else None
             for rows in (data.train.rows, data.scored_rows)

@@ -74,7 +74,8 @@ def train_cohort(
             if not trial.diverged:
                 penalized = trial.config.train.monitor == "penalized_loss"
                 logits = output.validation_logits[index]
-                card.add_epoch(logits, penalized * trial.history[-1]["penalty"])
+                is_best = trial.best_epoch == len(trial.history)
+                card.add_epoch(logits, penalized * trial.history[-1]["penalty"], best=is_best)
             if not trial.running:
                 yield trial, {} if trial.diverged else card.scores()
                 del cards[index]

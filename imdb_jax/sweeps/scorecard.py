@@ -1,7 +1,8 @@
 """Scores a trial so that it can be compared: free of the luck of its epoch, and block by block.
 
 The lowest point of a validation curve is too low, and more so the noisier the curve. So the rows
-are dealt into blocks, and each block is scored at the epoch that is best on all the other blocks.
+are dealt into blocks, and a quarter of the blocks is scored at the epoch that is best on the rest.
+That is averaged over many quarters, since it jumps whenever two epochs are nearly tied.
 """
 
 import dataclasses
@@ -17,8 +18,17 @@ from imdb_jax.tasks import Binary, Task
 from imdb_jax.training import calibration, threshold
 
 BLOCKS = 32
-_TUNINGS = 8  # one for each block would take too long
+_MEANS = ("loss", "balanced_loss", "objective", "accuracy")
+_PARTS, _DEALS = 4, 32
 _SALT = 8  # independent of the folds
+# [choices, blocks]: the blocks that each choice of an epoch scores, and so must not look at.
+_SCORED = np.concatenate(
+    [
+        scramble(np.arange(BLOCKS, dtype=np.uint64), deal, _SALT).argsort() % _PARTS
+        == np.arange(_PARTS)[:, None]
+        for deal in range(1, _DEALS + 1)
+    ]
+)
 
 Scores = dict[str, Any]  # the `tuning`, and by name: a score, then each block's part in it
 
@@ -65,67 +75,69 @@ class Scorecard:
         self._tune, self._labels = tune, rows.labels
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
-        self._others = len(rows) - np.bincount(self._block, minlength=BLOCKS)
-        self._lowest = np.full(BLOCKS, np.inf)
-        self._logits: dict[str, np.ndarray] = {}
+        self._sizes = self._sums(None)
+        self._choosing = ~_SCORED / np.maximum(~_SCORED @ self._sizes, 1)[:, None]
+        self._lowest, self._chosen = np.full(len(_SCORED), np.inf), np.zeros(len(_SCORED), int)
+        self._epoch = self._best = 0
+        self._logits: dict[int, np.ndarray] = {}  # of the last epoch, the best, and the chosen ones
 
-    def add_epoch(self, logits: np.ndarray, penalty: float = 0.0) -> None:
-        """`penalty` is what the trial adds to its objective when it picks an epoch."""
-        elsewhere = self._means(self._objective(logits))[1:] + penalty
-        better = elsewhere < self._lowest
-        self._lowest[better] = elsewhere[better]
-        self._logits["last"] = logits
-        if "best" not in self._logits:
-            self._logits["best"] = logits.copy()
-        elif better.any():
-            rows = better[self._block]
-            self._logits["best"][rows] = logits[rows]
+    def add_epoch(self, logits: np.ndarray, penalty: float = 0.0, *, best: bool = True) -> None:
+        """`best` says that the trial prefers this epoch. `penalty` counts in that choice."""
+        self._epoch += 1
+        self._best = self._epoch if best else self._best
+        values = self._choosing @ self._sums(self._objective(logits)) + penalty
+        better = values < self._lowest
+        self._lowest[better], self._chosen[better] = values[better], self._epoch
+        wanted = {self._best, *self._chosen.tolist()}
+        self._logits = {epoch: kept for epoch, kept in self._logits.items() if epoch in wanted}
+        self._logits[self._epoch] = logits.copy()  # a view would keep the whole cohort's alive
 
     def scores(self) -> dict[str, Scores]:
         """At the `best` and at the `last` epoch."""
-        return {at: self._scores(logits) for at, logits in self._logits.items()}
+        sums = {epoch: self._block_sums(logits) for epoch, logits in self._logits.items()}
+        weights = {epoch: _SCORED[self._chosen == epoch].sum(axis=0) / _DEALS for epoch in sums}
+        best = sum(weights[epoch][:, None] * sums[epoch] for epoch in sums)
+        return {
+            at: {"tuning": self._tune(self._logits[epoch], self._labels)} | self._jackknife(own)
+            for at, epoch, own in (
+                ("best", self._best, best),
+                ("last", self._epoch, sums[self._epoch]),
+            )
+        }
 
-    def _scores(self, logits: np.ndarray) -> Scores:
-        tuning = self._tune(logits, self._labels)
+    def _block_sums(self, logits: np.ndarray) -> np.ndarray:
+        """[blocks, sums]: one sum for each of `_MEANS`, then the counts by class that F1 needs."""
         logits, predicted = self._tuned(logits)
-        losses = self._task.cross_entropies(logits, self._labels)
-        jackknives = {
-            "loss": self._means(losses),
-            "balanced_loss": self._means(losses * self._balance[self._labels]),
-            "objective": self._means(self._objective(logits)),
-            "accuracy": self._means(predicted == self._labels),
-            "f1": self._f1(predicted),
-        }
-        shares = self._others / len(self._labels)
-        return {"tuning": tuning} | {
-            name: [float(whole), *np.round((whole - np.array(without)) * shares, 10).tolist()]
-            for name, (whole, *without) in jackknives.items()
-        }
+        labels, classes = self._labels, len(self._task.names)
+        losses, right = self._task.cross_entropies(logits, labels), predicted == labels
+        means = losses, losses * self._balance[labels], self._objective(logits), right
+        counts = [
+            np.bincount(self._block * classes + named, which, BLOCKS * classes).reshape(BLOCKS, -1)
+            for named, which in ((labels, right), (predicted, None), (labels, None))
+        ]
+        return np.column_stack([*map(self._sums, means), *counts])
 
     def _tuned(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Logits and decisions. Like its epoch, a row's tuning is chosen on other rows."""
         tuned, predicted = np.empty_like(logits), np.empty_like(self._labels)
-        for part in range(_TUNINGS):
-            own = self._block % _TUNINGS == part
+        for own in _SCORED[:_PARTS, self._block]:
             tuning = Tuning() if own.all() else self._tune(logits[~own], self._labels[~own])
             tuned[own], predicted[own] = tuning.apply(self._task, logits[own])
         return tuned, predicted
 
-    def _means(self, values: np.ndarray) -> np.ndarray:
-        """Of all rows, then without each block in turn."""
-        sums = np.bincount(self._block, values, BLOCKS)
-        total = sums.sum()
-        return np.append(total / len(values), (total - sums) / np.maximum(self._others, 1))
+    def _jackknife(self, sums: np.ndarray) -> Scores:
+        """A block's part is how much the score changes without it."""
+        rows = self._sizes.sum()
+        left_out = np.append(0, self._sizes)  # none at first, then each block in turn
+        totals = sums.sum(axis=0) - np.vstack([0 * sums[0], sums]) * (left_out < rows)[:, None]
+        means, counts = np.hsplit(totals, [len(_MEANS)])
+        scores = dict(zip(_MEANS, means.T / np.maximum(rows - left_out, 1), strict=True))
+        scores["f1"] = self._task.f1_from_counts(*np.hsplit(counts, 3))
+        shares = 1 - self._sizes / rows
+        return {
+            name: np.append(own[0], np.round((own[0] - own[1:]) * shares, 10)).tolist()
+            for name, own in scores.items()
+        }
 
-    def _f1(self, predicted: np.ndarray) -> np.ndarray:
-        """Like `_means`."""
-        classes = len(self._task.names)
-
-        def count(labels: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
-            cells = np.bincount(self._block * classes + labels, chosen, BLOCKS * classes)
-            by_block = cells.reshape(BLOCKS, classes) * (self._others > 0)[:, None]
-            whole = np.bincount(labels, chosen, classes)
-            return np.vstack([whole, whole - by_block])
-
-        hits = count(self._labels, predicted == self._labels)
-        return self._task.f1_from_counts(hits, count(predicted), count(self._labels))
+    def _sums(self, values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(self._block, values, BLOCKS)

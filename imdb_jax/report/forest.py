@@ -14,7 +14,7 @@ LINE = 0.155  # inches
 MOST_LABELS = 400  # further rows are only numbered
 _MOST_FIGURES = 60  # the table has them too, and text is most of the time that a figure takes
 _WIDTH = 3.8  # inches
-_FAR = 20  # times the usual distance from the middle: such a row would squeeze all others
+_FAR = 8  # times the usual distance from the middle: such a row would squeeze all others
 
 
 class Row(NamedTuple):
@@ -59,7 +59,7 @@ def draw(rows: Sequence[Row], title: str, *, zero: bool = False) -> Any:
 
 
 def _bars(axes: Any, rows: Sequence[Row], places: np.ndarray, zero: bool) -> None:
-    """A triangle at the edge stands for a mean beyond it."""
+    """A triangle at the edge says that the bar goes on."""
     ends = [[(row.estimate or {}).get(end) for end in ("mean", "low", "high")] for row in rows]
     means, lows, highs = np.array(list(map(drawing.drawable, ends))).T
     if np.isnan(means).all():
@@ -78,8 +78,12 @@ def _bars(axes: Any, rows: Sequence[Row], places: np.ndarray, zero: bool) -> Non
     colors = np.array([ACCENT if row.marked else MUTED for row in rows])
     axes.hlines(places, lows.clip(left, right), highs.clip(left, right), colors=colors, lw=1.6)
     inside = (left <= means) & (means <= right)
-    for marker, chosen in (("o", inside), ("<", means < left), (">", means > right)):
-        dots = means[chosen].clip(left, right), places[chosen]
+    for marker, at, chosen in (
+        ("o", means, inside),
+        ("<", lows, lows < left),
+        (">", highs, highs > right),
+    ):
+        dots = at[chosen].clip(left, right), places[chosen]
         axes.scatter(*dots, s=22, c=list(colors[chosen]), marker=marker, linewidths=0, zorder=3)
 
 

@@ -128,6 +128,7 @@ def _table(summary: Entry) -> tuple[list[str], list[list[Any]]]:
         "best epoch": lambda entry: f"{entry['best_epoch']:.1f}",
     }
     if any(entry["test"] for entry in summary["settings"]):
+        del columns["gap"], columns["best epoch"]  # to fit a terminal; the report has them
         columns[f"test {name}".replace("class-", "")] = lambda entry: score(entry["test"]["score"])
         columns["test difference"] = lambda entry: difference(entry, entry["test"]["difference"])
         columns["test accuracy %"] = lambda entry: spell(entry["test"]["accuracy"], ".2f", 100)
@@ -141,10 +142,10 @@ def _table(summary: Entry) -> tuple[list[str], list[list[Any]]]:
 
 
 def _effects(summary: Entry) -> str:
-    rows = [
-        (effect["field"], v["value"], f"{v['score']['mean']:.4f}", spell(v["difference"], "+.4f"))
-        for effect in summary["effects"]
-        for v in effect["levels"]
-    ]
+    rows = []
+    for effect in summary["effects"]:
+        for level in effect["levels"]:
+            behind = spell(level["difference"] if level["difference"]["mean"] else None, "+.4f")
+            rows.append((effect["field"], level["value"], f"{level['score']['mean']:.4f}", behind))
     header = "factor", "level", f"mean {score_name(summary)}", "from best level"
     return terminal.table(header, rows) if rows else ""

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -46,6 +45,7 @@ class Study:
         self.ledger = Ledger(self.folder)
         self.base = self.ledger.as_stored(self.space.base)
         self.trials: dict[Setting, list[Config]] = {}
+        self._setting_of: dict[Config, Setting] = {}
         self._rows: dict[DataConfig, tuple[str, str]] = {}  # training and validation fingerprints
         self._say_once = functools.cache(terminal.silent if self.quiet else terminal.say)
 
@@ -100,6 +100,7 @@ class Study:
             self.ledger.note_code(setting.config)
             inputs |= provenance.data_files(setting.config)
             self.trials[setting] = setting.repeats(self.seeds, folds=self.ledger.has_folds)
+            self._setting_of |= dict.fromkeys(self.trials[setting], setting)
         trials = list(dict.fromkeys(t for setting in settings for t in self.trials[setting]))
         for data in dict.fromkeys(trial.data for trial in trials):
             changed = ", ".join(fields.differences(Config(), Config(data=data)))
@@ -146,12 +147,10 @@ class Study:
         return len(missing)
 
     def _write_events(self, trial: Trial) -> None:
-        flat = fields.flatten(trial.config)
-        names = (*self.space.varied, "seed", "data.fold")
-        shown = {name: flat[name] for name in names if name in flat}
-        if grid.CONFIG in names:
-            shown[grid.CONFIG] = next(s.name for s in self.trials if trial.config in self.trials[s])
-        events = self.folder / run_folder.TENSORBOARD / trial_name(trial.config)
+        config = trial.config
+        shown = {n: v for n, v in self._setting_of[config].values.items() if v is not None}
+        shown |= {"seed": config.seed, "data.fold": config.data.fold}
+        events = self.folder / run_folder.TENSORBOARD / trial_name(config)
         tensorboard.write_events(events, trial.history, shown)
 
     def _records(self, configs: Sequence[Config]) -> list[Record]:
@@ -190,7 +189,7 @@ class Study:
         self._write_results()
         if any(len(records) < self.seeds for records in self._finished().values()):
             return SweepResult(self.folder, None, self._finished(), self.ranking)
-        configs = list(dict.fromkeys(itertools.chain(*self.trials.values())))
+        configs = list(self._setting_of)
         if others := len(self.ledger) - len(configs):
             self._say_once(f"{others} earlier trials are not in this sweep. They stay in trials/.")
         with workdir.locked(self.folder, ".finishing", wait=True):

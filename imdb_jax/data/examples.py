@@ -107,3 +107,10 @@ class Dataset:
             "validation": self.validation.fingerprint,
             "test": test.fingerprint if test else None,
         }
+
+    def free_training_texts(self) -> None:
+        """For when they have become features. Only their hashes can be used afterwards."""
+        _ = self.train.fingerprint, self.train.hashes, self.train.normalized_hashes
+        # Python returns memory by the megabyte, so the texts that lie between these must move.
+        self.validation.texts[:] = [(text + " ")[:-1] for text in self.validation.texts]
+        self.train.texts[:] = [""] * len(self.train)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from imdb_jax import machine
 from imdb_jax.config.schema import FeatureConfig
@@ -59,6 +60,7 @@ def find(examples: Examples, config: FeatureConfig) -> Tokens | None:
 def forget() -> None:
     """For when nothing more will be fitted to this data."""
     _last.clear()
+    pa.default_memory_pool().release_unused()  # from reading the file
     machine.return_free_memory()
 
 

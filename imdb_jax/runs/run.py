@@ -65,7 +65,7 @@ def train(
     resolved, dataset, folder = locate(resolved, name, workdir, load, overwrite=overwrite)
     for note in () if quiet else dataset.notes:
         terminal.say(note)
-    return train_in_folder(resolved, dataset, folder, overwrite=overwrite, quiet=quiet)
+    return train_in_folder(resolved, dataset, folder, overwrite=overwrite, quiet=quiet, use_up=True)
 
 
 def train_in_folder(
@@ -76,11 +76,15 @@ def train_in_folder(
     overwrite: bool = False,
     quiet: bool = False,
     report: bool = True,
+    use_up: bool = False,
 ) -> Run:
-    """Starts the run, resumes it, or returns it if it is finished already."""
+    """Starts the run, resumes it, or returns it if it is finished already.
+
+    `use_up` says that no one else needs the dataset, so its training texts may be freed.
+    """
     with claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
         if not run_folder.is_finished(folder):
-            _Job(config, dataset, folder, quiet, report).run()
+            _Job(config, dataset, folder, quiet, report, use_up).run()
         elif not quiet:
             if config.backend == "jax" and config.model.is_built_in:
                 require_current_mlp(Classifier.load(folder), dataset.validation.texts)
@@ -93,13 +97,19 @@ def train_in_folder(
 
 class _Job:
     def __init__(
-        self, config: Config, dataset: Dataset, folder: Path, quiet: bool, report: bool
+        self,
+        config: Config,
+        dataset: Dataset,
+        folder: Path,
+        quiet: bool,
+        report: bool,
+        use_up: bool,
     ) -> None:
         self.config, self.dataset, self.folder, self.quiet = config, dataset, folder, quiet
         self.say = terminal.silent if quiet else terminal.say
         self.meanwhile = pages.import_libraries if report else None
         self.started = time.monotonic()
-        self.device = ""
+        self.device, self.use_up = "", use_up
 
     def run(self) -> None:
         config, dataset = self.config, self.dataset
@@ -129,6 +139,8 @@ class _Job:
             continuation.restore(self.start, stage)
         if not (refitting or self.quiet):
             self.say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {self.device}.")
+        if self.use_up and not refits(self.config, self.dataset):
+            self.dataset.free_training_texts()
         checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
         run_stage(stage, checkpoints, self.meanwhile)
         if refitting == refits(self.config, self.dataset):  # the last stage

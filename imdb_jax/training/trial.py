@@ -87,6 +87,10 @@ class Refit(Trial):
     def __init__(self, original: Trial) -> None:
         super().__init__(original.config)
         self.most_epochs, self._planned_cuts = original.best_epoch, original.rate_cuts
+        # A rate that falls to 0 by the best epoch would leave smaller logits than those that were
+        # calibrated. With this scale, the rates add up to the same.
+        if self.config.train.calibrate and self.config.optimizer.schedule == "linear":
+            self.rate_scale = 2 - original.best_epoch / original.most_epochs
 
     def apply_row_budget(self, rows: int) -> None:
         """The original trial has already kept to it."""

@@ -8,6 +8,7 @@ import imdb_jax
 from imdb_jax import tasks
 from imdb_jax.config.loading import resolve
 from imdb_jax.training import calibration, threshold
+from imdb_jax.training.trial import Refit, Trial, schedule
 
 
 def rare_rows(rows, seed=0):
@@ -55,6 +56,17 @@ def test_a_threshold_from_few_rare_rows_is_near_the_best_on_new_ones(rare):
             resolve("custom"), tasks.for_classes("ab", labels), sign * logits, labels
         )
         assert f1_score(new_labels, task.decide(sign * new_logits) == rare) > best - 0.04
+
+
+def test_a_calibrated_refit_takes_steps_that_add_up_to_those_of_the_best_epochs():
+    config, first = resolve("custom"), Trial(resolve("custom"))
+    first.best_epoch = 4
+    refit, steps = Refit(first), np.arange(4_000)
+    before, after = (
+        schedule(config, 20_000)(steps),
+        refit.rate_scale * schedule(config, 4_000)(steps),
+    )
+    assert after.sum() == pytest.approx(before.sum(), rel=1e-3)
 
 
 def test_custom_predicts_the_real_share_of_a_rare_class_with_every_seed():

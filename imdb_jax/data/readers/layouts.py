@@ -2,13 +2,13 @@
 
 import itertools
 import re
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from statistics import median_high, median_low, mode
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
-from imdb_jax.data.readers.columns import is_text_name, is_usual_name
+from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.table import Notes, Row
 
 _NUMBER, _CODE = "\0number", "\0code"
@@ -20,11 +20,8 @@ class Layout:
     """Where a table starts and what its columns are, judged by a sample of rows with content."""
 
     def __init__(self, sample: list[Row], config: DataConfig, notes: Notes, joint: str) -> None:
-        self._notes, self._joint, sample = notes, joint, sample or [(1, [""])]
-        given = [config.text_column, config.label_column, *config.text_column.split(",")]
-        self._given = {name.strip().casefold() for name in given if name and not name.isdecimal()}
-        # A header that is repeated, as in joined files, must not pass for recurring values.
-        self._usual = list(map(usual_kinds, by_column({tuple(cells) for _, cells in sample})))
+        self._notes, self._joint, self._config, sample = notes, joint, config, sample or [(1, [""])]
+        self._usual = usual_kinds([cells for _, cells in sample])
         told = {"yes": sample[0], "true": sample[0]} | {str(row[0]): row for row in sample}
         top = told.get(config.header.lower()) if config.header else self._find_header(sample)
         if config.header.isdecimal() and not top:
@@ -34,22 +31,18 @@ class Layout:
             notes.add("Skipped a title above the table", place)
 
         body = [cells for place, cells in sample if place >= self.start] or [[""]]
-        names = top[1] if top else [""] * statistics.mode(map(len, body))
-        width = max(extent(names), min(len(names), statistics.median_low(map(extent, body))))
-        sizes = [sum(map(len, c)) for c in by_column(row for row in body if extent(row) <= width)]
+        names = top[1] if top else [""] * mode(map(len, body))
+        width = max(extent(names), min(len(names), median_low(map(extent, body))))
+        self._usual = usual_kinds(whole := [cells for cells in body if extent(cells) <= width])
+        sizes = [sum(map(len, column)) for column in itertools.zip_longest(*whole, fillvalue="")]
         self._text = sizes.index(max(sizes)) if sizes else -1
         # A column without a name counts if it holds something other than spilled text.
-        used = [
-            extent(c) for c in body if extent(c) > width and not (top and self._joined(c, width))
-        ]
-        self.header = [name.strip() for name in names[: max([1, width, *used])]]
+        wider = (c for c in body if extent(c) > width and not (top and self._joined(c, width)))
+        self.header = [name.strip() for name in names[: max(1, width, *map(extent, wider))]]
 
     def rows(self, records: Iterable[Row]) -> Iterator[Row]:
-        width = len(self.header)
-        for place, cells in records:
-            # In a single column, a blank line is an empty text.
-            if place < self.start or (width > 1 and not cells):
-                continue
+        width = len(self.header)  # in a single column, a blank line is an empty text
+        for place, cells in (r for r in records if r[0] >= self.start and (r[1] or width == 1)):
             if len(cells) > width < extent(cells):
                 if not (cells := self._joined(cells, width)):
                     raise self._notes.error(place, _TOO_WIDE)
@@ -71,45 +64,38 @@ class Layout:
 
     def _keys(self, cells: list[str]) -> list[str]:
         """The cells that mark a row as data: numbers, codes and labels, where those are usual."""
-        return [
-            c for c, usual in zip(cells, self._usual, strict=False) if usual and _kind(c) in usual
-        ]
+        return [c for c, usual in zip(cells, self._usual, strict=False) if _kind(c) in usual]
 
-    def _names(self, cells: list[str]) -> int:
-        return sum(is_usual_name(cell) or cell.strip().casefold() in self._given for cell in cells)
+    def _roles(self, cells: list[str]) -> list[str]:
+        return [found for cell in cells if (found := role(cell, self._config))]
 
     def _find_header(self, sample: list[Row]) -> Row | None:
         # The table starts at a row with most cells filled. Titles may stand above it.
-        filled = statistics.median_high(_filled(cells) for _, cells in sample)
-        full = [
-            r for r in sample[:20] if 2 * _filled(r[1]) > filled or (r[1][1:] and all(r[1][1:]))
-        ]
+        half = median_high(sum(map(bool, cells)) for _, cells in sample) / 2
+        full = [r for r in sample[:20] if sum(map(bool, r[1])) > half or all(r[1][1:] or [""])]
         place, cells = first = (full or sample)[0]
-        keys, names = self._keys(cells), self._names(cells)
-        numbers = [str(column) for column in range(len(cells))]  # pandas' names
+        keys, names = self._keys(cells), len(self._roles(cells))
+        numbers = list(map(str, range(max(len(cells), 2))))  # as pandas names columns
         # A column may be named after one of its values, as in `text,spam`.
-        if (names > 1 and (not keys or (self._names(keys) == len(keys) and _are_names(cells)))) or (
-            cells[1:] and cells in (numbers, ["", *numbers[:-1]])
-        ):
+        is_named = not keys or (len(self._roles(keys)) == len(keys) and _are_names(cells))
+        if (is_named and names > 1) or cells in (numbers, ["", *numbers[:-1]]):
             return first
-        if later := [r for r in full[1:6] if self._names(r[1]) > 1 and not self._keys(r[1])]:
-            return later[0]
         if keys and _are_names(cells) and names > any(map(labels.is_number, keys)):
             raise self._notes.error(place, _UNSURE)
-        for row in reversed(sample[: sample.index(first) + 1]):
-            has_name = any(is_text_name(c) or c.strip().casefold() in self._given for c in row[1])
-            if has_name and len(row[1]) >= len(cells) and not self._keys(row[1]):
+        later = [row for row in full[1:6] if len(self._roles(row[1])) > 1]
+        above = [row for row in sample if row[0] <= place and "text" in self._roles(row[1])]
+        for row in later + [row for row in above[::-1] if len(row[1]) >= len(cells)]:
+            if not self._keys(row[1]):
                 return row
-        # Otherwise it is the header if it reads as names and hardly any other row does.
+        # With other names, it is the header if it reads as names and hardly any other row does.
         test = _are_names if _are_names(cells) or not any(self._usual) else _are_headings
         if keys or extent(cells) < 2 or not test(cells):
             return None
-        alike = [n for n, c in sample if n > place and c != cells and not self._keys(c) and test(c)]
-        if not names and (
-            len(alike) > len(sample) / 100
-            or len(sample) == 1
-            or sample[sample.index(first) + 1][0] in alike
-        ):
+        below = [c for n, c in sample if n > place and c != cells]
+        alike = [c for c in below if not self._keys(c) and test(c)]
+        is_proof = any(_NUMBER in usual or len(usual) > 1 for usual in self._usual) or below[9:]
+        is_sure = is_proof and len(alike) <= len(below) / 100 and below[:1] != alike[:1]
+        if not is_sure and {*self._roles(cells)} <= {"often label"}:
             raise self._notes.error(place, _UNSURE)
         return first
 
@@ -119,27 +105,22 @@ def extent(cells: list[str]) -> int:
     return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def by_column(rows: Iterable[Iterable[str]]) -> Iterator[tuple[str, ...]]:
-    return itertools.zip_longest(*rows, fillvalue="")
+def usual_kinds(rows: list[list[str]]) -> list[set[str]]:
+    """For each column, the kinds of value that recur in it, if they make up half of it."""
+    found = []  # A repeated row counts once, since it may be the header of a joined file.
+    for column in itertools.zip_longest(*{*map(tuple, rows)}, fillvalue=""):
+        kinds = Counter(_kind(cell) for cell in column if cell.strip())
+        known = {_NUMBER, *(labels.POLARITY if len(column) < 10 else ())}  # may not recur yet
+        usual = {kind for kind, count in kinds.items() if kind and (count > 1 or kind in known)}
+        found.append(usual if 2 * sum(kinds[kind] for kind in usual) >= kinds.total() else set())
+    return found
 
 
 def _kind(cell: str) -> str:
     """A number, a code such as `r-17`, the cell as a label, or nothing if it is too long."""
     value = labels.canonical(cell) if len(cell) <= 60 else ""
     is_code = re.fullmatch(r"(?=.*\d)[!-~]+", value)
-    return _NUMBER if labels.is_number(value) else _CODE if is_code else value
-
-
-def usual_kinds(cells: Iterable[str]) -> set[str]:
-    """The kinds of value that recur in a column, if they make up half of it."""
-    kinds = Counter(_kind(cell) for cell in cells if cell.strip())
-    usual = {kind for kind, count in kinds.items() if kind and (count > 1 or kind == _NUMBER)}
-    usual |= kinds.keys() & labels.POLARITY if kinds.total() < 10 else set()  # may not recur yet
-    return usual if 2 * sum(kinds[kind] for kind in usual) >= kinds.total() else set()
+    return _NUMBER if is_code and labels.is_number(value) else _CODE if is_code else value
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -149,6 +130,6 @@ def _are_names(cells: list[str]) -> bool:
 def _are_headings(cells: list[str]) -> bool:
     """Tells names, or a survey's questions, from a sentence beside an odd one-word label."""
     phrases = [cell.split() for cell in cells if cell.strip()]
-    are_short = (len(p) <= 3 or p[-1].endswith("?") or any(map(is_text_name, p)) for p in phrases)
+    are_short = (len(p) <= 3 or p[-1].endswith("?") or "text" in map(role, p) for p in phrases)
     is_missing = any(_kind(words[0]) in labels.MISSING for words in phrases if len(words) == 1)
     return not is_missing and (all(len(words) > 1 for words in phrases) or all(are_short))

@@ -1,14 +1,17 @@
-"""Text formats whose rows name their fields: JSON Lines, JSON and fastText."""
+"""Formats whose rows name their fields: fastText, Parquet, JSON and JSON Lines."""
 
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from imdb_jax.data.readers.columns import is_text_name
-from imdb_jax.data.readers.decoding import TextFile
-from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, in_batches
+import pyarrow as pa
+
+from imdb_jax.data.readers.columns import role
+from imdb_jax.data.readers.decoding import TextFile, open_bytes
+from imdb_jax.data.readers.table import Batch, Notes, Row, Table, cell_text, in_batches
 from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
 
@@ -28,22 +31,61 @@ def read_fasttext(file: TextFile) -> Table:
     return Table(form, ["label", "text"], lambda wanted: in_batches(rows(), wanted), file.notes)
 
 
-def read_json_lines(file: TextFile) -> Table:
-    def records() -> Iterator[tuple[int, Any]]:
+def read_parquet(path: Path) -> Table:
+    import pyarrow.parquet as pq
+
+    with open_bytes(path, pa.ArrowException) as file:
+        header, names = (schema := pq.read_schema(file)).names, _class_names(schema)
+
+    def cells(column: str, values: pa.Array) -> list[str]:
+        if pa.types.is_temporal(values.type):  # as objects, these would import pandas
+            with contextlib.suppress(pa.ArrowException):
+                values = values.cast(pa.string())
+        if values.type in (pa.string(), pa.large_string()) and not values.null_count:
+            return values.to_pylist()
+        texts = list(map(cell_text, values.to_pylist()))
+        return list(map(names[column].get, texts, texts)) if column in names else texts
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        with open_bytes(path, pa.ArrowException) as file:
+            parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            for n, batch in enumerate(parquet.iter_batches(2048)):  # only the last is smaller
+                places = range(2048 * n + 1, 2048 * n + 1 + len(batch))
+                yield places, [cells(header[column], batch[column]) for column in wanted]
+
+    declared = tuple(name for column in names.values() for name in column.values() if name)
+    return Table("Parquet", header, batches, Notes(path, "row"), declared)
+
+
+def _class_names(schema: pa.Schema) -> dict[str, dict[str, str]]:
+    """As Hugging Face keeps them in the metadata, by column and number. -1 is no label."""
+    with contextlib.suppress(TypeError, KeyError, ValueError, AttributeError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        return {
+            column: {str(n): str(name) for n, name in enumerate(["", *feature["names"]], -1)}
+            for column, feature in features.items()
+            if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        }
+    return {}
+
+
+def read_json(file: TextFile, head: list[str]) -> Table:
+    """Reads JSON Lines, or one document: records, or an object of columns or of rows."""
+
+    def lines() -> Iterator[tuple[int, Any]]:
         return ((n, _parse(t, file.notes, n)) for n, t in enumerate(file.lines(), 1) if t.strip())
 
-    return _to_table(f"JSON Lines, {file.encoding}", records, file.notes)
-
-
-def read_json(file: TextFile) -> Table:
-    """Reads a list of records, an object that wraps one, or an object of columns or of rows."""
+    # Within a document, no value follows another without a comma.
+    is_one_record = file.suffixes & {"jsonl", "ndjson"} and head[0][0] == "{"
+    is_followed = head[1][0] not in ",:]}" if head[1:] else is_one_record
+    if is_followed and head[0].rstrip()[-1] not in ",:[{":
+        return _to_table(f"JSON Lines, {file.encoding}", lines, file.notes)
     with file.open() as text:
         if len(content := text.read(_LARGEST_DOCUMENT)) == _LARGEST_DOCUMENT:
             raise UserError(f"{file.notes.name} is over the limit of 512 MB. Use JSON Lines.")
     items = _items(_parse(content.removeprefix("\ufeff"), file.notes, 1), file.notes.name)
-    notes = Notes(file.path, "item")
-    notes.places = file.notes.places
-    return _to_table(f"JSON, {file.encoding}", lambda: enumerate(items, 1), notes)
+    file.notes.unit = "item"
+    return _to_table(f"JSON, {file.encoding}", lambda: enumerate(items, 1), file.notes)
 
 
 def _items(document: Any, name: str) -> list[Any]:
@@ -54,12 +96,11 @@ def _items(document: Any, name: str) -> list[Any]:
         names, rows = lists["columns"], lists["data"]
         if all(isinstance(key, str) for key in names):
             rows = [dict(zip(names, r, strict=False)) if isinstance(r, list) else r for r in rows]
-        index = lists.get("index", [])
-        return _with_index(index, rows) if len(index) == len(rows) else rows
+        return _with_index(lists.get("index", []), rows)
     wrapped = [items for items in lists.values() if items and isinstance(items[0], dict)]
     if len(wrapped) > 1:
         raise UserError(f"{name} must hold one list of records, each with its text.")
-    if not wrapped and (len(lists) == len(document) or any(map(is_text_name, lists))):
+    if not wrapped and (len(lists) == len(document) or "text" in map(role, lists)):
         if len({*map(len, lists.values())}) > 1:
             sizes = listed(f"{quoted(key)} ({len(cells):,})" for key, cells in lists.items())
             raise UserError(f"The columns of {name} differ in length: {sizes}.")
@@ -67,7 +108,7 @@ def _items(document: Any, name: str) -> list[Any]:
     if not all(isinstance(value, dict) for value in document.values()):
         return wrapped[0] if wrapped else [document]
     longest = max(document.values(), key=len)
-    if any(map(is_text_name, document)) or all(map(str.isdecimal, longest)):  # pandas' default
+    if "text" in map(role, document) or all(map(str.isdecimal, longest)):  # pandas' default
         columns, document = document, {key: {} for key in longest}
         for column, cells in columns.items():
             for key, cell in cells.items():
@@ -77,22 +118,20 @@ def _items(document: Any, name: str) -> list[Any]:
 
 def _with_index(index: list[Any], rows: list[Any]) -> list[Any]:
     """The records with their keys as a column, unless those only count them."""
-    if list(map(str, index)) == list(map(str, range(len(rows)))):
+    if len(index) != len(rows) or all(str(key) == str(n) for n, key in enumerate(index)):
         return rows
-    pairs = zip(index, rows, strict=True)
-    return [{"row_id": key} | row if isinstance(row, dict) else row for key, row in pairs]
+    return [{"row_id": index[n]} | r if isinstance(r, dict) else r for n, r in enumerate(rows)]
 
 
 def _parse(text: str, notes: Notes, first_line: int) -> Any:
-    with contextlib.suppress(RecursionError, ValueError):
-        return json.loads(text)
-    notes.add("Kept tabs or line breaks that JSON should escape", first_line)
     try:
+        with contextlib.suppress(json.JSONDecodeError):
+            return json.loads(text)
+        notes.add("Kept tabs or line breaks that JSON should escape", first_line)
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         line = first_line + text.rstrip().count("\n", 0, error.pos)
-        near = quoted(text[max(error.pos - 20, 0) :].strip())
-        raise notes.error(line, f"not valid JSON ({error.msg}, near {near}).") from error
+        raise notes.error(line, f"not valid JSON ({error.msg}, column {error.colno}).") from error
     except (RecursionError, ValueError) as error:
         raise notes.error(first_line, f"not usable JSON ({error}).") from error
 
@@ -104,19 +143,19 @@ def _to_table(form: str, records: Callable[[], Iterable[tuple[int, Any]]], notes
     depth = next((d for d in range(8, 1, -1) if len({path[:d] for path in paths}) <= 500), 1)
     keys = list(dict.fromkeys(path[:depth] for path in paths))
 
-    def rows() -> Iterator[Row]:
-        return ((n, list(map(cell_text, map(_fields(r, depth).get, keys)))) for n, r in records())
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        rows = ((n, list(map(cell_text, map(_fields(r, depth).get, keys)))) for n, r in records())
+        return in_batches(rows, wanted)
 
-    header = [".".join(key) if isinstance(key[0], str) else "" for key in keys]
-    return Table(form, header, lambda wanted: in_batches(rows(), wanted), notes)
+    return Table(form, [".".join(k) if isinstance(k[0], str) else "" for k in keys], batches, notes)
 
 
 def _fields(record: Any, depth: int) -> dict[tuple[Any, ...], Any]:
     """A record's values by their path of names, or else by position."""
     if not isinstance(record, dict):
-        values = record if isinstance(record, list) else [record] * (record is not None)
+        values = record if isinstance(record, list) else [] if record is None else [record]
         return {(position,): value for position, value in enumerate(values)}
-    fields = {}
+    fields: dict[tuple[Any, ...], Any] = {}
     for key, value in record.items():
         if depth > 1 and isinstance(value, dict):
             fields |= {(key, *path): item for path, item in _fields(value, depth - 1).items()}

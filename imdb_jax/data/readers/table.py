@@ -1,8 +1,6 @@
 """What every file format is read into: columns of text cells, which can be gone through again."""
 
 import json
-import math
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,11 +18,10 @@ class Notes:
 
     def __init__(self, path: object, unit: str = "line") -> None:
         self.name, self.unit = printable(str(path)), unit  # `unit` is what a row's place counts
-        self.places: dict[str, array] = {}
-        self.parts: list[Notes] = []  # of the files that make up one table
+        self.places: dict[str, list[int]] = {}
 
     def add(self, sentence: str, place: int = 0) -> None:
-        places = self.places.setdefault(sentence, array("q"))
+        places = self.places.setdefault(sentence, [])
         if place > (places[-1] if places else 0):
             places.append(place)
 
@@ -32,10 +29,8 @@ class Notes:
         return UserError(f"{self.name}, {self.unit} {place}: {problem}")
 
     def __iter__(self) -> Iterator[str]:
-        for sentence, places in self.places.items():
-            where = f" ({counted(len(places), self.unit)}: {listed(places, 5)})."
-            yield sentence + where * bool(places)
-        yield from (f"{part.name}: {note}" for part in self.parts for note in part)
+        for note, at in self.places.items():
+            yield f"{note} ({counted(len(at), self.unit)}: {listed(at, 5)})." if at else note
 
 
 @dataclass(frozen=True)
@@ -58,12 +53,17 @@ class Table:
         return quoted(self.header[column]) if self.header[column] else f"column {column + 1}"
 
 
+def check_width(notes: Notes, columns: int) -> None:
+    if columns > 5000:
+        raise UserError(f"{notes.name} has {columns:,} columns, over the limit of 5,000.")
+
+
 def take_some(rows: Iterator[Row]) -> list[Row]:
-    """The next 1,000 rows, or as few as 20 if they are very large."""
-    some, size = [], 0
-    while (size < 1_000_000 or len(some) < 20) and len(some) < 1000 and (row := next(rows, None)):
+    """The next 1,000 rows, or fewer if they are large."""
+    some, size = list[Row](), 0
+    while size < (500_000 if len(some) > 20 else 30_000_000) and (row := next(rows, None)):
         some.append(row)
-        size += sum(map(len, row[1]), 10 * len(row[1]))
+        size += max(500, sum(map(len, row[1])) + 10 * len(row[1]))
     return some
 
 
@@ -75,9 +75,8 @@ def in_batches(rows: Iterator[Row], wanted: Sequence[int]) -> Iterator[Batch]:
 def cell_text(value: object) -> str:
     """A typed value as a CSV file would hold it."""
     if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return repr(float(value)).removesuffix(".0").replace("nan", "")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value)
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return "" if value is None else text

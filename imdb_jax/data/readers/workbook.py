@@ -10,91 +10,65 @@ from typing import Any
 import python_calamine as calamine
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers.columns import is_text_name
+from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import open_bytes
 from imdb_jax.data.readers.layouts import Layout, extent
 from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, in_batches, take_some
 from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
-from imdb_jax.text import printable
 
-_MOST_CELLS = 25_000_000  # from a sheet's first cell to its last, empty ones included
-_LARGEST_BOOK = 1 << 30  # bytes, unpacked
+_SHOWN = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
 
 
 def read_workbook(path: Path, config: DataConfig) -> Table:
     """Reads the first visible sheet with a column named as texts are, or else the longest."""
     notes = Notes(path, "row")
-    try:
-        with open_bytes(path) as file:
-            _refuse_too_large(file, notes.name)
-            book = calamine.CalamineWorkbook.from_filelike(file)
-        shown = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
-        titles = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
-        sheets = {
-            t: _rows(path, book.get_sheet_by_name(t, load_merged_cells=False)) for t in titles
-        }
-    except calamine.CalamineError as error:
-        raise UserError(printable(f"{path} is not a readable workbook ({error}).")) from error
-    wanted = config.text_column.casefold().split(",")
-    is_text = (lambda cell: cell.casefold() in wanted) if config.text_column else is_text_name
-    tops = {
-        t: [c for _, row in rows[:20] if extent(row) > 1 or row is rows[0][1] for c in row]
-        for t, rows in sheets.items()
-        if rows
-    }
-    longest = max(tops, key=lambda title: len(sheets[title]), default="")
-    chosen = next((title for title, cells in tops.items() if any(map(is_text, cells))), longest)
-    if others := [quoted(title) for title in tops if title != chosen]:
-        notes.add(f"Sheets not read: {listed(others)}. To use one, save it alone.")
-    rows = sheets.get(chosen, [])
+    with open_bytes(path, calamine.CalamineError) as file:
+        _refuse_too_large(file, notes.name)
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
+        sheets = {name: rows for name in shown if (rows := _rows(path, book, name))} or {"": []}
+
+    def merit(title: str) -> tuple[bool, bool, int]:
+        top = [c for n, r in sheets[title][:20] for c in r if n == 1 or extent(r) > 1]
+        is_given = any(c.casefold() in config.text_column.casefold().split(",") for c in top if c)
+        is_usual = "text" in map(role, top)
+        return is_given, is_usual, 0 if is_given or is_usual else len(sheets[title])
+
+    rows = sheets.pop(title := max(sheets, key=merit))
+    if sheets:
+        notes.add(f"Sheets not read: {listed(map(quoted, sheets))}. To use one, save it alone.")
     layout = Layout(take_some(row for row in rows if row[1]), config, notes, ",")
-    return Table(
-        f"sheet {quoted(chosen)}", layout.header, lambda c: in_batches(layout.rows(rows), c), notes
-    )
+    form = f"sheet {quoted(title)}"
+    return Table(form, layout.header, lambda wanted: in_batches(layout.rows(rows), wanted), notes)
 
 
 def _refuse_too_large(file: Any, name: str) -> None:
     """Calamine holds every cell of a sheet's range, so one far cell can take gigabytes."""
-    members = (book := zipfile.ZipFile(file)).infolist() if zipfile.is_zipfile(file) else []
-    if sum(member.file_size for member in members) > _LARGEST_BOOK:
-        raise UserError(f"{name} unpacks to more than the limit of 1 GB. Save it as CSV.")
-    for sheet in (book.open(m) for m in members if re.search(r"sheets/[^/]*\.xml$", m.filename)):
-        column, row, chunk = b"", 0, b""
-        while len(chunk := chunk[-20:] + sheet.read(1 << 22)) > 20:
-            column = max(
-                column, b"", *{*re.findall(rb" r=.([A-Z]+)\d", chunk)}, key=lambda c: (len(c), c)
-            )
-            row = max(row, 0, *map(int, re.findall(rb"row r=.(\d+)", chunk)))
-        if row * functools.reduce(lambda n, letter: 26 * n + letter - 64, column, 0) > _MOST_CELLS:
-            raise UserError(
-                f"A sheet of {name} reaches to {column.decode()}{row}, past the limit of "
-                f"{_MOST_CELLS:,} cells. Delete any stray cells out there, or save it as CSV."
-            )
+    for part in (book := zipfile.ZipFile(file)).infolist() if zipfile.is_zipfile(file) else []:
+        is_huge = part.file_size > 1_000_000_000
+        xml = book.read(part) if "sheets/" in part.filename and not is_huge else b""
+        height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
+        letters = {match[1] for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
+        width = max([0, *(functools.reduce(lambda n, c: 26 * n + c - 64, s, 0) for s in letters)])
+        if is_huge or height * width > 25_000_000:
+            problem = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
+            raise UserError(f"{name} {problem}. Delete any stray far cell, or save it as CSV.")
     file.seek(0)
 
 
-def _rows(path: Path, sheet: calamine.CalamineSheet) -> list[Row]:
+def _rows(path: Path, book: Any, title: str) -> list[Row]:
     """Up to the last row with content. A row without any has no cells."""
-    formulas = functools.cache(lambda: _formulas(path, sheet.name))
-
-    def text(value: object, row: int, column: int) -> str:
-        if not isinstance(value, calamine.CellError):
-            return cell_text(value)
-        # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
-        return formulas().get((row, column), "") if value.value == "#NAME?" else ""
-
-    (top, left), rows = sheet.start or (0, 0), []
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    (top, left), formulas = sheet.start or (0, 0), functools.cache(lambda: _formulas(path, title))
+    rows: list[Row] = []
     for row, values in enumerate(sheet.to_python(preserve_errors=True), top + 1):
-        cells = (
-            [text(v, row, c) for c, v in enumerate(values, left + 1)]
-            if values.count("") < len(values)
-            else []
-        )
+        cells = list(map(cell_text, values)) if values.count("") < len(values) else []
+        # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
+        for c in (c for c in range(len(cells)) if isinstance(values[c], calamine.CellError)):
+            cells[c] = formulas().get((row, left + c + 1), "") if "#NAME?" in cells[c] else ""
         rows.append((row, cells if extent(cells) else []))
-    while rows and not rows[-1][1]:
-        rows.pop()
-    return rows
+    return rows[: max((n for n, (_, cells) in enumerate(rows, 1) if cells), default=0)]
 
 
 def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:
@@ -102,9 +76,7 @@ def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:
     import openpyxl
 
     with open_bytes(path) as file, warnings.catch_warnings(action="ignore"):
-        try:
-            rows = openpyxl.load_workbook(file, read_only=True)[title].iter_rows()
-        except (zipfile.BadZipFile, KeyError, OSError):  # xls or ods: the cells stay empty
-            return {}
+        is_xlsx = zipfile.is_zipfile(file) and "xl/workbook.xml" in zipfile.ZipFile(file).namelist()
+        rows = openpyxl.load_workbook(file, read_only=True)[title].iter_rows() if is_xlsx else []
         cells = (cell for cells in rows for cell in cells if cell.data_type == "f")
         return {(c.row, c.column): c.value[1:] for c in cells if isinstance(c.value, str)}

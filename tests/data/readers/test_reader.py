@@ -1,9 +1,11 @@
 """Files as people really save them give the rows that they hold."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import re
 import tracemalloc
 import zipfile
@@ -56,6 +58,14 @@ def as_parquet(records, metadata=None):
     return out.getvalue()
 
 
+def as_zip(members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
 def labelled(path, **fields):
     examples, _, _ = read_labelled(path, DataConfig(**fields))
     return list(zip(examples.texts, examples.labels.tolist(), strict=True))
@@ -86,6 +96,21 @@ FORMS = {
     "utf16.txt": as_csv(ROWS, delimiter="\t").encode("utf-16"),
     "windows.csv": CLEAN.encode("cp1252"),
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
+    "zipped.csv.bz2": bz2.compress(CLEAN.encode()),
+    "zipped.csv.xz": lzma.compress(CLEAN.encode()),
+    "archive.zip": as_zip({"data/a.csv": CLEAN, "__MACOSX/data/._a.csv": "x"}),
+    "book.zip": as_zip({"book.parquet": as_parquet(RECORDS)}),
+    "spaced.csv": "label, text\n"
+    + "".join(f"{n}, {as_csv([[t]], (), quoting=1)}" for t, n in ROWS),
+    "doubled_cr.csv": CLEAN.replace("\n", "\r\r\n"),
+    "unquoted.csv": "label,text\n" + "".join(f"{label},{text}\n" for text, label in ROWS),
+    "unquoted_first.csv": "text,label\n" + "".join(f"{text},{label}\n" for text, label in ROWS),
+    "lists.jsonl": "".join(json.dumps({"text": t, "label": [n]}) + "\n" for t, n in ROWS),
+    "lists.csv": as_csv([(text, [str(label)]) for text, label in ROWS]),
+    "lists.parquet": as_parquet([{"text": text, "labels": [label]} for text, label in ROWS]),
+    "label_last.txt": "".join(f"{text}\t__label__{label}\n" for text, label in ROWS),
+    "marked.csv": as_csv([(text, f"__label__{label}") for text, label in ROWS]),
+    "keyed.json": json.dumps({f"r{n}": record for n, record in enumerate(RECORDS)}),
     "no_header.csv": as_csv(ROWS, ()),
     "no_header.txt": "".join(f"{text}\t{label}\n" for text, label in ROWS),
     "label_first.csv": as_csv([row[::-1] for row in ROWS], ()),
@@ -163,6 +188,23 @@ def test_other_encodings_must_be_named(write, encoding):
     assert labelled(path, encoding=encoding) == rows
 
 
+@pytest.mark.parametrize(
+    ("encoding", "good", "bad"),
+    [
+        ("cp1250", "Świetny film, gorąco polecam każdemu", "Słaby, szkoda czasu i pieniędzy"),
+        ("cp1251", "Отличный фильм, всем советую", "Очень скучно и долго"),
+        ("cp1252", "Très bon film, à voir cet été", "Ça ne vaut pas la peine, c'était nul"),
+        ("gb18030", "这部电影非常好看，推荐给大家", "太无聊了，浪费时间"),
+        ("big5", "這部電影非常好看，推薦給大家", "太無聊了，浪費時間"),
+        ("cp932", "とても面白い映画でした", "つまらなくて時間の無駄でした"),
+        ("cp949", "정말 재미있는 영화였습니다", "너무 지루하고 시간 낭비였다"),
+    ],
+)
+def test_regional_encodings_are_found(write, encoding, good, bad):
+    rows = [(good, 1), (bad, 0)] * 3
+    assert labelled(write(as_csv(rows).encode(encoding))) == rows
+
+
 def test_hugging_face_class_names(write):
     features = {"label": {"_type": "ClassLabel", "names": ["toxic", "civil"]}}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
@@ -237,14 +279,14 @@ def test_ambiguous_columns_are_listed_and_can_be_chosen(write):
         ("id,label\na1,1\na2,0\n", {}, "looks like the text"),
         (CLEAN, {"text_column": "txet"}, "no column 'txet'. Did you mean text"),
         (CLEAN, {"encoding": "klingon"}, "unknown"),
-        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not all utf-8"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "cannot be read as utf-8"),
         (CLEAN + "good, very good,1\n", {}, "line 8.*spilling"),
         (CLEAN + "odd,\x1b[2J\n", {"labels": ("0", "2")}, r"'\\x1b\[2J' \(1, line 8\)"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, {}, "binary"),
         (bytes(500), {}, "binary"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {}, "cut short"),
         (FORMS["book.xlsx"][:500], {}, "cut short"),
-        (FORMS["table.parquet"][:200], {}, "as Parquet"),
+        (FORMS["table.parquet"][:200], {}, "damaged.*Parquet"),
         (LINES + '{"text": "cut', {}, "line 7: not valid JSON"),
         ("__label__a __label__b both\n__label__c one", {}, "several labels.*line 1"),
     ],
@@ -292,21 +334,21 @@ def test_prediction_needs_no_labels_and_keeps_empty_texts(write, name, content):
     assert texts(write(content, name)) == ["good, yes", "", "bad"]
 
 
-def rows_and_peak_bytes(path, monkeypatch):
-    monkeypatch.setattr(decoding, "_JUDGED_BYTES", 10_000)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 100_000)
-    tracemalloc.start()
-    count = sum(1 for _ in open_texts(path, DataConfig()).rows)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return count, peak
+@pytest.mark.parametrize("first", ["", '1,"never closed\n'])
+def test_prediction_streams(write, monkeypatch, first):
+    monkeypatch.setitem(decoding._DETECTION, "max_bytes", 10_000)
+    monkeypatch.setattr(delimited, "_BLOCK", 100_000)
+    monkeypatch.setattr(delimited, "_MOST_LINES", 100)
 
+    def peak_bytes(rows):
+        path = write(f"id,text\n{first}" + f"7,{'some words ' * 200}\n" * rows)
+        tracemalloc.start()
+        assert sum(1 for _ in open_texts(path, DataConfig()).rows) == rows + bool(first)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
 
-def test_prediction_streams(write, monkeypatch):
-    path = write("id,text\n" + f"7,{'some words ' * 30}\n" * 60_000)
-    count, peak = rows_and_peak_bytes(path, monkeypatch)
-    assert count == 60_000
-    assert peak < path.stat().st_size / 2
+    assert 1.2 * peak_bytes(1500) > peak_bytes(9000)
 
 
 @given(st.binary(max_size=60) | st.text('ab01,;\t"\n\r{}[]: \0', max_size=60).map(str.encode))
@@ -343,14 +385,6 @@ def test_texts_of_many_lines(write, header, delimiter):
     path = write(as_csv(rows, header, delimiter=delimiter))
     assert labelled(path) == rows
     assert texts(path) == [text for text, _ in rows]
-
-
-def test_an_unclosed_quote_does_not_stop_the_streaming(write, monkeypatch):
-    monkeypatch.setattr("imdb_jax.data.readers.dialects._MOST_LINES", 100)
-    path = write('id,text\n1,"never closed\n' + f"7,{'some words ' * 100}\n" * 20_000)
-    count, peak = rows_and_peak_bytes(path, monkeypatch)
-    assert count == 20_001
-    assert peak < path.stat().st_size / 2
 
 
 def test_a_label_column_named_after_a_label(write):

@@ -1,0 +1,57 @@
+"""Folders and globs of shards are one table, and their test split stays apart."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from imdb_jax.config.loading import resolve
+from imdb_jax.config.schema import Config, DataConfig
+from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.readers.reader import read_columns
+from imdb_jax.errors import UserError
+
+
+def shard(name, rows=10):
+    return "text,label\n" + "".join(f"{name}{n} is a text,{n % 2}\n" for n in range(rows))
+
+
+@pytest.mark.parametrize("source", ["parts", "parts/**/*.csv", "parts/*", "p[a]rts", "parts/**/*"])
+def test_shards_are_one_table(write, tmp_path, source):
+    write("text,label\ngood,1\n", "parts/a.csv")
+    write("label,text\n0,bad, sadly\n1,fine\n1,nice\n", "parts/b/b.csv")
+    for name in ("parts/empty.csv", "parts/_SUCCESS", "parts/.a.csv.crc", "parts/README.md"):
+        write("", name)
+    found = read_columns(tmp_path / source, DataConfig())
+    assert (found.texts, found.labels) == (["good", "bad, sadly", "fine", "nice"], [*"1011"])
+    assert "b.csv: Joined text that spilled" in found.notes[-1]
+
+
+def test_shards_must_have_the_same_columns(write, tmp_path):
+    write(shard("a"), "a.csv"), write("text,stars\ngood,5\n", "b.csv")
+    with pytest.raises(UserError, match=r"b\.csv and .*a\.csv differ in their columns"):
+        read_columns(tmp_path, DataConfig())
+
+
+def test_a_partitioned_data_set_keeps_its_label(tmp_path):
+    table = pa.table({"text": ["good", "bad"], "label": ["pos", "neg"]})
+    pq.write_to_dataset(table, tmp_path, partition_cols=["label"])
+    found = read_columns(tmp_path, DataConfig())
+    assert (found.texts, found.labels) == (["bad", "good"], ["neg", "pos"])
+
+
+@pytest.mark.parametrize(
+    ("names", "overrides"),
+    [
+        (["train/0.csv", "train/1.csv", "test/0.csv"], {}),
+        (["train/train-0.csv", "train/train-1.csv", "test/test-0.csv"], {}),
+        (["train-00000-of-00002.csv", "train-00001-of-00002.csv", "test.csv"], {}),
+        (["a0.csv", "a1.csv", "b0.csv"], {"data.source": "a*.csv", "data.test": "b?.csv"}),
+    ],
+)
+def test_the_test_split_of_shards(write, tmp_path, monkeypatch, names, overrides):
+    monkeypatch.chdir(tmp_path)
+    for name, word in zip(names, ("one", "two", "held"), strict=True):
+        write(shard(word), name)
+    dataset = load_dataset(resolve(Config(), {"data.source": "."} | overrides).data)
+    assert len(dataset.train) + len(dataset.validation) == 20
+    assert [text[:4] for text in dataset.test.texts] == ["held"] * 10

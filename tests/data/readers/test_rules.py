@@ -1,0 +1,162 @@
+"""Valid files are read as they are, repairs are reported, and doubt stops with a flag."""
+
+import csv
+import gzip
+import json
+
+import openpyxl
+import pytest
+
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.readers import decoding, delimited, records
+from imdb_jax.data.readers.reader import open_texts, read_columns
+from imdb_jax.errors import UserError
+
+BODY = "".join(f"{['ham', 'spam'][n % 2]},plain sentence number {n}\n" for n in range(20))
+
+
+def rows(path, **fields):
+    return list(open_texts(path, DataConfig(**fields)).rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,text\n1,text\n2,text\n3,fine", [["1", "text"], ["2", "text"], ["3", "fine"]]),
+        (
+            "1,,\n2,good one,web\n3,bad one,app",
+            [["1", "", ""], ["2", "good one", "web"], ["3", "bad one", "app"]],
+        ),
+        ('id,text,code\n1,  in, 007\n2,"a\r\nb",x', [["1", "  in", " 007"], ["2", "a\r\nb", "x"]]),
+        (
+            'label,text\nyes,"Bored?\nNo, never"\nno,ok',
+            [["yes", "Bored?\nNo, never"], ["no", "ok"]],
+        ),
+        (
+            "text,label,\ngood,1,\nbad,0,\nfine,1,checked",
+            [["good", "1", ""], ["bad", "0", ""], ["fine", "1", "checked"]],
+        ),
+        ('{"label": {"1": "a"}, "text": {"0": "good", "1": "bad"}}', [["good", ""], ["bad", "a"]]),
+        ('{"a": {"text": "good"}, "b": {"text": "bad"}}', [["a", "good"], ["b", "bad"]]),
+        ('{"text": {"a": "good", "b": "bad"}}', [["a", "good"], ["b", "bad"]]),
+    ],
+)
+def test_valid_files_come_back_cell_for_cell(write, content, expected):
+    stream = open_texts(write(content), DataConfig())
+    assert [sorted(row) for row in stream.rows] == list(map(sorted, expected))
+    assert not list(stream.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "note", "last"),
+    [
+        (
+            f"v1,v2,,\n{BODY}ham,one, two, three",
+            "spilled into further columns (1 line: 22)",
+            "one, two, three",
+        ),
+        (
+            f'label,text\n{BODY}ham,"a, b"\nham,"open" end\nham,7" disc',
+            "quotes that break the rules of CSV (2 lines: 23, 24)",
+            '7" disc',
+        ),
+        (f"label,text\n{BODY}ham", "missing cells to be empty (1 line: 22)", ""),
+        (
+            f"label,text\n,\n{BODY}label,text",
+            "repeat the header (2 lines: 2, 23)",
+            "plain sentence number 19",
+        ),
+        (
+            f"Export\n\nlabel,text\n{BODY}",
+            "title above the table (1 line: 1)",
+            "plain sentence number 19",
+        ),
+        ('{"text": "a", "label": 0}\n{"text": "b\tc", "label": 1}', "escape (1 line: 2)", "b\tc"),
+    ],
+)
+def test_repairs_are_counted_with_their_lines(write, content, note, last):
+    path = write(content)
+    found, stream = read_columns(path, DataConfig()), open_texts(path, DataConfig())
+    assert found.texts == list(map(stream.text, stream.rows))
+    assert found.notes == list(stream.notes)
+    assert note in found.notes[0] and found.texts[-1] == last
+
+
+@pytest.mark.parametrize(
+    ("content", "field", "readings"),
+    [
+        (f"ham,Comments\n{BODY}", "header", {"yes": 20, "no": 21, "1": 20, "3": 18}),
+        ('id\ttext\na1\t"open\na2\tplain\na3\tclosed"\n', "quoting", {"standard": 1, "none": 3}),
+        ("1;good one,1\n2;bad one,0\n3;so so,0\n", "delimiter", {"comma": 3, ";": 3, "none": 3}),
+    ],
+)
+def test_two_readings_stop_with_the_flag_that_settles_them(write, content, field, readings):
+    path = write(content)
+    with pytest.raises(UserError, match=rf"--config\.data\.{field}="):
+        rows(path)
+    assert {value: len(rows(path, **{field: value})) for value in readings} == readings
+
+
+def test_stray_quotes_that_pair_up_in_a_file_with_others_are_not_trusted(write):
+    content = f'label,text\n{BODY * 60}ham,"open\nham,closed"\nham,"odd" one\n'
+    with pytest.raises(UserError, match=r"line 1202: .*data\.quoting"):
+        rows(write(content))
+
+
+def test_a_header_may_name_a_column_after_its_label(write):
+    found = read_columns(write(f"spam,mail\n{BODY}"), DataConfig())
+    assert len(found.texts) == 20
+
+
+def test_lines_are_counted_alike_in_bulk_and_row_by_row(write, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 50)
+    content = "label,text\r\n" + 'ham,"a\rb\r\nc"\r\n\r\nspam,d\r\n' * 9 + 'ham,7" disc\nspam,e'
+    found = read_columns(write(content), DataConfig())
+    assert list(found.places) == [5 * n + line for n in range(9) for line in (2, 6)] + [47, 48]
+    assert found.texts == ["a\rb\r\nc", "d"] * 9 + ['7" disc', "e"]
+
+
+def test_unbalanced_quotes_take_linear_work(write, monkeypatch):
+    fed, reader = [], csv.reader
+    monkeypatch.setattr(
+        csv,
+        "reader",
+        lambda lines, **options: reader((fed.append(1) or line for line in lines), **options),
+    )
+    path = write("text,label\n" + 'a film 7","1\n' * 2000)
+    assert len(rows(path, delimiter="comma", quoting="standard")) == 2000
+    assert len(fed) < 20 * 2000
+
+
+def test_objects_with_ever_new_keys_stay_one_column(write):
+    lines = (json.dumps({"data": {"text": "a", "counts": {f"k{n}": 1}}}) for n in range(2000))
+    stream = open_texts(write("\n".join(lines)), DataConfig(text_column="data.text"))
+    assert stream.columns == ["data.text", "data.counts"]
+    assert list(stream.rows)[-1] == ["a", '{"k1999": 1}']
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        ("a" * 200_000, "line over the limit"),
+        (f"label,text\n{BODY * 60}ham," + "a" * 200_000, "line over the limit"),
+        ('["' + "a" * 200_000, "over the limit of 512 MB"),
+        ("text" + ",a" * 5000 + "\nfine" + ",1" * 5000, "5,001 columns"),
+        ("\n".join(json.dumps({"text": "a", f"k{n}": 1}) for n in range(5000)), "5,001 columns"),
+    ],
+    ids=["line", "late line", "document", "columns", "keys"],
+)
+def test_limits(write, monkeypatch, content, limit):
+    monkeypatch.setattr(decoding, "LONGEST_LINE", 100_000)
+    monkeypatch.setattr(records, "_LARGEST_DOCUMENT", 100_000)
+    monkeypatch.setattr(delimited, "_BLOCK", 10_000)
+    with pytest.raises(UserError, match=limit):
+        rows(write(gzip.compress(content.encode())))
+
+
+def test_a_far_cell_is_refused_before_the_sheet_is_laid_out(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["Z1000000"] = "text", "good", "x"
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(UserError, match="25 million cells"):
+        rows(tmp_path / "far.xlsx")

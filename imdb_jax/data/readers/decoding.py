@@ -57,7 +57,7 @@ class TextFile:
             self.notes.add(f"If {found} is wrong, use --config.data.encoding=NAME.")
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[io.TextIOWrapper]:
+    def open(self) -> Iterator[Any]:
         try:
             with open_bytes(self.path) as file:
                 yield io.TextIOWrapper(file, self.encoding, newline="")

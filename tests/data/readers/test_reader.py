@@ -280,7 +280,7 @@ def test_ambiguous_columns_are_listed_and_can_be_chosen(write):
         (CLEAN, {"text_column": "txet"}, "no column 'txet'. Did you mean text"),
         (CLEAN, {"encoding": "klingon"}, "unknown"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "cannot be read as utf-8"),
-        (CLEAN + "good, very good,1\n", {}, "line 8.*spilling"),
+        (CLEAN + "good,1,checked\n", {}, "line 8.*spilling"),
         (CLEAN + "odd,\x1b[2J\n", {"labels": ("0", "2")}, r"'\\x1b\[2J' \(1, line 8\)"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, {}, "binary"),
         (bytes(500), {}, "binary"),

@@ -41,7 +41,7 @@ def by_rank(settings: Sequence[Entry]) -> list[Entry]:
 
 
 def score_name(summary: Entry) -> str:
-    return _SCORE_NAMES.get(summary["measure"], summary["measure"])
+    return _SCORE_NAMES.get(summary["measure"]) or summary["measure"]
 
 
 def reference_name(summary: Entry) -> str:

@@ -189,6 +189,11 @@ def set_aside_other_run(folder: Path, config: Config, inputs: dict) -> None:
         folder.rename(next(name for name in names if not os.path.lexists(name)))
 
 
+def holds_finished(folder: Path, config: Config, inputs: dict) -> bool:
+    is_finished = _is_run(folder) and run_folder.is_finished(folder)
+    return is_finished and not _changes(folder, config, inputs)
+
+
 def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
     if not (_is_run(folder) and (folder / run_folder.CONFIG).exists()):
         return []  # new, or stopped before any work

@@ -57,7 +57,8 @@ class Space:
     ) -> None:
         _check(grids)
         self.varied = list(dict.fromkeys(itertools.chain(*grids)))
-        self._resolve, self._configs = resolve, {}
+        self._resolve = resolve
+        self._configs: dict[str, ConfigLike] = {}
         listed = [grid.get(CONFIG, [config]) for grid in grids]
         typed = [item for items in listed if not isinstance(items, Mapping) for item in items]
         self.grids: list[dict[str, Any]] = []

@@ -101,6 +101,11 @@ class Ledger:
         same = all(provenance.same_code(r, then.get(r), self._code[r]) for r in references)
         return record if same else None
 
+    def sources_then(self, config: Config) -> dict[str, str]:
+        """The digest that each factory's file had when this finished trial was trained."""
+        then = self._records[provenance.result_settings(config)].get("code", self._stored["inputs"])
+        return {reference: then[reference][0] for reference in provenance.factories_of(config)}
+
     def refresh(self) -> None:
         """Reads what other processes, or earlier runs, have finished."""
         for path in (self.folder / TRIALS).glob("*.json"):

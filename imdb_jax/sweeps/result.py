@@ -10,6 +10,7 @@ from imdb_jax import notebook, run_folder, terminal
 from imdb_jax.config import fields
 from imdb_jax.errors import UserError
 from imdb_jax.report.sweep_summary import (
+    Entry,
     by_rank,
     interval_note,
     is_reference,
@@ -18,7 +19,7 @@ from imdb_jax.report.sweep_summary import (
 )
 from imdb_jax.sweeps import tables
 from imdb_jax.sweeps.intervals import spell
-from imdb_jax.sweeps.ranking import Entry, Ranking, Trials, analyse
+from imdb_jax.sweeps.ranking import Ranking, Trials, analyse
 from imdb_jax.sweeps.tables import Row
 from imdb_jax.sweeps.verdict import verdict
 from imdb_jax.text import printable

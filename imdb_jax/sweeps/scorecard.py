@@ -96,7 +96,7 @@ class Scorecard:
         """At the `best` and at the `last` epoch."""
         sums = {epoch: self._block_sums(logits) for epoch, logits in self._logits.items()}
         weights = {epoch: _SCORED[self._chosen == epoch].sum(axis=0) / _DEALS for epoch in sums}
-        best = sum(weights[epoch][:, None] * sums[epoch] for epoch in sums)
+        best = np.sum([weights[epoch][:, None] * sums[epoch] for epoch in sums], axis=0)
         return {
             at: {"tuning": self._tune(self._logits[epoch], self._labels)} | self._jackknife(own)
             for at, epoch, own in (

@@ -14,15 +14,14 @@ from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 from imdb_jax.report import sweep_page, tensorboard
-from imdb_jax.runs import interruption, provenance, run, workdir
-from imdb_jax.sweeps import grid, hosts, planning, tables
+from imdb_jax.runs import provenance, workdir
+from imdb_jax.sweeps import final, grid, hosts, planning, tables
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import RESULTS, Ledger, Record, trial_name
 from imdb_jax.sweeps.ranking import Ranking, sample
 from imdb_jax.sweeps.result import SweepResult, summarize
 from imdb_jax.sweeps.runner import run_trials
 from imdb_jax.sweeps.search import Search
-from imdb_jax.sweeps.testing import score_on_test
 from imdb_jax.training import limits
 from imdb_jax.training.trial import Trial
 
@@ -94,7 +93,8 @@ class Study:
 
     def _plan(self, settings: Sequence[Setting]) -> list[Config]:
         """Checks everything that can be checked before training, and returns the new trials."""
-        settings, inputs = list(map(self._as_stored, settings)), {}
+        settings = list(map(self._as_stored, settings))
+        inputs: dict[str, str | None] = {}
         for setting in settings:
             limits.require_memory(setting.config)
             self.ledger.note_code(setting.config)
@@ -102,8 +102,9 @@ class Study:
             self.trials[setting] = setting.repeats(self.seeds, folds=self.ledger.has_folds)
             self._setting_of |= dict.fromkeys(self.trials[setting], setting)
         trials = list(dict.fromkeys(t for setting in settings for t in self.trials[setting]))
+        usual = Config(data=self.ledger.as_stored(Config()).data)
         for data in dict.fromkeys(trial.data for trial in trials):
-            changed = ", ".join(fields.differences(Config(), Config(data=data)))
+            changed = ", ".join(fields.differences(usual, Config(data=data)))
             inputs[f"rows of ({changed})" if changed else "rows"] = self._fingerprint(data)
         self.ledger.claim(self.base, self.space.varied, inputs)
         self.ledger.refresh()
@@ -194,13 +195,13 @@ class Study:
             self._say_once(f"{others} earlier trials are not in this sweep. They stay in trials/.")
         with workdir.locked(self.folder, ".finishing", wait=True):
             if self.test:
-                score_on_test(configs, self.ledger, self.load, self.ranking.at, quiet=self.quiet)
+                final.score_on_test(configs, self.ledger, self.load, self.ranking.at, self.quiet)
                 self._write_results()
             records = self._finished()
             summary = summarize(self._about(), records, self.ranking)
             for setting, entry in zip(records, summary["settings"], strict=True):
                 if entry["rank"] == 1:
-                    summary["winner"] = self._save(setting)
+                    summary["winner"] = final.save_winner(setting, self.ledger, self.load)
             files.write_json(self.folder / run_folder.SUMMARY, summary)
             sweep_page.write_sweep_page(self.folder)
         return SweepResult(self.folder, summary, records, self.ranking)
@@ -221,13 +222,3 @@ class Study:
             "cautions": [_OTHER_ROWS] * (len(rows) > 1),
             "winner": None,
         }
-
-    def _save(self, winner: Setting) -> dict:
-        """Trials keep no weights, so the winner's first repeat trains again, as an ordinary run."""
-        config, folder = winner.config, self.folder / run_folder.BEST
-        dataset = self.load(config.data)
-        workdir.set_aside_other_run(folder, config, provenance.inputs(config, dataset))
-        best = interruption.in_thread(
-            lambda: run.train_in_folder(config, dataset, folder, quiet=True)
-        )
-        return {"label": winner.label, "test": best.metrics["test"]}

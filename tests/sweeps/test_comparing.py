@@ -226,4 +226,8 @@ def test_a_sweep_of_format_1_keeps_its_rows_and_says_so(tmp_path):
     result = sweep(folder, {}, {"penalty.l2": [0, 0.01]}, base, **data)
     assert before.items() < stamps(folder).items()
     assert [(row["seed"], row["data.fold"]) for row in result.trials] == [(0, 0), (1, 0)] * 2
+    data["texts"] = [f"{text} more" for text in data["texts"]]
+    other = shutil.copytree(stored / "sweep", tmp_path / "other")
+    with pytest.raises(UserError, match=r"rows .*changed"):
+        sweep(other, {}, {"penalty.l2": [0, 0.01]}, base, **data)
     assert "only the noise of seeds" in write_sweep_page(folder).read_text(encoding="utf-8")

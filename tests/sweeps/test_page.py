@@ -2,6 +2,7 @@ import re
 
 from imdb_jax.report import sweep_figures
 from imdb_jax.report.sweep_page import write_sweep_page
+from imdb_jax.report.sweep_summary import read_summary
 from tests.report.folders import write_sweep
 from tests.report.test_pages import Page
 
@@ -24,6 +25,17 @@ def test_a_large_sweep_draws_every_setting_but_only_the_best_curves(tmp_path, mo
     assert len({text for text in page.figures["Each setting"] if "=" in text}) == 25
     assert "a=1 b=1" in page.text
     assert "best 2 of 25" in page.text
+
+
+def test_a_blown_up_setting_stays_in_its_panel_and_squeezes_no_other(tmp_path):
+    summary = read_summary(write_sweep(tmp_path, {"a": list("12345")}))
+    summary["settings"][0]["curves"]["val_loss"][-1] = 1e6
+    summary["settings"][0]["difference"] = {"mean": 1e5, "low": 0, "high": 2e5}
+    settings, _, curves = (chart.figure for chart in sweep_figures.draw(summary))
+    assert settings.axes[0].get_xlim()[1] < 0.02
+    for axes in curves.axes:
+        highest = max(max(line.get_ydata(), default=0) for line in axes.lines)
+        assert highest <= axes.get_ylim()[1] < 1
 
 
 def test_a_sweep_in_which_all_diverged_has_a_page(tmp_path):

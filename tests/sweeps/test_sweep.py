@@ -54,6 +54,14 @@ def test_a_rerun_trains_only_what_is_missing(tmp_path, small):
     assert losses(tmp_path) == expected
 
 
+def test_a_comment_in_a_factory_file_keeps_the_winner(tmp_path, small):
+    source = "def zero(config):\n    return lambda logits, labels: 0\n"
+    for comment in ("", "# New.\n"):
+        (tmp_path / "own.py").write_text(comment + source)
+        sweep(tmp_path / "s", small | {"train.metrics": f"{tmp_path / 'own.py'}:zero"}, {}, seeds=1)
+    assert [path.name for path in (tmp_path / "s").glob("best*")] == ["best"]
+
+
 @pytest.mark.usefixtures("no_pages")
 def test_another_config_or_other_data_is_refused(tmp_path, small):
     small |= {"data.source": write_reviews(tmp_path / "data.csv")}

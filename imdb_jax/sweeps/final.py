@@ -1,16 +1,34 @@
-"""Scores finished trials on the test split, which then has no say in anything."""
+"""The winner's model and the test scores. Trials keep no weights, so both train them again."""
 
 import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
-from imdb_jax import terminal
+from imdb_jax import run_folder, terminal
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
+from imdb_jax.runs import interruption, provenance, run, workdir
+from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Ledger, epoch_at
 from imdb_jax.sweeps.runner import Replay, run_trials
 from imdb_jax.sweeps.scorecard import Tuning
+
+
+def save_winner(winner: Setting, ledger: Ledger, load: Callable[[DataConfig], Dataset]) -> dict:
+    """Its first repeat, as an ordinary run."""
+    config, folder = winner.config, ledger.folder / run_folder.BEST
+    dataset = load(config.data)
+    inputs = provenance.inputs(config, dataset)
+    # An edit that left its trial valid leaves the run valid.
+    if workdir.holds_finished(folder, config, inputs | ledger.sources_then(config)):
+        best = run_folder.read_run(folder)
+    else:
+        workdir.set_aside_other_run(folder, config, inputs)
+        best = interruption.in_thread(
+            functools.partial(run.train_in_folder, config, dataset, folder, quiet=True)
+        )
+    return {"label": winner.label, "test": best.metrics["test"]}
 
 
 def score_on_test(
@@ -18,10 +36,9 @@ def score_on_test(
     ledger: Ledger,
     load: Callable[[DataConfig], Dataset],
     at: str,
-    *,
     quiet: bool,
 ) -> None:
-    """Trials keep no weights, so each trains again up to its epoch. Its record gains `test`."""
+    """Adds `test` to each trial's record. The test rows have no say in the epoch or the ranking."""
 
     def with_test(data: DataConfig) -> Dataset:
         dataset = load(data)

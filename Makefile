@@ -4,7 +4,7 @@ VENV ?= .venv
 CONFIG ?= baseline
 BIN := $(VENV)/bin
 
-.PHONY: train test test-slow lint
+.PHONY: train test test-slow lint lessons
 
 train: $(VENV)/installed-offline
 	$(BIN)/python -m imdb_jax.main --config $(CONFIG) $(ARGS)
@@ -19,6 +19,9 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lessons: $(VENV)/installed-lessons
+	$(BIN)/python docs/lessons/refresh.py $(ARGS)
 
 .PRECIOUS: $(VENV)/installed-%
 $(VENV)/installed-%: setup.cfg | $(BIN)/python

@@ -58,6 +58,11 @@ class TrainingData:
     def label_names(self) -> tuple[str, ...]:
         return self.task.names
 
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """The term in each column."""
+        return [self.featurizer.name(column) for column in range(self.featurizer.width)]
+
     @property
     def fingerprint(self) -> str:
         """Of the training rows and their features."""
@@ -117,6 +122,7 @@ def load_arrays(
 
     `train`, `validation` and `test` each have `features` (a SciPy CSR array), `labels` (indices
     into `label_names`) and `texts`. `test` is None where the data has no test split.
+    `feature_names` has the term in each column.
 
     Args:
         config: A shipped config's name, a path, or a config from `load_config`.
@@ -128,6 +134,8 @@ def load_arrays(
     >>> data = load_arrays("baseline", texts=texts, labels=["bad", "good"] * 20)
     >>> data.train.features.shape[0], len(data.validation.texts), data.label_names
     (32, 8, ('bad', 'good'))
+    >>> data.feature_names[4]  # the commonest word, after Keras's four reserved columns
+    'film'
     """
     resolved = resolve_config(config, overrides, texts, labels)
     dataset = load_data(resolved.data, texts, labels, quiet=False)

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import io
 import os
 import re
@@ -22,22 +23,36 @@ from tests.reviews import ROOT, environment, reviews, write_reviews
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUICK = ("README.md", "extending.md")
+# Users are handed these, and do not build them.
+NOT_FOR_CALLING = {"Batch", "TrainState", "UserError", "__version__"}
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in sorted(ROOT.glob("imdb_jax/**/*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.fixture
-def project(tmp_path, monkeypatch):
+def example(mark):
+    (block,) = (block for _, block in blocks(ROOT / "docs" / "extending.md") if mark in block)
+    return block
+
+
+def stand_in(rows=400):
     def split(seed):
-        texts, labels = reviews(seed=seed)
+        texts, labels = reviews(rows, seed)
         return lambda: Examples(texts, np.array(labels, np.uint8))
 
     splits, names = {"train": split(0), "test": split(1)}, ("negative", "positive")
-    monkeypatch.setattr(
-        source, "_open_imdb", lambda *_: source.Source(splits, names, "exact", in_tfds_order=True)
-    )
+    return lambda *_: source.Source(splits, names, "exact", in_tfds_order=True)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_open_imdb", stand_in())
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "configs", "configs")
     for seed, name in enumerate(("reviews", "labelled", "train", "dev", "test")):
@@ -86,9 +101,45 @@ def test_the_reference_is_current():
     assert generator["PAGE"].read_text() == generator["updated_page"]()
 
 
-@pytest.mark.parametrize("module", ["config.loading", "features.tokenizers"])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(importlib.import_module(f"imdb_jax.{module}"))
+def test_the_loop_of_your_own_is_short_and_reproduces_the_baseline(project, monkeypatch):
+    # Enough rows for several batches, of which the last is smaller.
+    monkeypatch.setattr(source, "_open_imdb", stand_in(rows=1500))
+    loop = example("epoch_batches")
+    assert len(loop.splitlines()) < 40
+    exec(loop, names := {})
+    expected = [row["val_loss"] for row in imdb_jax.fit("baseline").history[:4]]
+    assert min(-np.diff(expected)) > 1e-3, "training must move the loss for this to show anything"
+    assert names["val_losses"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_sam_is_short():
+    assert len(example("def sam(").splitlines()) < 30
+
+
+@pytest.mark.parametrize("mark", ["epoch_batches", "def sam("])
+def test_the_loop_and_sam_use_public_names_only(mark):
+    used = re.findall(r"imdb_jax(?:\.| import )(\w+(?:, \w+)*)", example(mark))
+    assert used and set(", ".join(used).split(", ")) <= set(imdb_jax.__all__)
+
+
+@pytest.mark.parametrize("name", sorted(set(imdb_jax.__all__) - NOT_FOR_CALLING))
+def test_a_public_name_documents_each_argument_and_has_an_example(name):
+    public = getattr(imdb_jax, name)
+    assert ">>> " in public.__doc__
+    constructor = getattr(public, "from_scipy", public)
+    if inspect.isclass(constructor) and constructor.__init__ is not object.__init__:
+        constructor = constructor.__init__  # a Flax module's metaclass hides the signature
+    arguments = [name for name in inspect.signature(constructor).parameters if name != "self"]
+    text = inspect.getdoc(getattr(public, "from_scipy", public))
+    section = text.partition("Args:\n")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"^    \**(\w+):", section, re.MULTILINE)) == sorted(arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(module))
     assert attempted and not failed
 
 

@@ -1,6 +1,6 @@
 """L1 and L2 penalties and weight decay for both backends, and which weights each acts on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from imdb_jax.config.schema import Config, PenaltyConfig
@@ -21,16 +21,10 @@ def penalized(names: Iterable[str]) -> list[str]:
     return [name for name in every if name != "output.kernel"] or every
 
 
-def l1_l2(weights: dict[str, Any], config: PenaltyConfig) -> Any:
+def l1_l2(weights: dict[str, Any], config: PenaltyConfig, absolute: Callable = abs) -> Any:
     """Takes NumPy or JAX arrays."""
     chosen = [weights[name] for name in penalized(weights)]
-    return sum(config.l1 * _absolute(w).sum() + config.l2 * (w * w).sum() for w in chosen)
-
-
-def _absolute(w: Any) -> Any:
-    """`abs(w)` with a slope of 0 at 0. On a CPU, XLA takes six times as long for `w * sign(w)`."""
-    where = w.__array_namespace__().where
-    return where(w > 0, w, where(w < 0, -w, 0))
+    return sum(config.l1 * absolute(w).sum() + config.l2 * (w * w).sum() for w in chosen)
 
 
 def shrink_for_epoch(kernel: Any, summed_rates: Any, config: Config) -> Any:

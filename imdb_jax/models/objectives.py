@@ -1,6 +1,7 @@
 """The loss and the penalty that a config names."""
 
 import jax
+import jax.numpy as jnp
 import optax
 
 from imdb_jax import penalties
@@ -8,6 +9,10 @@ from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.tasks import Task
+
+# JAX gives `abs` a slope of 1 at 0, which would push a weight of 0 away from it.
+_absolute = jax.custom_jvp(lambda w: abs(w))
+_absolute.defjvps(lambda change, _, w: jnp.sign(w) * change)
 
 
 def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array) -> jax.Array:
@@ -26,5 +31,5 @@ def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array)
 
 def penalty(config: Config, params: dict[str, jax.Array]) -> jax.Array:
     if config.penalty.factory == "l1_l2":
-        return penalties.l1_l2(params, config.penalty)
+        return penalties.l1_l2(params, config.penalty, _absolute)
     return factories.find(config.penalty.factory)(config)(params)

@@ -68,14 +68,17 @@ class Trainer:
             state, metrics = self._step(state, self._batch(data, train, rows), key)
             return _saved(state), metrics
 
+        def end_epoch(saved: Saved, rates: jax.Array) -> tuple[Saved, None]:
+            return _saved(sparse_step.end_epoch(self.state(saved, traced, rates[-1]), rates)), None
+
         keys = jax.vmap(functools.partial(jax.random.key, impl="threefry2x32"))(data.step_keys)
         scan: Callable = jax.lax.scan
         if train.method == "kernel":  # on a CPU
             scan = functools.partial(fusion.scan, cores=train.cores)
         saved, metrics = scan(step, saved, (train.rows, keys, rates))
+        if self.config.optimizer.sparse:  # as a scan of one step, so that it too is done in place
+            saved, _ = scan(end_epoch, saved, rates[None])
         state = self.state(saved, traced, rates[-1])
-        if self.config.optimizer.sparse:
-            state = sparse_step.end_epoch(state, rates)
 
         params, train_logits = _step_of(state.config).eval_params(state), metrics.pop("logits")
         logits, scalars = self._evaluate(params, state.batch_stats, data.scored)

@@ -61,7 +61,7 @@ def backward(
         # kernel[i, j] adds x[row, i] to z[row, j] in every row, and bias[j] adds 1.
         gradients[f"{layer}.kernel"] = products.transposed_times(x, d_z)
         gradients[f"{layer}.bias"] = d_z.sum(axis=0)
-        if index > 0 and isinstance(x, np.ndarray):  # the output of a hidden layer, not the features
+        if index > 0 and isinstance(x, np.ndarray):  # a hidden layer's output, not the features
             d_x = d_z @ weights[f"{layer}.kernel"].T
             # ReLU has slope 1 where it let a value through and 0 elsewhere.
             d_z = d_x * (x > 0) * (masks[index - 1] if masks else 1)

@@ -78,10 +78,7 @@ def train_in_folder(
     report: bool = True,
     use_up: bool = False,
 ) -> Run:
-    """Starts the run, resumes it, or returns it if it is finished already.
-
-    `use_up` says that no one else needs the dataset, so its training texts may be freed.
-    """
+    """Starts the run, resumes it, or returns it if it is finished already."""
     with claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
         if not run_folder.is_finished(folder):
             _Job(config, dataset, folder, quiet, report, use_up).run()
@@ -114,7 +111,9 @@ class _Job:
     def run(self) -> None:
         config, dataset = self.config, self.dataset
         self.start = self._run_to_continue()
-        fitted = fit_dataset(config, dataset, quiet=self.quiet, cache=True, run=self._run_stage)
+        fitted = fit_dataset(
+            config, dataset, quiet=self.quiet, cache=True, use_up=self.use_up, run=self._run_stage
+        )
         model, test = fitted.model, None
         run_folder.write_history(self.folder, fitted.history)
         model.save(self.folder / run_folder.MODEL)
@@ -139,8 +138,6 @@ class _Job:
             continuation.restore(self.start, stage)
         if not (refitting or self.quiet):
             self.say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {self.device}.")
-        if self.use_up and not refits(self.config, self.dataset):
-            self.dataset.free_training_texts()
         checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
         run_stage(stage, checkpoints, self.meanwhile)
         if refitting == refits(self.config, self.dataset):  # the last stage

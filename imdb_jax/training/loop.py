@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax import terminal
+from imdb_jax import machine, terminal
 from imdb_jax.config import factories
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
@@ -105,26 +105,29 @@ def fit_dataset(
     *,
     quiet: bool,
     cache: bool = False,
+    use_up: bool = False,
     run: Callable[[Stage], None] = Stage.run,
 ) -> fitted.Fitted:
-    """A run folder passes its own `run`, which saves and restores checkpoints around the epochs."""
+    """A run folder passes its own `run`, which saves and restores checkpoints around the epochs.
+
+    `use_up` says that no one else needs the dataset, so that its training texts may be freed.
+    """
+    seen = Seen.of(dataset)
     source = factories.source_to_store(config.model.factory)  # before it can be edited
 
     def stage_of(trial: Trial, *, refit: bool) -> Stage:
         data = training_data(config.features, dataset, refit=refit, cache=cache)
-        if refit or not refits(config, dataset):
+        if refit or not refits(config, dataset):  # the last stage
+            if use_up and not refit:
+                dataset.free_training_texts()
             shared_tokens.forget()
         return Stage(trial, data, quiet=quiet)
 
     stage = stage_of(Trial(config), refit=False)
     run(stage)
+    machine.return_free_memory()  # which compiling took
     result = fitted.validated(
-        stage.trial,
-        stage.data,
-        stage.best_weights,
-        stage.validation_logits,
-        source,
-        Seen.of(dataset),
+        stage.trial, stage.data, stage.best_weights, stage.validation_logits, source, seen
     )
     if not refits(config, dataset):
         return result

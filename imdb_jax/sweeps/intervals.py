@@ -16,7 +16,7 @@ Estimate = dict[str, Any]  # mean, low, high; one repeat gives no low or high
 
 # A row that validates one fold trains the others, so folds err together, which their spread cannot
 # show. This share of the rows' variance stands for that. `benchmarks intervals` checks it.
-_FOLD_OVERLAP = 0.5
+_FOLD_OVERLAP = 1 / 3
 _MOST_PAIRS = 2_000  # enough to learn how much variances differ
 
 
@@ -63,14 +63,14 @@ def _estimates(
         return [{"mean": mean, "low": None, "high": None} for mean in means.tolist()]
     of_repeats, of_rows, of_own_rows = _variances(samples)
 
-    # Five repeats may agree by luck. They vary at least as much as their rows make them, and
-    # probably as much as those of the sweep's other settings do.
+    # Five repeats may agree by luck. They probably vary as much as the sweep's other settings do,
+    # and at least as much as their own rows make them.
     ratio, weight = prior
-    typical = ratio * (of_own_rows if samples.shape[2] > 1 else 1)
-    moderated = (weight * typical + freedom * of_repeats) / (weight + freedom)
-    seen = np.max([of_repeats, of_own_rows, moderated * samples.any(axis=(1, 2))], axis=0)
+    typical = ratio * (of_own_rows if samples.shape[2] > 1 else samples.any(axis=(1, 2)))
+    seen = np.maximum(of_repeats, (weight * typical + freedom * of_repeats) / (weight + freedom))
+    unseen = np.maximum(of_own_rows - seen, 0)
     # Rows that repeats have in common move them all alike.
-    unseen = np.maximum(of_rows - of_own_rows, 0) + folds * _FOLD_OVERLAP * of_rows
+    unseen += np.maximum(of_rows - of_own_rows, 0) + folds * _FOLD_OVERLAP * of_rows
 
     variance = seen + unseen
     doubt = seen**2 / (freedom + weight) + unseen**2 / np.maximum(_blocks(samples) - 1, 1)

@@ -39,7 +39,7 @@ MODELS: dict[str, dict[str, Any]] = {
     "baseline": {
         "shared": {"train.batch_size": 64, "train.epochs": 30, "train.early_stop": 3},
         "close": {"model.dropout": 0.1},
-        "distant": {"model.input_dropout": 0.4, "model.hidden": (16,)},
+        "distant": {"features.vocab_size": 300},
     },
 }
 PAIRS = ("close", "distant")
@@ -76,10 +76,8 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
     for name in ("control", *PAIRS):
         first = resolve_config(model, changes["shared"] | changes.get(name, {}), own.texts, ())
         for config in grid.Setting(name, first, model, {}).repeats(REPEATS, folds=True):
-            (data, unseen), labels = (
-                prepare(config.features, config.data),
-                fresh[config.seed].labels,
-            )
+            data, unseen = prepare(config.features, config.data)
+            labels = fresh[config.data.fold].labels
             scores, weights = _train(config, data)
             logits = data.task.logits(network.forward(weights, unseen)[0])
             logits, decided = Tuning(*scores["tuning"]).apply(data.task, logits)

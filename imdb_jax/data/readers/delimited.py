@@ -122,10 +122,10 @@ def _find_dialect(file: TextFile, config: DataConfig) -> Dialect:
     if not config.quoting and all(reading.fit < 2 for reading in readings):
         for quoting, plain in itertools.product([*_QUOTINGS][1:], [r for r in readings if r.fit]):
             other = Dialect(file, plain.name, quoting)
-            # Quotes are not mere text if more cells are well quoted than badly.
+            # Quotes are not mere text if many cells are well quoted, or if rows then break up.
             left = sum(bool(re.fullmatch(_QUOTED, c)) for _, cells in other.sample for c in cells)
-            is_text = left <= plain.strays and (other.fit == 2 or other.is_tab)
-            readings += [other] if quoting != "none" or is_text else []
+            most = len(other.sample) / 2 if other.is_tab else plain.strays if other.fit == 2 else -1
+            readings += [other] if quoting != "none" or left <= most else []
     tied = list({(r.name, r.is_usual): r for r in reversed(readings) if r.fit == 2}.values())
     tied = [r for r in tied if r.is_tab and "tsv" in file.suffixes] or tied
     if len(tied := [r for r in tied if not r.is_prose] or tied) > 1:

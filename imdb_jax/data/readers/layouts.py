@@ -74,15 +74,18 @@ class Layout:
         half = median_high(sum(map(bool, cells)) for _, cells in sample) / 2
         full = [r for r in sample[:20] if sum(map(bool, r[1])) > half or all(r[1][1:] or [""])]
         place, cells = first = (full or sample)[0]
-        keys, names = self._keys(cells), len(self._roles(cells))
-        numbers = list(map(str, range(max(len(cells), 2))))  # as pandas names columns
+        below = [c for n, c in sample if n > place and c != cells]
+        again = {a for row in below for a, b in zip(cells, row, strict=False) if a == b != ""}
+        keys, names = self._keys(cells) or [c for c in again if not role(c)], self._roles(cells)
+        index = [""] * (cells[0] == "" and _NUMBER in self._usual[0])
+        numbers = index + list(map(str, range(max(len(cells), 2) - len(index))))  # pandas' names
         # A column may be named after one of its values, as in `text,spam`.
         is_named = not keys or (len(self._roles(keys)) == len(keys) and _are_names(cells))
-        if (is_named and names > 1) or cells in (numbers, ["", *numbers[:-1]]):
+        if (is_named and len(names) > 1) or cells == numbers:
             return first
-        if keys and _are_names(cells) and names > any(map(labels.is_number, keys)):
+        if keys and _are_names(cells) and len(names) > any(map(labels.is_number, keys)):
             raise self._notes.error(place, _UNSURE)
-        later = [row for row in full[1:6] if len(self._roles(row[1])) > 1]
+        later = [row for row in full[1:6] if len({*self._roles(row[1])} - {"often label"}) > 1]
         above = [row for row in sample if row[0] <= place and "text" in self._roles(row[1])]
         for row in later + [row for row in above[::-1] if len(row[1]) >= len(cells)]:
             if not self._keys(row[1]):
@@ -91,11 +94,10 @@ class Layout:
         test = _are_names if _are_names(cells) or not any(self._usual) else _are_headings
         if keys or extent(cells) < 2 or not test(cells):
             return None
-        below = [c for n, c in sample if n > place and c != cells]
-        alike = [c for c in below if not self._keys(c) and test(c)]
+        odds = sum(not self._keys(c) for c in below) * sum(map(test, below)) / len(sample) ** 2
         is_proof = any(_NUMBER in usual or len(usual) > 1 for usual in self._usual) or below[9:]
-        is_sure = is_proof and len(alike) <= len(below) / 100 and below[:1] != alike[:1]
-        if not is_sure and {*self._roles(cells)} <= {"often label"}:
+        is_sure = is_proof and odds < 2e-4 and all(self._keys(c) or not test(c) for c in below[:1])
+        if not is_sure and {*names} <= {"often label"}:
             raise self._notes.error(place, _UNSURE)
         return first
 

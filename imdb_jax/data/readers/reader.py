@@ -1,8 +1,4 @@
-"""The one way in for users' files. The content decides the format, not the name.
-
-A valid file is read as its format says. Only an invalid one is repaired, and each repair is
-reported. Where two readings give different rows, a message names the flag that settles it.
-"""
+"""The one way in for users' files. docs/files.md gives the three rules that reading follows."""
 
 import functools
 import re
@@ -19,7 +15,7 @@ from imdb_jax.data.readers.table import Table, check_width
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.text import printable
 
-_JSON_START = re.compile(r'\{\s*("|\}|$)|\[\s*([{\["]|\]$|$)')
+_JSON_START = re.compile(r'(?!.*[}\]]\t\w)(\{\s*("|\}|$)|\[\s*([{\["]|\]$|$))')
 _FASTTEXT_LINE = re.compile(r"^__label__|\s__label__\S+\s*$")
 
 

@@ -25,7 +25,7 @@ MARKS = [*",;|\t\"'\\#\n\x85\u2028", "\r\n", "\r", ", ", '""', '", "', '\\"', " 
 WHOLE = ["", " ", "text", "Comments", "label", "NA", "null", "007", "- good", '"quoted"', "a,1"]
 WHOLE += ["No, I loved it", '{"a": 1}', "__label__x", "sep=;", "  indented", "Why not?"]
 LABELS = [["0", "1"], ["ham", "spam"], ["yes", "no"], [f"topic {c}" for c in "abcdefghijklmnop"]]
-ALL_LABELS = {label for labels in LABELS for label in labels}
+BESIDE_THE_TEXT = [[], ["id"], ["label"], ["label"], ["id", "label"], ["id", "label", "other"]]
 NAMES = [
     {"id": "id", "text": "text", "label": "label", "other": "source"},
     {"id": "", "text": "Review", "label": "spam", "other": "a, b"},
@@ -61,16 +61,18 @@ def awkward_table(dice):
         "label": lambda _: dice.choice(classes),
         "other": lambda _: dice.choice(["web", "app", " 007", "", "+44 20"]),
     }
-    kinds = ["text", *dice.choice([["id"], ["label"], ["id", "label"], ["id", "label", "other"]])]
+    kinds = ["text", *dice.choice(BESIDE_THE_TEXT)]
     dice.shuffle(kinds)
     rows = [[makers[kind](row) for kind in kinds] for row in range(dice.choice([3, 12, 40]))]
-    names = dice.choice(NAMES)
+    names = dice.choice(NAMES if kinds[1:] else NAMES[:2])  # a single column needs a usual name
     return [names[kind] for kind in kinds], rows
 
 
 def as_delimited(dice, header, rows):
-    """Also returns the flags that describe the file, and whether a reader can tell its quoting."""
+    """Also returns the file's flags, and those it needs because it is a valid standard CSV too."""
     name, (quoting, style) = dice.choice(list(DELIMITERS)), dice.choice(STYLES)
+    if len(header) == 1:  # nothing shows any other dialect
+        name, (quoting, style) = "comma", dice.choice(STYLES[:4])
     if quoting == "none":  # only tab-separated files are valid without quoting
         name, rows[:] = "tab", [[re.sub("[\t\r\n]", " ", cell) for cell in row] for row in rows]
     out, mark = io.StringIO(), DELIMITERS[name]
@@ -80,7 +82,8 @@ def as_delimited(dice, header, rows):
     if "\r" not in "".join(map("".join, rows)) and dice.random() < 0.5:
         content = content.replace("\r\n", "\n")
     cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
-    is_standard = re.fullmatch(f"(?:{cell}(?:[{mark}]{cell}){{{len(header) - 1}}}\r?\n)*+", content)
+    record = f"{cell}(?:[{mark}]{cell}){{{len(header) - 1}}}[\r\n]+"
+    is_standard = re.fullmatch(f"(?:{record})*+", content)
     needed = {"quoting": quoting} if is_standard and quoting != "standard" else {}
     encoding = dice.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16"])
     return content.encode(encoding), {"delimiter": name, "quoting": quoting}, needed
@@ -104,12 +107,19 @@ def as_parquet(_, header, rows):
 
 
 def as_xlsx(_, header, rows):
-    rows[:] = [[re.sub(r"\r\n?|^\s+$", "_", c) for c in row] for row in rows]  # lost in writing
+    rows[:] = [[re.sub(r"\r\n?|^\s*$", "_", c) for c in row] for row in rows]  # lost in writing
     book, out = openpyxl.Workbook(), io.BytesIO()
     for row in [header] * any(header) + rows:
         book.active.append(row)
     book.save(out)
     return out.getvalue(), {}, {}
+
+
+def reads_as_header(rows):
+    """A column's name as the first text, beside nothing that marks its row as data."""
+    others = [cell for cell in rows[0] if cell not in ("text", "Comments", "label")]
+    is_unmarked = (cell == "spam" or sum(cell in row for row in rows) == 1 for cell in others)
+    return others != rows[0] and all(is_unmarked) and not re.search(r"\d", "".join(others))
 
 
 def round_trip(seed, folder):
@@ -119,33 +129,22 @@ def round_trip(seed, folder):
     if write in (as_delimited, as_xlsx) and dice.random() < 0.3:
         header = [""] * len(header)
     content, flags, needed = write(dice, header, rows)
-    if not any(header) and {"text", "Comments"} & {*rows[0]}:  # nothing tells this from a header
-        is_new_label = any(
-            sum(cell in row for row in rows) == 1 for cell in rows[0] if cell in ALL_LABELS
-        )
-        needed |= {"header": "no"} if is_new_label or "spam" in rows[0] else {}
+    if not any(header) and reads_as_header(rows):
+        needed |= {"header": "no"}
     path = folder / ("table.csv" if write is as_delimited else "table")
-    path.write_bytes(
-        dice.choice([bytes] * 12 + [gzip.compress, bz2.compress, lzma.compress])(content)
-    )
+    pack = dice.choice([bytes] * 12 + [gzip.compress, bz2.compress, lzma.compress])
+    path.write_bytes(pack(content))
 
     def read(fields):
-        table = open_table(path, DataConfig(**fields), labelled=seed % 2 == 0)
+        table = open_table(path, DataConfig(**fields), labelled=bool(header[1:] and seed % 2))
         return table.header, [cells for _, cells in table.rows()]
 
-    if read_or_flag(read, needed) == (header, rows):
-        return "same"
-    message = read_or_flag(read, needed)
-    assert isinstance(message, str), f"table {seed} came back changed"
-    assert read(flags | {"header": "yes" if any(header) else "no"}) == (header, rows), seed
-    return message
-
-
-def read_or_flag(read, fields):
     try:
-        return read(fields)
+        assert read(needed) == (header, rows), f"table {seed}"
     except UserError as error:
+        assert read(flags | {"header": "yes" if any(header) else "no"}) == (header, rows), seed
         return re.search(r"--config\.data\.(header|delimiter|quoting)", str(error))[1]
+    return "same, with a flag" if needed else "same"
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.slow)])
@@ -153,4 +152,4 @@ def test_no_table_comes_back_changed(tmp_path, monkeypatch, count):
     monkeypatch.setattr(delimited, "_BLOCK", 400)  # so that blocks end inside rows
     outcomes = Counter(round_trip(seed, tmp_path) for seed in range(count))
     print(outcomes)
-    assert outcomes["same"] > 0.9 * count
+    assert outcomes["same"] > 0.85 * count

@@ -86,7 +86,11 @@ def test_the_commands_and_code_run(page, project, monkeypatch):
                 assert main(words[words.index("imdb-jax") + 1 :]) == 0, line
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "docs" / "lessons" / "README.md"],
+    ids=lambda page: page.name,
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page

@@ -24,11 +24,11 @@ def get_config() -> ConfigDict:
     config.model.prior_bias = True
     config.optimizer.name = "sgd"
     config.optimizer.sparse = True
-    config.optimizer.learning_rate = 6.0
+    config.optimizer.learning_rate = 4.0
     config.optimizer.schedule = "linear"
     config.optimizer.bias_rate = 0.05
     config.train.batch_size = 16
-    config.train.epochs = 20
+    config.train.epochs = 30
     config.train.row_budget = 1_000_000
     config.train.early_stop = 5
     config.train.min_gain = 2e-4

@@ -63,7 +63,7 @@ def test_a_calibrated_refit_takes_steps_that_add_up_to_those_of_the_best_epochs(
     first.best_epoch = 4
     refit, steps = Refit(first), np.arange(4_000)
     before, after = (
-        schedule(config, 20_000)(steps),
+        schedule(config, 1_000 * first.most_epochs)(steps),
         refit.rate_scale * schedule(config, 4_000)(steps),
     )
     assert after.sum() == pytest.approx(before.sum(), rel=1e-3)

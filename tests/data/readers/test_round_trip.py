@@ -140,11 +140,13 @@ def round_trip(seed, folder):
         return table.header, [cells for _, cells in table.rows()]
 
     try:
+        if read({}) == (header, rows):
+            return "same"
         assert read(needed) == (header, rows), f"table {seed}"
     except UserError as error:
         assert read(flags | {"header": "yes" if any(header) else "no"}) == (header, rows), seed
         return re.search(r"--config\.data\.(header|delimiter|quoting)", str(error))[1]
-    return "same, with a flag" if needed else "same"
+    return f"the same bytes as another table, so it needs {min(needed)}"
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.slow)])

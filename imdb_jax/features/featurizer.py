@@ -10,10 +10,10 @@ import numpy as np
 
 from imdb_jax.config.fields import identity
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features import weighting
+from imdb_jax.features import subwords, weighting
 from imdb_jax.features.selection import learn_vocabulary, read_vocabulary
 from imdb_jax.features.sparse import SparseRows, starts_of
-from imdb_jax.features.tokenizers import tokenize, with_subwords
+from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.features.tokens import Tokens
 from imdb_jax.features.vocabulary import RESERVED, Vocabulary
 from imdb_jax.tensor_file import Arrays
@@ -71,12 +71,12 @@ class Featurizer:
 
     @classmethod
     def from_arrays(cls, config: FeatureConfig, arrays: Mapping[str, np.ndarray]) -> "Featurizer":
-        words, subwords = (
+        words, runs = (
             arrays[name].tobytes().decode().split("\n") if name in arrays else []
             for name in ("words", "subwords")
         )
         reserved = RESERVED.get(config.tokenizer, ())
-        vocabulary = Vocabulary(reserved, words, arrays["terms"], subwords)
+        vocabulary = Vocabulary(reserved, words, arrays["terms"], runs)
         return cls(config, vocabulary, arrays["scales"], arrays["length_moments"])
 
 
@@ -99,8 +99,7 @@ def fit(
 
 def training_tokens(texts: Sequence[str], config: FeatureConfig) -> Tokens:
     """With subwords, if the config asks for them with this much text."""
-    tokens = tokenize(texts, config)
-    return with_subwords(tokens) if len(tokens.ids) < config.subwords_below else tokens
+    return subwords.added_below(config.subwords_below, tokenize(texts, config))
 
 
 def _joined(words: Sequence[str]) -> np.ndarray:

@@ -4,7 +4,6 @@ Work per token happens in NumPy and Arrow: a byte table blanks the separators, a
 between blanks are numbered. Python then looks only at each distinct piece.
 """
 
-import dataclasses
 import string
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -23,10 +22,8 @@ from imdb_jax.features.markup import strip_html
 from imdb_jax.features.sparse import starts_of
 from imdb_jax.features.tokens import Tokens
 
-WORD_END = "▁"  # what `characters` puts after each word, and what marks a word's edge in a subword
+WORD_END = "▁"  # what `characters` puts after each word
 
-SUBWORD_SIZES = (3, 4, 5)
-_LONGEST_SPELLED = 40  # characters of a word that give subwords
 _TEXT_SCALE = 16  # a batch of text is 2 MB: each has to number the common words again
 _NEXT_TEXT = 0xFF  # a byte that UTF-8 never uses
 _POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
@@ -103,17 +100,6 @@ def tokenize(texts: Sequence[str], config: FeatureConfig) -> Tokens:
     done = list(in_parallel(finish, range(len(batches))))
     starts = starts_of(np.concatenate([batch.lengths for batch in done]))
     return Tokens(parts.words, np.concatenate([batch.ids for batch in done]), starts)
-
-
-def with_subwords(tokens: Tokens) -> Tokens:
-    """Adds the runs of characters within each word.
-
-    >>> with_subwords(Tokens.from_lists([["yes"]])).subwords.as_lists()
-    [['▁ye', 'yes', 'es▁', '▁yes', 'yes▁', '▁yes▁']]
-    """
-    marked = ((WORD_END + word + WORD_END)[:_LONGEST_SPELLED] for word in tokens.words)
-    runs = ([w[i : i + n] for n in SUBWORD_SIZES for i in range(len(w) - n + 1)] for w in marked)
-    return dataclasses.replace(tokens, subwords=Tokens.from_lists(runs))
 
 
 def _number_pieces(texts: Sequence[str], recipe: _Recipe) -> tuple[pa.Array, Tokens]:

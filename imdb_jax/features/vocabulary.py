@@ -1,17 +1,16 @@
 """Which column each word, n-gram and subword has, and counting them in tokenized texts."""
 
-import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from imdb_jax.features import subwords
 from imdb_jax.features.batches import Buffer, in_parallel
 from imdb_jax.features.key_table import ABSENT, KeyTable
 from imdb_jax.features.sparse import SparseRows, run_starts, starts_of
-from imdb_jax.features.tokenizers import SUBWORD_SIZES, with_subwords
 from imdb_jax.features.tokens import Tokens
 
 START, UNKNOWN = "<start>", "<unknown>"
@@ -58,7 +57,7 @@ class Vocabulary:
     @cached_property
     def telling(self) -> np.ndarray:
         """Whether each column counts as a known term. Even gibberish has the shortest subwords."""
-        long = np.fromiter(map(len, self.subwords), np.int32) > min(SUBWORD_SIZES)
+        long = np.fromiter(map(len, self.subwords), np.int32) > min(subwords.SIZES)
         return np.concatenate(
             [np.zeros(len(self.reserved), bool), np.ones(len(self.terms), bool), long]
         )
@@ -120,12 +119,14 @@ class Vocabulary:
 
     def _subword_columns(self, tokens: Tokens) -> Tokens:
         """Its text `i` is the columns of the known subwords of `tokens.words[i]`."""
-        spelled = tokens.subwords or with_subwords(tokens).subwords
-        assert spelled is not None
-        columns = _look_up(self._subword_numbers, spelled.words, ABSENT).take(spelled.ids)
+        if shared := tokens.subwords:
+            columns = _look_up(self._subword_numbers, shared.words, ABSENT).take(shared.ids)
+            starts = shared.starts
+        else:
+            runs, starts = subwords.of(tokens.words)
+            columns = _look_up(self._subword_numbers, runs, ABSENT)
         known = np.flatnonzero(columns != ABSENT)
-        starts = np.searchsorted(known, spelled.starts)
-        return dataclasses.replace(spelled, ids=columns.take(known), starts=starts)
+        return Tokens([], columns.take(known), np.searchsorted(known, starts))
 
     @cached_property
     def _word_numbers(self) -> dict[str, int]:
@@ -190,5 +191,5 @@ def _digits(words: np.ndarray) -> np.ndarray:
     return (words - ABSENT).astype(np.uint64)
 
 
-def _look_up(numbers: dict[str, int], words: Sequence[str], otherwise: int) -> np.ndarray:
-    return np.fromiter(map(numbers.get, words, itertools.repeat(otherwise)), np.int32, len(words))
+def _look_up(numbers: dict[str, int], words: Iterable[str], otherwise: int) -> np.ndarray:
+    return np.fromiter(map(numbers.get, words, itertools.repeat(otherwise)), np.int32)

@@ -131,9 +131,15 @@ def test_words_and_subwords_are_two_blocks_as_in_scikit_learn(train, new):
 
 
 def test_subwords_need_small_data_and_fit_in_the_vocabulary_size():
-    train = ["one two three", "two three four"]
-    assert fitted(train, subwords_below=6)[2] == ["two", "three", "one", "four"]
-    assert fitted(train, subwords_below=7, vocab_size=4)[2] == ["two", "three", "[▁two▁]", "[▁two]"]
+    train = ["one two three", "two three four"] * 4
+    assert fitted(train, subwords_below=24)[2] == ["two", "three", "one", "four"]
+    assert fitted(train, subwords_below=25, vocab_size=4)[2] == [
+        "two",
+        "three",
+        "[▁two▁]",
+        "[▁two]",
+    ]
+    assert fitted(["x" * 30, "y"], subwords_below=25)[2] == ["y", "x" * 30]
 
 
 def test_naive_bayes_sets_each_of_many_classes_against_the_rest():

@@ -1,0 +1,41 @@
+"""The runs of characters within words."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from imdb_jax.features.sparse import starts_of
+from imdb_jax.features.tokenizers import WORD_END
+from imdb_jax.features.tokens import Tokens
+
+SIZES = (3, 4, 5)
+_LONGEST = 40  # characters of a marked word that count
+
+
+def of(words: Sequence[str]) -> tuple[Iterator[str], np.ndarray]:
+    """The subwords of one word after another, and where each word's start.
+
+    >>> list(of(["yes"])[0])
+    ['▁ye', 'yes', 'es▁', '▁yes', 'yes▁', '▁yes▁']
+    """
+    marked = [(WORD_END + word + WORD_END)[:_LONGEST] for word in words]
+    runs = (w[i : i + n] for w in marked for n in SIZES for i in range(len(w) - n + 1))
+    lengths = np.fromiter(map(len, marked), np.int64, len(marked))
+    return runs, starts_of(sum(np.maximum(lengths - n + 1, 0) for n in SIZES))
+
+
+def added_below(limit: int, tokens: Tokens) -> Tokens:
+    """With subwords, if there are fewer tokens than the limit.
+
+    Texts full of ids have few tokens but millions of subwords, so the limit also holds for the
+    characters of the distinct words.
+    """
+    if len(tokens.ids) >= limit or sum(map(len, tokens.words)) >= limit:
+        return tokens
+    runs, starts = of(tokens.words)
+    numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+    ids = np.fromiter(map(numbers.__getitem__, runs), np.int32)
+    return dataclasses.replace(tokens, subwords=Tokens(list(numbers), ids, starts))

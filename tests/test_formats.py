@@ -60,3 +60,12 @@ def test_a_sweep_folder_reports_and_repeats_no_trial(stored):
     base = fields.from_dict(json.loads((folder / "sweep.json").read_text())["config"])
     imdb_jax.sweep(base, {"penalty.l2": [0, 0.01]}, folder, seeds=1, **DATA)
     assert before == {path: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
+
+
+def test_a_sweep_whose_config_has_since_changed_resumes_from_its_folder(stored):
+    folder, vary = stored / "sweep", {"penalty.l2": [0, 0.01, 0.1]}
+    before = {path: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
+    with pytest.raises(imdb_jax.UserError, match=r"began with, give --config .*sweep"):
+        imdb_jax.sweep("custom", vary, folder, seeds=1, **DATA)
+    assert len(imdb_jax.sweep(folder, vary, folder, seeds=1, **DATA).trials) == 3
+    assert before == {path: path.stat().st_mtime_ns for path in before}

@@ -36,9 +36,9 @@ def load_config(
     """Returns a config to edit and pass to `fit`, `train` or `sweep`.
 
     Args:
-        name: A shipped config's name, a `.py` or `.json` file, a run's folder, or a config to
-            copy. `file.py:VARIANT` calls the file's `get_config("VARIANT")`. None gives the
-            defaults.
+        name: A shipped config's name, a `.py` or `.json` file, a run's or sweep's folder, or a
+            config to copy. `file.py:VARIANT` calls the file's `get_config("VARIANT")`. None gives
+            the defaults.
         overrides: New values by dotted name, such as `{"model.dropout": 0.5}`. Fields that are
             derived from them with `get_ref` follow.
 
@@ -153,7 +153,7 @@ def _read(text: str) -> Draft:
     config = files.read_json(path) if path.suffix == ".json" else _get_config(path, variant)
     if not isinstance(config, ConfigDict | Mapping):
         raise UserError(f"{path} must give a config, not {type(config).__name__}.")
-    draft = _flatten(config)
+    draft = _flatten(config["config"] if config.get("kind") == "sweep" else config)
     for field in fields.FACTORIES.intersection(draft).difference(_waiting(draft)):
         value = fields.converted(field, _value(field, draft[field]), {})
         anchored = _beside(path.absolute().parent, value)

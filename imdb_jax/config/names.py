@@ -27,8 +27,9 @@ def find_file(name: str, folder: str) -> Path:
         return known[name]
     if path.is_file():
         return path
-    if (path / "config.json").is_file():
-        return path / "config.json"
+    for stored in (path / "config.json", path / "sweep.json"):
+        if stored.is_file():
+            return stored
     hint = suggestion(path.stem, known) or f" The shipped ones are {', '.join(known)}."
     raise UserError(f"{name} is neither a file nor one of the shipped {folder}.{hint}")
 

@@ -87,7 +87,8 @@ def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> N
     if changes and not overwrite:
         raise UserError(
             f"{folder} holds another run ({'; '.join(changes)}).\n"
-            "Use another --workdir, or --overwrite to replace it."
+            "Use another --workdir, or --overwrite to replace it. "
+            f"For the settings that it began with, give --config {folder}."
         )
     for place in (folder, *filter(_is_folder, _own_paths(folder))):
         files.remove_scratch(place)

@@ -70,7 +70,8 @@ class Ledger:
             if changes:
                 raise UserError(
                     f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
-                    "Use another --workdir."
+                    "Use another --workdir. "
+                    f"For the settings that it began with, give --config {self.folder}."
                 )
             # Format 1 kept one hash of each factory's file here, for all trials.
             for name, now in self._code.items():

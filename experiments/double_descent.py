@@ -13,7 +13,7 @@ WIDTHS = [1, 2, 4, 8, 16, 64, 256]
 CURVES = {  # label noise, L2
     "clean labels": (0.0, 0.0),
     "15% flipped": (0.15, 0.0),
-    "15% flipped, L2": (0.15, 0.01),
+    "15% flipped, L2": (0.15, 0.03),
 }
 GRID = [
     {"data.label_noise": [noise], "penalty.l2": [l2], "model.hidden": [(n,) for n in WIDTHS]}
@@ -23,7 +23,7 @@ SHARED = {
     "data.train_size": 4_000,
     "features.vocab_size": 500,
     "optimizer.name": "adam",
-    "optimizer.learning_rate": 0.01,
+    "optimizer.learning_rate": 0.002,
     "train.epochs": 300,
 }
 

@@ -33,7 +33,7 @@ CHARACTERS = 600  # of the end of each review, which halves the time
 MODELS: dict[str, dict[str, Any]] = {
     "custom": {
         "shared": {},
-        "close": {"model.input_dropout": 0.5},
+        "close": {"model.input_dropout": 0.2},
         "distant": {"features.ngrams": 1, "features.subwords_below": 0},
     },
     "baseline": {

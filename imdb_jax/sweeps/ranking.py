@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.config import fields, values
+from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.sweeps import intervals
@@ -72,7 +73,7 @@ class Ranking:
 def _has(setting: Setting, word: str) -> bool:
     """`word` is the config's name, `field=value`, or just the value of a varied field."""
     name, _, typed = word.rpartition("=")
-    if name in ("", "config") and typed in (setting.name, f"{setting.name}.py"):
+    if name in ("", "config") and setting.name in (typed, name_of(typed)):
         return True
     flat = fields.flatten(setting.config)
     for field in setting.values.keys() & flat.keys():

@@ -104,7 +104,10 @@ class SweepResult:
 def summarize(about: Mapping[str, Any], records: Trials, ranking: Ranking) -> dict[str, Any]:
     """`about` is the part of summary.json that does not depend on the records."""
     summary = {**about, **analyse(records, ranking, fields.from_dict(about["base_config"]))}
-    return summary | {"verdict": " ".join([verdict(summary), *about["cautions"]])}
+    sentences = [verdict(summary), *about["cautions"]]
+    if ranking.against is not None and not summary["against"]:
+        sentences.append("The control diverged, so differences are from the best.")
+    return summary | {"verdict": " ".join(sentences)}
 
 
 def _table(summary: Entry) -> tuple[list[str], list[list[Any]]]:

@@ -80,6 +80,7 @@ def test_a_diverged_trial_is_marked_and_never_ranked(tmp_path, small):
     result = sweep(tmp_path / "a", small, {"optimizer.learning_rate": [1e30, 0.01]})
     assert [row["status"] for row in results(tmp_path / "a")] == ["diverged"] * 2 + ["finished"] * 2
     assert [entry["rank"] for entry in result.summary["settings"]] == [None, 1]
+    assert "The control diverged" in str(result.rerank(against="1e30"))
     assert "Every setting diverged" in str(
         sweep(tmp_path / "b", small, {"optimizer.learning_rate": [1e30]})
     )

@@ -1,1 +1,1 @@
-"""Numba loops that XLA calls on a CPU, and the cache of their machine code."""
+"""Loops that XLA calls on a CPU, and the cache of their machine code."""

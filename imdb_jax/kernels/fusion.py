@@ -23,19 +23,20 @@ _VIEWS = {"reshape", "squeeze", "broadcast_in_dim", "convert_element_type", "cop
 
 def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, Any]:
     """Equals `jax.lax.scan(step, state, inputs)` to rounding, but cannot be differentiated."""
-    first = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), inputs)
+    first = jax.eval_shape(lambda tree: jax.tree.map(lambda array: array[0], tree), inputs)
     traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, first)
-    if traced.effects or _types(shapes[0]) != _types(state):
-        return jax.lax.scan(step, state, inputs)  # which keeps prints in order, and explains errors
+    if traced.effects or jax.config.jax_disable_jit or _types(shapes[0]) != _types(state):
+        return jax.lax.scan(step, state, inputs)  # for prints, debuggers and JAX's own errors
 
     start = jax.tree.leaves(state)
     given = [Node(aval) for aval in traced.in_avals]
     outputs = graphs.from_jaxpr(traced, given)
-    carried = dict(zip(given[: len(start)], outputs, strict=False))
+    carried = dict(zip(given[: len(start)], outputs, strict=False))  # from old to new
     zeros: dict[Node, Node] = {}
     for results in _groups(outputs, carried):
-        zeros.update(_fuse(results, carried, cores))
+        zeros |= _fuse(results, carried, cores)
     carried |= zeros
+    wanted = [*carried.values(), *outputs[len(start) :]]
 
     # The state is carried flat. XLA copies a matrix that is reshaped for a loop to update.
     def shaped(vectors: list) -> dict[Node, jax.Array]:
@@ -43,9 +44,7 @@ def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, 
 
     def fused_step(vectors: list, inputs: Any) -> tuple[list, list]:
         known = dict(zip(given[len(start) :], jax.tree.leaves(inputs), strict=True))
-        found = graphs.evaluate(
-            [*carried.values(), *outputs[len(start) :]], known | shaped(vectors)
-        )
+        found = graphs.evaluate(wanted, known | shaped(vectors))
         return list(map(jnp.ravel, found[: len(carried)])), found[len(carried) :]
 
     vectors = [*map(jnp.ravel, start), *(jnp.zeros(node.size, np.float32) for node in zeros)]
@@ -71,21 +70,24 @@ def _source(node: Node) -> Node:
     """The node that has the same numbers in the same order, or the one value that is repeated."""
     while node.name in _VIEWS and _lines_up(node):
         axes = node.params.get("dimensions") or node.params.get("broadcast_dimensions", ())
-        if list(axes) != sorted(axes) or not np.can_cast(
-            node.operands[0].aval.dtype, node.aval.dtype
-        ):
+        is_exact = np.can_cast(node.operands[0].aval.dtype, node.aval.dtype)
+        if list(axes) != sorted(axes) or not is_exact:
             break
         node = node.operands[0]
     return node
 
 
+def _sources(node: Node) -> list[Node]:
+    return list(map(_source, node.operands))
+
+
 def _operation(node: Node) -> tuple[str, list[Node]] | None:
     """Its name in `elementwise.OPERATIONS` and its operands, if a loop can compute it."""
-    name, operands = node.name, node.operands
+    name, operands = node.name, _sources(node)
     if name == "integer_pow" and 0 < node.params["y"] < 5:
         name, operands = "mul", operands * node.params["y"]
     if name in elementwise.OPERATIONS and node.size >= _SMALLEST and _lines_up(node):
-        return name, list(map(_source, operands))
+        return name, operands
     return None
 
 
@@ -101,12 +103,11 @@ def _groups(outputs: list[Node], carried: dict[Node, Node]) -> Iterator[list[Nod
     """
     phases: dict[Node, int] = {}
     leaving = list(map(_source, outputs))
-    for node in graphs.in_order(outputs, lambda node: list(map(_source, node.operands))):
-        operands = list(map(_source, node.operands))
+    for node in graphs.in_order(leaving, _sources):
+        operands = _sources(node)
         latest = max((phases[operand] for operand in operands), default=0)
-        if _source(node) is node:
-            phases[node] = latest + (latest % 2 != bool(_operation(node)))
-            leaving += [operand for operand in operands if phases[operand] < phases[node]]
+        phases[node] = latest + (latest % 2 != bool(_operation(node)))
+        leaving += [operand for operand in operands if phases[operand] < phases[node]]
 
     groups: list[tuple[list[Node], set[Node]]] = []
     for node in dict.fromkeys(filter(_operation, leaving)):
@@ -121,11 +122,11 @@ def _groups(outputs: list[Node], carried: dict[Node, Node]) -> Iterator[list[Nod
             yield results
 
 
-def _fuse(
-    results: list[Node], carried: dict[Node, Node], cores: int
-) -> Iterator[tuple[Node, Node]]:
-    """Rewires the graph so that one loop makes these results. Yields arrays to carry as zeros."""
-    nodes, inputs, values = graphs.in_order(results, _within_loop), [], []
+def _formula(results: list[Node]) -> tuple[list[tuple], list[Node], list[int]]:
+    """The values of an `elementwise.Formula`, its inputs, and which values are the results."""
+    nodes = graphs.in_order(results, _within_loop)
+    values: list[tuple] = []
+    inputs: list[Node] = []
     for node in nodes:
         if operation := _operation(node):
             values.append((operation[0], *map(nodes.index, operation[1])))
@@ -134,7 +135,12 @@ def _fuse(
         else:
             values.append(("array" if node.size > 1 else "scalar", len(inputs)))
             inputs.append(node)
-    stored = list(map(nodes.index, results))
+    return values, inputs, list(map(nodes.index, results))
+
+
+def _fuse(results: list[Node], carried: dict[Node, Node], cores: int) -> dict[Node, Node]:
+    """Rewires the graph so that one loop makes these results. Returns more to carry: zeros."""
+    values, inputs, stored = _formula(results)
     in_place = {
         results.index(_source(new)): inputs.index(old)
         for old, new in carried.items()
@@ -143,10 +149,10 @@ def _fuse(
     size, loop = results[0].size, Node(None, "loop", inputs)
     flat = jax.ShapeDtypeStruct((size,), np.float32)
 
+    cleared = {}
     for index, node in enumerate(inputs):
         if node.size == size and (zeros := _take_zeros(node)):
-            in_place[len(stored)] = index
-            yield zeros, graphs.result(loop, len(stored), flat)
+            in_place[len(stored)], cleared[zeros] = index, graphs.result(loop, len(stored), flat)
             stored.append(len(values))
             values.append(("constant", "0.0"))
 
@@ -162,6 +168,7 @@ def _fuse(
     for index, node in enumerate(results):
         node.name, node.operands = "result", [graphs.result(loop, index, flat)]
         node.compute = lambda array, like=node.aval: array.reshape(like.shape).astype(like.dtype)
+    return cleared
 
 
 def _take_zeros(gradient: Node) -> Node | None:
@@ -172,7 +179,8 @@ def _take_zeros(gradient: Node) -> Node | None:
     maker = gradient.operands[0] if gradient.name == "result" else gradient
     for index, operand in enumerate(maker.operands if maker.name == "ffi_call" else []):
         source = _source(operand)
-        if operand.aval == gradient.aval and source.name == "literal" and source.compute() == 0:
+        is_zero = source.name == "literal" and not np.any(source.compute())
+        if is_zero and operand.aval == gradient.aval:
             maker.operands[index] = Node(operand.aval)
             return maker.operands[index]
     return None

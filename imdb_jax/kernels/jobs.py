@@ -5,6 +5,7 @@ that outlive the handler, and that the parts share. The buffers between are the 
 No thread waits for another, since XLA may have only one. The last to finish tells XLA.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -95,6 +96,7 @@ def vector(vectors: int, index: int, dtype: Any) -> np.ndarray:
     return ffi.array_at(words[2 * index], words[2 * index + 1], dtype)
 
 
+@functools.cache
 def write_handler() -> list[str]:
     """What XLA and its threads call, in LLVM's language."""
     return [

@@ -1,4 +1,4 @@
-"""Keeps the kernel's machine code on disk, so that later runs need not import Numba.
+"""Compiles a loop, and keeps its machine code on disk, so that later runs need not import Numba.
 
 Numba's own cache takes most of a second to load, and is a pickle.
 """

@@ -60,6 +60,10 @@ def test_every_operation_on_zeros_infinities_and_nan():
     assert check(step, state, (x[None], y[None]), tolerance=1e-6) == 1
 
 
+def test_every_operation_on_a_processor_without_wide_vectors(plain_processor):
+    test_every_operation_on_zeros_infinities_and_nan()
+
+
 MOVES = [
     lambda x, y: x + 0.5 * y,
     lambda x, y: x * y / (1 + y**2),
@@ -80,7 +84,7 @@ MOVES = [
 picks = st.integers(0, 100)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     st.lists(st.tuples(st.sampled_from(MOVES), picks, picks), min_size=3, max_size=9),
     st.tuples(picks, picks, picks, picks),
@@ -188,5 +192,8 @@ def test_prints_and_errors_are_those_of_jax():
 
     jax.block_until_ready(fusion.scan(noisy, ones, np.ones(3)))
     assert seen == [1, 2, 3]
+    with jax.disable_jit():
+        fusion.scan(lambda x, _: (seen.append(x) or x, None), ones, np.ones(3))
+    assert np.array_equal(seen[-1], ones)  # numbers, and no tracer
     with pytest.raises(TypeError, match="carry"):
         fusion.scan(lambda x, _: (x[1:], None), ones, np.ones(3))

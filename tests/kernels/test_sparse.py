@@ -1,6 +1,4 @@
 import functools
-import platform
-from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -10,17 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.kernels import calls, machine_code, sparse_products
+from imdb_jax.kernels import sparse_products
 from imdb_jax.models.sparse import SparseBatch
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
-
-
-@pytest.fixture(autouse=True, scope="module")
-def on_the_cpu():
-    """The kernel runs nowhere else."""
-    with jax.default_device(jax.devices("cpu")[0]):
-        yield
 
 
 def example(seed=0):
@@ -130,13 +121,7 @@ def test_rows_of_ones_need_no_values():
         np.testing.assert_array_equal(gradient, (dense != 0).T @ cotangent)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")
-def test_the_kernel_on_a_processor_without_wide_vectors(monkeypatch):
-    baseline, register = SimpleNamespace(flatten=lambda: ""), calls._register
-    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_name", lambda: "x86-64")
-    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_features", lambda: baseline)
-
-    monkeypatch.setattr(calls, "_register", lambda loop: register(loop._replace(name="plain")))
+def test_the_kernel_on_a_processor_without_wide_vectors(plain_processor):
     check("kernel", 301)
 
 

@@ -15,6 +15,8 @@ from imdb_jax.tensor_file import Arrays
 
 
 class Learner:
+    """Holds the weights, and what the optimizer remembers about each."""
+
     def __init__(self, config: Config, task: Task, weights: Arrays) -> None:
         self.config, self.task, self.weights, self.steps = config, task, weights, 0
         count = optimizers.slot_count(config.optimizer)
@@ -27,7 +29,7 @@ class Learner:
         """Learns from one batch. Returns the logits that it gave before, and the gradients."""
         config, weights = self.config, self.weights
         self.steps += 1
-        if config.optimizer.sparse:  # pretend that the batch's terms are the whole vocabulary
+        if config.optimizer.sparse:  # work on only those rows of the kernel that the batch uses
             used, columns = np.unique(rows.columns, return_inverse=True)
             rows = dataclasses.replace(rows, columns=columns, width=len(used))
             weights = weights | {self.first_kernel: weights[self.first_kernel][used]}

@@ -17,7 +17,7 @@ def cross_entropy(task: Task, logits: np.ndarray, labels: np.ndarray) -> Losses:
 
 
 def squared_error(task: Task, logits: np.ndarray, labels: np.ndarray) -> Losses:
-    """Here that slope stays, as a factor of `p`, so a confident mistake is slow to mend."""
+    """The sigmoid is nearly flat at its ends, so this loss corrects a confident mistake slowly."""
     p = task.probabilities(logits)
     errors = p - (labels[:, None] == np.arange(p.shape[1]))
     d_p = 2 * errors / p.shape[1]

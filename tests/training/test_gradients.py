@@ -54,3 +54,15 @@ def test_dropout_masks_are_unbiased_and_independent(rate):
     assert masks[0].mean() == pytest.approx(1, abs=0.03)
     for other in (*masks[1:], np.roll(masks[0], 1)):
         assert ((masks[0] == 0) & (other == 0)).mean() == pytest.approx(rate**2, abs=0.005)
+
+
+def test_backward_takes_dense_rows_with_dropout():
+    random = np.random.default_rng(0)
+    weights = {n: w.astype(float) for n, w in network.initial_weights(0, 7, (4, 3)).items()}
+    x, masks = random.random((5, 7)), [2.0 * random.integers(2, size=(5, n)) for n in (4, 3)]
+    weights["hidden.1.bias"] += 0.1  # away from ReLU's kink, for rows that lose every unit
+    z, inputs = network.forward(weights, x, masks)
+    slope = network.backward(weights, inputs, np.ones_like(z), masks)["hidden.0.kernel"].sum()
+    weights["hidden.0.kernel"] += 1e-7
+    nudged = (network.forward(weights, x, masks)[0] - z).sum() / 1e-7
+    assert slope != 0 and slope == pytest.approx(nudged, rel=1e-4)

@@ -19,6 +19,8 @@ _MOST_MATMUL_CELLS = 2**27
 _MOST_PADDING = 16  # slots for each entry, when every row of a batch has room for the longest
 LONGEST_PADDED = 2**23  # entries; a copy of more would cost more than compiling does
 
+_rooms: list[int] = []
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -61,10 +63,9 @@ class Placement:
         starts, columns = rows.starts, rows.columns
         values = None if (rows.values == 1).all() else rows.values
         if pad or not len(columns):  # XLA cannot index an empty array
-            starts, (columns, values) = (
-                padded(starts, "edge"),
-                jax.tree.map(padded, (columns, values)),
-            )
+            spare = _room_for(len(columns)) - len(columns)
+            columns, values = jax.tree.map(lambda part: np.pad(part, (0, spare)), (columns, values))
+            starts = padded(starts, "edge")
         starts, columns, values, listed = self.replicate((starts, columns, values, batches))
         size, lengths = batches.shape[1], rows.lengths
         usual = np.minimum(lengths, np.quantile(lengths, 0.999, method="lower"))
@@ -91,6 +92,14 @@ def round_up(size: int) -> int:
     """By a quarter at most, so that folds of one data set share their compiled code."""
     step = 1 << max(size.bit_length() - 3, 0)
     return (size // step + 1) * step
+
+
+def _room_for(entries: int) -> int:
+    """Folds may lie on both sides of a step of `round_up`, so an earlier fold's room is reused."""
+    if fitting := [room for room in _rooms if entries < room <= 1.4 * entries]:
+        return fitting[0]
+    _rooms.append(room := round_up(int(1.05 * entries)))
+    return room
 
 
 def padded(array: np.ndarray, mode: Any = "constant") -> np.ndarray:

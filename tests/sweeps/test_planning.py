@@ -69,3 +69,11 @@ def test_each_shard_compiles_only_its_own_shape(tmp_path, small, monkeypatch):
         changes = small | {"backend": "jax", "model.hidden": (7,)}
         sweep(tmp_path, changes, vary, seeds=3, shard=(index, 2))
         assert compiled == [name]
+
+
+def test_folds_on_both_sides_of_a_rounding_step_get_the_same_room():
+    from imdb_jax.training import devices
+
+    for first in range(600_000, 700_000, 1_000):
+        devices._rooms.clear()
+        assert len({devices._room_for(int(first * share)) for share in (1, 0.97, 1.03)}) == 1

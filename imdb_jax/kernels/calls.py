@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax.typing import ArrayLike
 
 from imdb_jax.kernels import machine_code
 
@@ -26,7 +27,7 @@ class Loop(NamedTuple):
 def run(
     loop: Loop,
     parts: int,
-    vectors: Sequence[jax.Array],
+    vectors: Sequence[ArrayLike],
     lengths: Sequence[int],
     in_place: Mapping[int, int],
 ) -> Sequence[jax.Array]:

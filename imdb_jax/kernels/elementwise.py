@@ -63,7 +63,7 @@ def _multiply(b: Any, *factors: Any) -> Any:
 _abs, _sqrt, _max, _min = map(_call, ("fabs", "sqrt", "maximum", "minimum"))
 
 # By the name of JAX's primitive. Those that need a library, such as exp, stay with XLA.
-OPERATIONS: dict[str, Callable] = {
+OPERATIONS: dict[str, Any] = {
     "add": _add,
     "add_any": _add,
     "sub": lambda b, x, y: b.fsub(x, y, flags=_CONTRACT),

@@ -25,7 +25,8 @@ def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, 
     """Equals `jax.lax.scan(step, state, inputs)` to rounding, but cannot be differentiated."""
     first = jax.eval_shape(lambda tree: jax.tree.map(lambda array: array[0], tree), inputs)
     traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, first)
-    if traced.effects or jax.config.jax_disable_jit or _types(shapes[0]) != _types(state):
+    is_eager = jax.config.values["jax_disable_jit"]
+    if traced.effects or is_eager or _types(shapes[0]) != _types(state):
         return jax.lax.scan(step, state, inputs)  # for prints, debuggers and JAX's own errors
 
     start = jax.tree.leaves(state)

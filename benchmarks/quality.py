@@ -24,7 +24,9 @@ def custom(options: argparse.Namespace) -> Iterator[Row]:
             files = path / "train.csv.gz", path / "test.csv.gz"
             ours = call("quality:fit_custom", *files, list(SEEDS)).result
             svm = call("text_peers:svm", *files).result
-            fast = call("text_peers:fasttext", *files, folder, {"epoch": 25, "lr": 0.5}).result
+            fast = call(
+                "text_peers:fasttext", *files, folder, {"epoch": 25, "lr": 0.5}, True
+            ).result
             rows.append(
                 {
                     "custom": 100 * statistics.mean(run["accuracy"] for run in ours),

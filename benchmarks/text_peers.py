@@ -3,6 +3,7 @@
 import csv
 import gzip
 import itertools
+import random
 import re
 import string
 import time
@@ -64,21 +65,29 @@ def tuned_threshold(train: str, test: str) -> dict[str, float]:
     }
 
 
-def fasttext(train: str, test: str, folder: str, settings: dict[str, Any]) -> Row:
-    """Converts both files, trains with bigrams on two threads, and scores. Saves no model."""
+def fasttext(
+    train: str, test: str, folder: str, settings: dict[str, Any], shuffle: bool = False
+) -> Row:
+    """Converts both files, trains with bigrams on two threads, and scores. Saves no model.
+
+    fastText takes rows in the file's order, so a file that may be sorted needs `shuffle`.
+    """
     import fasttext
 
     started, lines = time.perf_counter(), Path(folder, "fasttext.txt")
-    _write_lines(train, lines)
+    rows = read(train)
+    if shuffle:
+        dice = random.Random(0)
+        rows = iter(sorted(rows, key=lambda _: dice.random()))
+    _write_lines(rows, lines)
     model = fasttext.train_supervised(str(lines), wordNgrams=2, thread=2, verbose=0, **settings)
     seconds = time.perf_counter() - started
-    _write_lines(test, lines)
+    _write_lines(read(test), lines)
     return {"accuracy": model.test(str(lines))[1], "seconds": seconds}
 
 
-def _write_lines(source: str, target: Path) -> None:
+def _write_lines(rows: Iterator[tuple[str, str]], target: Path) -> None:
     """Lower case, with marks set apart, as fastText's tutorial advises."""
-    rows = read(source)
     with target.open("w", encoding="utf-8") as file:
         while batch := list(itertools.islice(rows, 1000)):
             joined = "\n".join(_spaced(text).replace("\n", " ") for text, _ in batch)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import threading
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ from imdb_jax.features.sparse import SparseRows
 from imdb_jax.tensor_file import Arrays
 
 MOST_BYTES = 4 * 2**30
+_SMALL_ENTRY = 2**22
 _LARGEST_ENTRY = 2**27  # more takes about as long to write as to build again
 
 _FORMAT = tensor_file.Format("features", 1)
@@ -75,12 +77,18 @@ def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:
                 path.touch()
             return arrays
     arrays = build()
-    if sum(array.nbytes for array in arrays.values()) > _LARGEST_ENTRY:
-        return arrays
+    size = sum(array.nbytes for array in arrays.values())
+    if size <= _SMALL_ENTRY:
+        _store(path, arrays, key)
+    elif size <= _LARGEST_ENTRY:  # written while training goes on; Python waits for it at exit
+        threading.Thread(target=_store, args=(path, arrays, key)).start()
+    return arrays
+
+
+def _store(path: Path, arrays: Arrays, key: str) -> None:
     with contextlib.suppress(UserError, OSError):
         tensor_file.save(path, _FORMAT, arrays, {"key": key}, overwrite=True)
         _drop_least_recent(path.parent)
-    return arrays
 
 
 def _drop_least_recent(folder: Path) -> None:

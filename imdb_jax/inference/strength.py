@@ -33,7 +33,9 @@ def leading_effects(model: Classifier, n: int) -> tuple[np.ndarray, np.ndarray]:
     if len(columns) > 2 * kept:
         candidates, _ = _largest(model, rows[:1], columns, kept)
         # The first text could not measure the terms that it already has.
-        columns = np.union1d(candidates, np.intersect1d(rows[0].columns, columns))
+        columns = np.union1d(
+            candidates, rows[0].columns[np.isin(rows[0].columns, columns, kind="table")]
+        )
     return _largest(model, rows, columns, n)
 
 

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -40,11 +42,16 @@ def test_the_cache_is_bounded_and_optional(tmp_path, monkeypatch):
     assert cache.fit_cached(examples, FeatureConfig())[0].width == 2
 
 
-def test_large_features_are_not_written(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("largest", "entries"), [(10, 0), (1000, 1)])
+def test_large_features_are_written_aside_or_not_at_all(tmp_path, monkeypatch, largest, entries):
     monkeypatch.setenv("IMDB_JAX_CACHE", str(tmp_path))
-    monkeypatch.setattr(cache, "_LARGEST_ENTRY", 10)
+    monkeypatch.setattr(cache, "_SMALL_ENTRY", 0)
+    monkeypatch.setattr(cache, "_LARGEST_ENTRY", largest)
+    before = set(threading.enumerate())
     cache.fit_cached(Examples(["a", "b"], np.array([0, 1], np.uint8)), FeatureConfig())
-    assert not list(tmp_path.iterdir())
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+    assert len(list(tmp_path.glob("features/*.safetensors"))) == entries
 
 
 @pytest.mark.parametrize("subwords_below", [0, 1000])

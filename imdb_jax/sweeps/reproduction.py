@@ -106,7 +106,7 @@ def _compare(claim: Claim, figure: str, runs: Sequence[Run]) -> tuple[str, ...]:
     start = (claim.config, claim.on, figure, f"{published:{form}}")
     on_test = claim.on == "test" or runs[0].config.data.validation == "test"
     if on_test and runs[0].metrics["test"] is None:
-        return (*start, "no test split", "-")
+        return (*start, "no test split", "unknown")
     measured = intervals.estimate([_read(run, claim.on)[figure] for run in runs])
     return (*start, intervals.spell(measured, form), _agreement(measured, published, figure))
 

@@ -223,4 +223,4 @@ def test_one_run_of_the_tutorials_neither_agrees_nor_disagrees(tmp_path, reviews
     assert main([*words, "--seeds", "1", *quick]) == 0
     assert "One run can neither agree nor disagree" in capsys.readouterr().out
     with (tmp_path / "published.csv").open() as file:
-        assert {row["agrees"] for row in csv.DictReader(file)} == {"one run", "-"}
+        assert {row["agrees"] for row in csv.DictReader(file)} == {"one run", "unknown"}

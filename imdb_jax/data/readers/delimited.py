@@ -34,7 +34,7 @@ _MOST_LINES = 100_000  # in a row, so that an unclosed quote does not pull a who
 _STRAY = "Repaired quotes that break the rules of CSV"
 _FLAGS = "--config.data.delimiter={} --config.data.quoting={}"
 _TWO_READINGS = "one quoted text, or several rows? Say --config.data.quoting=standard or =none."
-_BLOCK = 1 << 21  # bytes
+_BLOCK, _PIECE = 1 << 22, 1 << 17  # bytes
 _CR, _LF = b"\r\n"
 _Batches = Generator[Batch, None, int]
 
@@ -149,32 +149,33 @@ def _is_table(dialect: Dialect, config: DataConfig, is_export: bool) -> bool:
 def _in_bulk(dialect: Dialect, layout: Layout, wanted: Sequence[int]) -> _Batches:
     """Yields batches. Returns the line from which rows need a closer look, or 0 at the end."""
     names, quote = list(map(str, range(len(layout.header)))), dialect.quoting == "standard" and '"'
-    options = (
-        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=16 * _BLOCK),
-        pa.csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote),
-        pa.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-    )
+    reading = pa.csv.ReadOptions(column_names=names)
+    parsing = pa.csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote)
+    types = pa.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
     rest, line, separators = b"", 1, f'"\r\n{dialect.delimiter}'.encode()
     with dialect.file.open() as text:
         is_utf8 = text.encoding == "utf-8"
         while block := text.buffer.read(_BLOCK) if is_utf8 else text.read(_BLOCK).encode():
             data = (rest + block + b"\n\n" * (len(block) < _BLOCK)).removeprefix(BOM_UTF8)
             codes = np.frombuffer(data, np.uint8)
-            low = np.flatnonzero(codes[:-1] <= _CR)
-            breaks = low[(codes[low] == _LF) | ((codes[low] == _CR) & (codes[low + 1] != _LF))]
-            quotes = np.flatnonzero(codes[:-1] == ord('"')) if quote else low[:0]
+            # Finds controls (0 to 31) and quotes (34), in pieces that fit the processor's cache.
+            pieces = ((n, codes[:-1][n : n + _PIECE]) for n in range(0, len(codes), _PIECE))
+            at = np.concatenate([n + (piece ^ 2 <= 32).nonzero()[0] for n, piece in pieces])
+            breaks = at[(codes[at] == _LF) | ((codes[at] == _CR) & (codes[at + 1] != _LF))]
+            quotes = at[(codes[at] == ord('"')) & bool(quote)]
             ends = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)  # the breaks between rows
             starts, lines = np.append(0, breaks[ends] + 1), np.append(0, ends + 1) + line
-            is_row = ~np.isin(codes[starts[:-1]], (_CR, _LF), kind="sort")
-            is_row &= lines[:-1] >= layout.start
+            parsing.newlines_in_values, firsts = len(ends) < len(breaks), codes[starts[:-1]]
+            is_row = (firsts != _CR) & (firsts != _LF) & (lines[:-1] >= layout.start)
             # Arrow hides stray quotes. Valid ones open after, and close before, a separator.
             beside = codes[np.append(np.maximum(quotes[::2] - 1, 0), quotes[1::2] + 1)].tobytes()
-            is_odd = beside.strip(separators) or (BOM_UTF8[0] in data and BOM_UTF8 in data)
-            if is_odd or not is_row.any() or (dialect.is_tab and np.diff(lines).max() > 1):
+            is_odd = beside.strip(separators) or (BOM_UTF8[0] in firsts and BOM_UTF8 in data)
+            if is_odd or not is_row.any() or (dialect.is_tab and parsing.newlines_in_values):
                 return line
+            reading.block_size = _BLOCK // 4 + 2 * np.diff(starts).max()  # a thread's share
             try:
                 whole_rows = pa.py_buffer(codes[starts[is_row.argmax()] : starts[-1]])
-                table = pa.csv.read_csv(whole_rows, *options)
+                table = pa.csv.read_csv(whole_rows, reading, parsing, types)
             except pa.ArrowInvalid:
                 return line
             places, columns = lines[:-1][is_row].tolist(), [table[c].to_pylist() for c in wanted]

@@ -87,8 +87,7 @@ def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
 
 def _values(table: Table, candidates: list[int]) -> tuple[dict[int, set[str]], int]:
     """Each column's values, if few enough, and the row count. Files come sorted by label."""
-    seen: dict[int, set[str]] = {column: set() for column in candidates}
-    rows, most = 0, labels.MOST_CLASSES
+    seen, rows, most = {column: set[str]() for column in candidates}, 0, labels.MOST_CLASSES
     for places, columns in table.batches(candidates):
         rows += len(places)
         for spellings, cells in zip(seen.values(), columns, strict=True):

@@ -17,7 +17,7 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import LONGEST_LINE, TextFile
 from imdb_jax.data.readers.layouts import Layout, usual_kinds
-from imdb_jax.data.readers.table import Batch, Notes, Row, Table, check_width, in_batches, take_some
+from imdb_jax.data.readers.table import Batch, Notes, Row, Table, in_batches, take_some
 from imdb_jax.errors import UserError
 
 _DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
@@ -54,7 +54,7 @@ class Dialect:
         self.fit = (len(split) + alike - self.strays) / max(len(self.sample), 1)
         self.is_prose = 2 * sum(cells[-1][:1] == " " for cells in split) > len(split)  # "a, b"
 
-    def records(self, width: int = 0, place: int = 1, *, guessed: bool = False) -> Iterator[Row]:
+    def records(self, width: int = 0, place: int = 1, guessed: bool = False) -> Iterator[Row]:
         """The rows from a line on. A stray quote stays in its own row."""
         mark, options = self.delimiter, _QUOTINGS[self.quoting][0]
         cell = _QUOTINGS["standard" if guessed and not self.is_usual else self.quoting][1]
@@ -96,7 +96,7 @@ class Dialect:
 
 def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
     dialect, is_export = _find_dialect(file, config), bool(file.suffixes & {"csv", "tsv"})
-    check_width(file.notes, min((len(cells) for _, cells in dialect.sample[-9:]), default=0))
+    file.notes.check_width(min((len(cells) for _, cells in dialect.sample[-9:]), default=0))
     is_table = dialect.fit > 0.5 and (labelled or _is_table(dialect, config, is_export))
     if config.delimiter == "none" or not (config.delimiter or is_table):
         dialect = Dialect(file, "none", config.quoting or ("standard" if is_export else "none"))
@@ -104,11 +104,10 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
     layout = Layout(dialect.sample, config, dialect.notes, dialect.delimiter)
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        guessed = not config.quoting and dialect.name != "none"
-        is_bulk = dialect.is_usual and len(layout.header) > 1
+        width, guessed = len(layout.header), not config.quoting and dialect.name != "none"
+        is_bulk = dialect.is_usual and width > 1
         if line := (yield from _in_bulk(dialect, layout, wanted)) if is_bulk else 1:
-            records = dialect.records(len(layout.header), line, guessed=guessed)
-            yield from in_batches(layout.rows(records), wanted)
+            yield from in_batches(layout.rows(dialect.records(width, line, guessed)), wanted)
 
     form = "one text per line" if dialect.name == "none" else f"{dialect.name}-separated"
     return Table(f"{form}, {file.encoding}", layout.header, batches, dialect.notes)
@@ -152,12 +151,15 @@ def _in_bulk(dialect: Dialect, layout: Layout, wanted: Sequence[int]) -> _Batche
     reading = pa.csv.ReadOptions(column_names=names)
     parsing = pa.csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote)
     types = pa.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
-    rest, line, separators = b"", 1, f'"\r\n{dialect.delimiter}'.encode()
+    marks = f'"\r\n{dialect.delimiter}'.encode()
+    space, kept, line = np.empty(3 * _BLOCK, np.uint8), 0, 1  # `kept` bytes are an unfinished row
     with dialect.file.open() as text:
-        is_utf8 = text.encoding == "utf-8"
-        while block := text.buffer.read(_BLOCK) if is_utf8 else text.read(_BLOCK).encode():
-            data = (rest + block + b"\n\n" * (len(block) < _BLOCK)).removeprefix(BOM_UTF8)
-            codes = np.frombuffer(data, np.uint8)
+        (file := text.buffer).read(len(BOM_UTF8) * text.buffer.peek(3).startswith(BOM_UTF8))
+        if text.encoding != "utf-8":
+            file = pa.transcoding_input_stream(pa.PythonFile(file, "r"), text.encoding, "utf-8")
+        while count := file.readinto(space[kept:][:_BLOCK]):
+            space[kept + count :][:2] = _LF  # the file's last row may lack its line break
+            codes = space[: kept + count + 2 * (count < _BLOCK)]
             # Finds controls (0 to 31) and quotes (34), in pieces that fit the processor's cache.
             pieces = ((n, codes[:-1][n : n + _PIECE]) for n in range(0, len(codes), _PIECE))
             at = np.concatenate([n + (piece ^ 2 <= 32).nonzero()[0] for n, piece in pieces])
@@ -167,9 +169,9 @@ def _in_bulk(dialect: Dialect, layout: Layout, wanted: Sequence[int]) -> _Batche
             starts, lines = np.append(0, breaks[ends] + 1), np.append(0, ends + 1) + line
             parsing.newlines_in_values, firsts = len(ends) < len(breaks), codes[starts[:-1]]
             is_row = (firsts != _CR) & (firsts != _LF) & (lines[:-1] >= layout.start)
-            # Arrow hides stray quotes. Valid ones open after, and close before, a separator.
+            # Arrow hides stray quotes. Valid ones open after, and close before, one of `marks`.
             beside = codes[np.append(np.maximum(quotes[::2] - 1, 0), quotes[1::2] + 1)].tobytes()
-            is_odd = beside.strip(separators) or (BOM_UTF8[0] in firsts and BOM_UTF8 in data)
+            is_odd = beside.strip(marks) or (BOM_UTF8[0] in firsts and BOM_UTF8 in bytes(codes))
             if is_odd or not is_row.any() or (dialect.is_tab and parsing.newlines_in_values):
                 return line
             reading.block_size = _BLOCK // 4 + 2 * np.diff(starts).max()  # a thread's share
@@ -184,8 +186,9 @@ def _in_bulk(dialect: Dialect, layout: Layout, wanted: Sequence[int]) -> _Batche
             else:  # there may be a row of empty cells, or the header again
                 rows = map(list, zip(*table.to_pydict().values(), strict=True))
                 yield from in_batches(layout.rows(zip(places, rows, strict=True)), wanted)
-            rest, line = data[starts[-1] :], int(lines[-1])
-    return line if rest.strip(b"\r\n") else 0
+            kept, line = len(rest := codes[starts[-1] :]), int(lines[-1])
+            space[:kept] = rest
+    return line if bytes(space[:kept]).strip(b"\r\n") else 0
 
 
 def _alone(line: str, delimiter: str, width: int) -> list[str]:

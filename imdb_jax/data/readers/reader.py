@@ -11,7 +11,7 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.labels import unwrapped
 from imdb_jax.data.readers import columns, delimited, folders, records
 from imdb_jax.data.readers.decoding import TextFile, open_bytes
-from imdb_jax.data.readers.table import Table, check_width
+from imdb_jax.data.readers.table import Table
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.text import printable
 
@@ -82,7 +82,7 @@ def open_table(path: Path, config: DataConfig, *, labelled: bool) -> Table:
         raise UserError(f"{name} is a pipe or a device, which cannot be read twice. Give a file.")
     read = functools.partial(_read_file, config=config, labelled=labelled)
     table = read(path) if path.is_file() else folders.read_many(path, config.encoding, read)
-    check_width(table.notes, len(table.header))
+    table.notes.check_width(len(table.header))
     if not table.sample:
         raise UserError(f"{name} is empty: it has no rows of data.")
     return table

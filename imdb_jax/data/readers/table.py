@@ -28,6 +28,10 @@ class Notes:
     def error(self, place: int, problem: str) -> UserError:
         return UserError(f"{self.name}, {self.unit} {place}: {problem}")
 
+    def check_width(self, columns: int) -> None:
+        if columns > 5000:
+            raise UserError(f"{self.name} has {columns:,} columns, over the limit of 5,000.")
+
     def __iter__(self) -> Iterator[str]:
         for note, at in self.places.items():
             yield f"{note} ({counted(len(at), self.unit)}: {listed(at, 5)})." if at else note
@@ -51,11 +55,6 @@ class Table:
 
     def mention(self, column: int) -> str:
         return quoted(self.header[column]) if self.header[column] else f"column {column + 1}"
-
-
-def check_width(notes: Notes, columns: int) -> None:
-    if columns > 5000:
-        raise UserError(f"{notes.name} has {columns:,} columns, over the limit of 5,000.")
 
 
 def take_some(rows: Iterator[Row]) -> list[Row]:

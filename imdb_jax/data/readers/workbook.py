@@ -29,11 +29,10 @@ def read_workbook(path: Path, config: DataConfig) -> Table:
         shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
         sheets = {name: rows for name in shown if (rows := _rows(path, book, name))} or {"": []}
 
-    def merit(title: str) -> tuple[bool, bool, int]:
+    def merit(title: str) -> tuple[bool, float]:
         top = [c for n, r in sheets[title][:20] for c in r if n == 1 or extent(r) > 1]
         is_given = any(c.casefold() in config.text_column.casefold().split(",") for c in top if c)
-        is_usual = "text" in map(role, top)
-        return is_given, is_usual, 0 if is_given or is_usual else len(sheets[title])
+        return is_given, float("inf") if "text" in map(role, top) else len(sheets[title])
 
     rows = sheets.pop(title := max(sheets, key=merit))
     if sheets:

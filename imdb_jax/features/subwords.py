@@ -24,7 +24,7 @@ def of(words: Sequence[str]) -> tuple[Iterator[str], np.ndarray]:
     marked = [(WORD_END + word + WORD_END)[:_LONGEST] for word in words]
     runs = (w[i : i + n] for w in marked for n in SIZES for i in range(len(w) - n + 1))
     lengths = np.fromiter(map(len, marked), np.int64, len(marked))
-    return runs, starts_of(sum(np.maximum(lengths - n + 1, 0) for n in SIZES))
+    return runs, starts_of(np.maximum(lengths[:, None] - SIZES + 1, 0).sum(axis=1))
 
 
 def added_below(limit: int, tokens: Tokens) -> Tokens:

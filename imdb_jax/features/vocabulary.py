@@ -155,7 +155,7 @@ def count_ids(parts: Sequence[Tokens], width: int) -> SparseRows:
     """How often each id but ABSENT occurs in each text. All parts are of the same texts."""
     texts, bits = len(parts[0]), width.bit_length()
     cell_type = np.int32 if (texts + 1) << bits < 2**31 else np.int64  # sorts twice as fast
-    row_cells = np.arange(texts + 1, dtype=cell_type) << bits
+    row_cells = (np.arange(texts + 1) << bits).astype(cell_type)
     # ABSENT has every bit set, so its cells are ABSENT too, and sort to the front.
     cells = np.concatenate([np.repeat(row_cells[:-1], part.lengths) | part.ids for part in parts])
     cells.sort()

@@ -12,6 +12,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.tasks import MOST_CLASSES
 
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?")
+_MEASURED = re.compile(rf"[$€£]?{_NUMBER.pattern}(e[+-]?\d+)? ?[%€]?")
 _ITEM = r""""[^"]*"|'[^']*'|-?\d+"""  # of a list, as JSON, Python or NumPy writes one
 _NEGATIVE = "0 -1 - neg negative false no n bad dislike rotten negativ negativo négatif"
 _POSITIVE = "1 + pos positive true yes y good like fresh positiv positivo positif"
@@ -58,8 +59,13 @@ class Values:
     """The different labels in some rows, with their counts and usual spellings."""
 
     def __init__(
-        self, spellings: Mapping[str, int], where: str, locate: Callable[[str], str]
+        self,
+        spellings: Mapping[str, int],
+        where: str,
+        locate: Callable[[str], str],
+        classes: Sequence[str],
     ) -> None:
+        """A value such as NA is missing, unless it is in one of the `classes` that are named."""
         self.where, self._locate = where, locate
         self.of_spelling = {spelling: canonical(spelling) for spelling in spellings}
         self.counts: Counter[str] = Counter()
@@ -68,8 +74,9 @@ class Values:
             value = self.of_spelling[spelling]
             self.counts[value] += count
             self._usual.setdefault(value, spelling)
+        missing = MISSING.difference(*map(members, classes))
         # Beside a single other label, NA may well be a class.
-        for value in MISSING if len(self.counts.keys() - MISSING) >= 2 else [""]:
+        for value in missing if len(self.counts.keys() - MISSING) >= 2 else [""]:
             del self.counts[value]
 
     def name(self, value: str) -> str:
@@ -164,9 +171,9 @@ def _refuse_several(values: Values) -> None:
 def _refuse_unless_classes(values: Values) -> None:
     counts = values.counts
     once = sum(count == 1 for count in counts.values())
-    if len(counts) > _LONGEST_SCALE and all(map(_NUMBER.fullmatch, counts)):
+    if len(counts) > _LONGEST_SCALE and all(map(_MEASURED.fullmatch, counts)):
         is_ragged = 4 * once > len(counts) and 2 * once <= counts.total()
-        if is_ragged or any("." in value for value in counts):
+        if is_ragged or not all(value.lstrip("-").isdecimal() for value in counts):
             raise UserError(
                 f"{values}. They look like measurements, and training needs classes. Round them "
                 f"into a few, or list the classes in data.labels. {_OTHER_COLUMN}"

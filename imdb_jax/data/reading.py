@@ -90,6 +90,7 @@ def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labell
         Counter(itertools.compress(found.labels, has_text.tolist())),
         found.name,
         lambda label: f"{found.unit} {found.places[found.labels.index(label)]}",
+        [*chosen, *(names or ())],
     )
     if not values.counts:
         raise matching.UnlabelledError(
@@ -125,6 +126,9 @@ def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labell
                 f"Left out {counted(len(lost), 'row')} with {reason}: "
                 f"{found.unit}{'s' * (len(lost) > 1)} {listed(lost, 5)}."
             )
+    if names is None and (missing := {*values.of_spelling.values()} - {"", *values.counts}):
+        spelled = quoted(values.name(min(missing)))
+        notes.append(f"If {spelled} is a class, list all classes in data.labels.")
     return examples, labelling.names, notes
 
 

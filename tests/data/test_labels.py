@@ -218,3 +218,17 @@ def test_a_test_split_of_minus_ones_is_unlabelled(write, tmp_path):
     assert data.test is None and "unlabelled" in data.notes[-1]
     with pytest.raises(UserError, match="unlabelled"):
         load_dataset(DataConfig(source=str(tmp_path / "set"), test=str(hidden)))
+
+
+def test_na_is_a_class_where_it_is_named():
+    regions = ("EU", "NA", "AS")
+    assert "If 'NA' is a class" in " ".join(dataset(regions).notes)
+    data = dataset(regions, labels=regions)
+    assert (data.label_names, len(data.train) + len(data.validation)) == (regions, 15)
+    assert mapped(["AS", "NA", "null", "EU"], regions) == [2, 1, 0]
+
+
+@pytest.mark.parametrize("form", ["{}%", "${}", "{}e-03", "{},5 €"])
+def test_measurements_with_a_unit_are_no_classes(form):
+    with pytest.raises(UserError, match="look like measurements"):
+        dataset(map(form.format, range(30)))

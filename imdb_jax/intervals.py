@@ -34,11 +34,12 @@ def share(hits: float, rows: float) -> Interval:
     return [low if hits else 0.0, high if hits < rows else 1.0]
 
 
-def mean(samples: np.ndarray) -> Interval | None:
+def mean(samples: np.ndarray, groups: np.ndarray | None = None) -> Interval | None:
     """The normal approximation."""
     if len(samples) < 2:
         return None
-    centre, reach = samples.mean(), Z * samples.std(ddof=1) / math.sqrt(len(samples))
+    rows = len(samples) / design_effect(samples, groups)
+    centre, reach = samples.mean(), Z * samples.std(ddof=1) / math.sqrt(rows)
     return [float(centre - reach), float(centre + reach)]
 
 

@@ -134,19 +134,25 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return min(1.0, 2 * float(np.exp(log_ways - tosses * math.log(2)).sum()))
 
 
-def paired_test(first: Outcomes, second: Outcomes) -> dict[str, Any]:
-    """Compares two models on the same rows. Differences are second minus first."""
+def paired_test(
+    first: Outcomes, second: Outcomes, groups: np.ndarray | None = None
+) -> dict[str, Any]:
+    """Compares two models on the same rows. Differences are second minus first.
+
+    Rows with the same id in `groups` are related, and count for less.
+    """
     first_right, second_right = (each.predicted == each.labels for each in (first, second))
     only_first = int(np.count_nonzero(first_right & ~second_right))
     only_second = int(np.count_nonzero(second_right & ~first_right))
     differences = second.losses - first.losses
+    effect = intervals.design_effect(second_right.astype(float) - first_right, groups)
     return {
         "only_first_right": only_first,
         "only_second_right": only_second,
         "accuracy_difference": (only_second - only_first) / len(differences),
-        "p_value": mcnemar(only_first, only_second),
+        "p_value": mcnemar(round(only_first / effect), round(only_second / effect)),
         "loss_difference": float(differences.mean()),
-        "loss_difference_interval": intervals.mean(differences),
+        "loss_difference_interval": intervals.mean(differences, groups),
     }
 
 

@@ -108,8 +108,8 @@ def evaluate(
         model: From `load_model` or `fit`.
         examples: A list of texts, or the path of a labelled file. By default, the test split.
         labels: With a list of texts, the label of each.
-        overrides: For a file, may set `data.text_column`, `data.label_column`, `data.labels` and
-            `data.encoding`.
+        overrides: For a file, may set `data.text_column`, `data.label_column`, `data.labels`,
+            `data.group_column` and `data.encoding`.
         say: Is called with each note on how the rows were read.
 
     >>> import imdb_jax
@@ -161,7 +161,7 @@ def compare(
     return Comparison(
         _evaluation(first.task, one, chosen),
         _evaluation(replace(task, names=first.label_names), other, chosen),
-        **metrics.paired_test(one, other),
+        **metrics.paired_test(one, other, chosen.examples.groups),
     )
 
 

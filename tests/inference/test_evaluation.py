@@ -116,3 +116,18 @@ def test_scoring_on_the_training_file_is_pointed_out(tmp_path):
         notes = []
         score(*models, path, say=notes.append)
         assert ("flatters" in notes[-1]) == warns
+
+
+def test_related_rows_are_no_new_evidence_in_a_comparison(tmp_path):
+    other = make_model(seed=1)
+    once = compare(MODEL, other, EXAMPLES)
+    rows = [
+        {"text": text + " " + "-" * copy, "label": name, "author": author}
+        for author, (text, name) in enumerate(zip(EXAMPLES.texts, NAMES, strict=True))
+        for copy in range(30)
+    ]
+    files.write_csv(path := tmp_path / "new.csv", list(rows[0]), rows)
+    assert compare(MODEL, other, path).p_value < 0.01 * once.p_value
+    grouped = compare(MODEL, other, path, overrides={"data.group_column": "author"})
+    assert grouped.p_value == pytest.approx(once.p_value, abs=0.15)
+    assert grouped.loss_difference_interval == pytest.approx(once.loss_difference_interval, abs=0.1)

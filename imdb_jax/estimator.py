@@ -87,7 +87,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         ]
         fitted = fit(
             self.config,
-            overrides=changes | {"data.labels": names},
+            overrides=changes | {"data.labels": names, "data.test": ""},
             texts=_texts(X),
             labels=[names[number] for number in class_of_row],
         )

@@ -112,8 +112,6 @@ def score_table(columns: Mapping[str, Scores]) -> Table:
         rows.insert(1, ["left out: texts that were trained on", *(f"{n:,}" for n in counts)])
     if any(scores.get("is_training_data") for scores in columns.values()):
         rows[0][0] = "rows, all seen in training"
-    if any(scores.get("is_training_data") for scores in columns.values()):
-        rows[0][0] = "rows, all of them seen in training"
     return ["", *(f"{name} (95% interval)" for name in columns)], rows
 
 

@@ -136,9 +136,13 @@ class Task(ABC):
         with np.errstate(invalid="ignore"):  # the logits of a model that diverged
             return Outcomes(labels, self.cross_entropies(logits, labels), *said)
 
-    def outcomes(self, logits: np.ndarray, labels: np.ndarray) -> Outcomes:
-        parts = self.batches(len(labels))
-        return Outcomes.join(self.judged(self.answers(logits[at]), labels[at]) for at in parts)
+    def outcomes(
+        self, logits: np.ndarray, labels: np.ndarray, blank: np.ndarray | None = None
+    ) -> Outcomes:
+        return Outcomes.join(
+            self.judged(self.answers(logits[at], None if blank is None else blank[at]), labels[at])
+            for at in self.batches(len(labels))
+        )
 
     def summarize(self, rows: Outcomes, groups: np.ndarray | None = None) -> dict[str, Any]:
         """Every score, ready for JSON. One that is undefined for these rows is None.

@@ -12,7 +12,7 @@ from imdb_jax.data.parts import Part, read_parts
 from imdb_jax.data.source import Source
 from imdb_jax.data.wording import counted
 
-_OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
+OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
 
 
 @dataclass
@@ -37,7 +37,7 @@ def gather(source: Source, config: DataConfig) -> Rows:
     if test:
         _add_test(rows, test, given)
     if rows.validates_on_test or (given and "test" in given.origin and not test):
-        rows.notes.append(_OPTIMISTIC)
+        rows.notes.append(OPTIMISTIC)
     _note_shared_groups(rows)
     if not rows.validation:
         rows.pool = grouping.group(rows.pool, source.group_by)

@@ -17,7 +17,7 @@ from imdb_jax.data.overlap import Seen
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.files import typed_path
+from imdb_jax.files import PathLike, typed_path
 from imdb_jax.inference import consistency
 from imdb_jax.metrics import Outcomes
 from imdb_jax.tensor_file import Arrays
@@ -84,7 +84,7 @@ class Classifier:
             answers.uncertain[self._lacks(rows, vocabulary.first_subword)] = True
         return answers
 
-    def save(self, path: Path) -> None:
+    def save(self, path: PathLike) -> None:
         arrays = tensor_file.prefixed("weights", self.weights)
         arrays |= tensor_file.prefixed("features", self.featurizer.to_arrays())
         if self.seen.hashes is not None:
@@ -95,7 +95,7 @@ class Classifier:
             "source": self.source,
             "fingerprints": self.seen.fingerprints,
         }
-        tensor_file.save(path, FORMAT, arrays, header)
+        tensor_file.save(typed_path(path), FORMAT, arrays, header)
 
     @classmethod
     def load(cls, path: Path, rebuild: Rebuild | None = None) -> "Classifier":

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from imdb_jax import terminal
-from imdb_jax.data import dataset, matching
+from imdb_jax.data import dataset, matching, splits
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb import corpus
 from imdb_jax.data.overlap import Seen
@@ -42,7 +42,7 @@ def choose(
     if labels is not None and (source is None or isinstance(source, Examples | os.PathLike)):
         raise UserError("Labels go with a list of texts. Give both, or neither.")
     if source is None:
-        examples, is_seen = _test_split(models)
+        examples, is_seen = _test_split(models, say)
     else:
         examples = _read(models[0], source, labels, overrides, say)
         is_seen = np.any([_seen_rows(model, examples) for model in models], axis=0)
@@ -68,7 +68,7 @@ def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> lis
     return order
 
 
-def _test_split(models: Sequence[Classifier]) -> tuple[Examples, np.ndarray]:
+def _test_split(models: Sequence[Classifier], say: terminal.Say) -> tuple[Examples, np.ndarray]:
     """All of the models' test split, and the rows of it that any of their runs left out."""
     datasets = [dataset.load_with_test(m.config.data, m.seen.fingerprints) for m in models]
     examples = cast(Examples, datasets[0].whole_test)
@@ -82,6 +82,8 @@ def _test_split(models: Sequence[Classifier]) -> tuple[Examples, np.ndarray]:
         is_seen |= ~np.isin(examples.hashes, data.test.hashes)
     if datasets[0].label_names != models[0].label_names:
         raise UserError("The classes of data.source have changed since training. Use --input FILE.")
+    if any(data.validates_on_test for data in datasets):
+        say(splits.OPTIMISTIC)
     return examples, is_seen
 
 

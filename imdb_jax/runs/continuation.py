@@ -25,7 +25,8 @@ def restore(folder: Path, stage: Stage) -> None:
     state, header = tensor_file.load(folder / run_folder.STATE, FORMAT)
     # Other rows could put what it has trained on into this run's validation split.
     if header["problem"] != stage.data.fingerprint:
-        raise UserError(f"Cannot continue {folder}: it had other training rows or features.")
+        why = " It was refitted on its validation rows too." * run.metrics["refit"]
+        raise UserError(f"Cannot continue {folder}: it had other training rows or features.{why}")
     same_rule = run.config.optimizer.name == config.optimizer.name
     if not same_rule or _sizes(state) != _sizes(stage.engine.state()):
         raise UserError(

@@ -124,9 +124,8 @@ class _Job:
             test = model.task.summarize(outcomes, dataset.test.groups)
             details = diagnostics.collect(model, dataset.test, outcomes, "test")
         else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
-            validated, held_out = fitted.validated_model, dataset.validation
-            outcomes = validated.task.outcomes(fitted.validation_logits, held_out.labels)
-            details = diagnostics.collect(validated, held_out, outcomes, "validation")
+            validated, outcomes = fitted.validated_model, fitted.validation_outcomes
+            details = diagnostics.collect(validated, dataset.validation, outcomes, "validation")
         files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
         events = self.folder / run_folder.TENSORBOARD
         tensorboard.write_events(events, fitted.history, fields.flatten(config))

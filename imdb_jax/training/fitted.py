@@ -13,6 +13,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.metrics import Outcomes
 from imdb_jax.run_folder import History
 from imdb_jax.tasks import Task
 from imdb_jax.tensor_file import Arrays
@@ -29,6 +30,7 @@ class Fitted:
     validated_model: Classifier  # before any refit
     trial: Trial
     validation_logits: np.ndarray  # of `validated_model`
+    validation_outcomes: Outcomes
     validation: dict[str, Any]  # its scores
     correction: calibration.Correction | None = None  # which a refit gets too
 
@@ -65,8 +67,9 @@ def validated(
     model = _classifier(trial.config, data.featurizer, weights, task, source, seen)
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, held_out.rows.take(first), logits[first])
-    scores = task.scores(logits, held_out.labels, held_out.examples.groups)
-    return Fitted(model, model, trial, logits, scores, correction)
+    outcomes = task.outcomes(logits, held_out.labels, model.is_blank(held_out.rows))
+    scores = task.summarize(outcomes, held_out.examples.groups)
+    return Fitted(model, model, trial, logits, outcomes, scores, correction)
 
 
 def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:

@@ -130,3 +130,19 @@ def test_seen_hashes_take_five_bytes_a_text(file):
     data = load_dataset(DataConfig(source=file("train", ROWS * 2)))
     seen = overlap.Seen.of(data)
     assert seen.hashes.nbytes == 5 * len(ROWS) and np.all(seen.among(data.train))
+
+
+def test_evaluate_says_that_the_test_split_chose_the_epoch(file, train):
+    both, notes = file("both", ROWS[300:]), []
+    run = train(source=file("train", ROWS[:300]), validation=both, test=both)
+    evaluate(imdb_jax.load_model(run), say=notes.append)
+    assert "optimistic" in notes[-1]
+
+
+def test_validation_scores_are_those_of_the_saved_model(file, train):
+    """No word of these validation rows is known, so the model gives them the commonest class."""
+    held_out = file("valid", ROWS[300:])
+    run = train(source=file("train", ROWS[:300]), validation=held_out)
+    again = evaluate(imdb_jax.load_model(run), held_out)
+    assert run.metrics["validation"]["confusion"] == again.confusion
+    assert run.metrics["validation"]["loss"] == pytest.approx(again.loss, abs=1e-6)

@@ -39,7 +39,7 @@ print(json.dumps([model.logits(texts).tolist(), sorted(heavy)]))
 
 def test_the_file_keeps_the_task(path):
     task = tasks.Binary(("ham", "spam"), (0.98, 0.02), -1.25)
-    dataclasses.replace(make_model(), task=task).save(path)
+    dataclasses.replace(make_model(), task=task).save(str(path))
     assert Classifier.load(path).task == task
 
 

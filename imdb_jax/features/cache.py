@@ -23,47 +23,44 @@ MOST_BYTES = 4 * 2**30
 _SMALL_ENTRY = 2**22
 _LARGEST_ENTRY = 2**27  # more takes about as long to write as to build again
 
-_FORMAT = tensor_file.Format("features", 1)
+_FORMAT = tensor_file.Format("features", 2)
+_CSR = ("starts", "columns", "values")
 
 
 def fit_cached(
     train: Examples, config: FeatureConfig, held_out: Examples | None = None, *, disk: bool = True
-) -> tuple[Featurizer, SparseRows]:
-    """`held_out` is only tokenized, for the sake of `transform_cached`, other folds and a refit."""
+) -> tuple[Featurizer, list[SparseRows]]:
+    """A featurizer of the training rows, their features, and those of any held-out rows."""
+    parts = [train, held_out] if held_out else [train]
     built: list[Featurizer] = []  # which has its lookup tables already
 
     def build() -> Arrays:
-        tokens = shared_tokens.prepare([train, held_out] if held_out else [train], config)
-        featurizer, rows = fit(train.texts, train.labels, config, tokens)
+        tokens = shared_tokens.of(parts, config)
+        featurizer, rows = fit(train.texts, train.labels, config, next(tokens))
         built.append(featurizer)
-        return featurizer.to_arrays() | _to_arrays(rows)
+        others = [featurizer.transform(part.texts, next(tokens)) for part in parts[1:]]
+        return featurizer.to_arrays() | _to_arrays([rows, *others])
 
     supplied = vocabulary_text(config) if config.vocabulary_file else None
-    # The size of both parts together decides whether there are subwords.
-    others = held_out.fingerprint if held_out and config.subwords_below else None
-    recipe = "fit", train.fingerprint, others, dataclasses.astuple(config), supplied
+    recipe = "fit", [part.fingerprint for part in parts], dataclasses.astuple(config), supplied
     arrays = _cached(recipe, build) if disk else build()
     featurizer = built[0] if built else Featurizer.from_arrays(config, arrays)
-    return featurizer, _from_arrays(arrays, featurizer.width)
+    return featurizer, [_from_arrays(arrays, part, featurizer.width) for part in range(len(parts))]
 
 
-def transform_cached(
-    featurizer: Featurizer, examples: Examples, *, disk: bool = True
-) -> SparseRows:
-    def build() -> Arrays:
-        tokens = shared_tokens.find(examples, featurizer.config)
-        return _to_arrays(featurizer.transform(examples.texts, tokens))
-
+def transform_cached(featurizer: Featurizer, examples: Examples) -> SparseRows:
     recipe = "transform", examples.fingerprint, featurizer.fingerprint, featurizer.config.html_tags
-    return _from_arrays(_cached(recipe, build) if disk else build(), featurizer.width)
+    arrays = _cached(recipe, lambda: _to_arrays([featurizer.transform(examples.texts)]))
+    return _from_arrays(arrays, 0, featurizer.width)
 
 
-def _to_arrays(rows: SparseRows) -> Arrays:
-    return {"starts": rows.starts, "columns": rows.columns, "values": rows.values}
+def _to_arrays(parts: list[SparseRows]) -> Arrays:
+    return {f"{i}/{name}": getattr(rows, name) for i, rows in enumerate(parts) for name in _CSR}
 
 
-def _from_arrays(arrays: Arrays, width: int) -> SparseRows:
-    return SparseRows(arrays["starts"], arrays["columns"], arrays["values"], width)
+def _from_arrays(arrays: Arrays, part: int, width: int) -> SparseRows:
+    starts, columns, values = (arrays[f"{part}/{name}"] for name in _CSR)
+    return SparseRows(starts, columns, values, width)
 
 
 def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:

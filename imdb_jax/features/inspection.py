@@ -20,7 +20,7 @@ _ENDS = 50  # of very many classes, this many of the commonest and of the rarest
 def describe(dataset: Dataset, config: FeatureConfig, row: int) -> str:
     if not 0 <= row < len(dataset.train):
         raise UserError(f"--row must be from 0 to {len(dataset.train) - 1}.")
-    featurizer, rows = fit_cached(dataset.train, config, dataset.validation)
+    featurizer, (rows, *_) = fit_cached(dataset.train, config, dataset.validation)
     shared = (f"{a} and {b} {count:,}" for (a, b), count in count_overlap(dataset).items())
 
     subwords = len(featurizer.vocabulary.subwords)

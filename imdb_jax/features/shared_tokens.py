@@ -3,7 +3,7 @@
 Tokens hold no statistics, so nothing passes from held-out rows to a model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,36 +25,24 @@ class _Corpus:
     hashes: np.ndarray  # of its texts, ascending
     rows: np.ndarray  # where in `tokens` each of those is
 
-    def of(self, examples: Examples) -> Tokens | None:
-        places = np.searchsorted(self.hashes[:-1], examples.hashes)
-        has_all = np.array_equal(self.hashes[places], examples.hashes)
-        return self.tokens.take(self.rows[places]) if has_all else None
-
 
 _last: list[_Corpus] = []  # one at most
 
 
-def prepare(parts: Sequence[Examples], config: FeatureConfig) -> Tokens:
-    """Tokenizes all parts, unless they make up the last data set. Returns the first's tokens."""
+def of(parts: Sequence[Examples], config: FeatureConfig) -> Iterator[Tokens]:
+    """Each part's tokens. Tokenizes only if the parts do not make up the last data set."""
+    settings = tuple(getattr(config, name) for name in _TOKENIZING)
     hashes = np.concatenate([part.hashes for part in parts])
-    rows = np.argsort(hashes)
-    corpus = _matching(config)
-    if not (corpus and np.array_equal(corpus.hashes, hashes[rows])):
-        corpus = None
+    rows = np.argsort(hashes).astype(np.int32)
+    hashes = hashes[rows]
+    same = (c for c in _last if c.settings == settings and np.array_equal(c.hashes, hashes))
+    if not (corpus := next(same, None)):
         forget()
         tokens = training_tokens([text for part in parts for text in part.texts], config)
-        corpus = _Corpus(_settings(config), tokens, hashes[rows], rows.astype(np.int32))
-        _last[:] = [corpus]
+        _last.append(corpus := _Corpus(settings, tokens, hashes, rows))
         machine.return_free_memory()
-    first = corpus.of(parts[0])
-    assert first is not None
-    return first
-
-
-def find(examples: Examples, config: FeatureConfig) -> Tokens | None:
-    """The examples' tokens, if the last data set has all their texts."""
-    corpus = _matching(config)
-    return corpus.of(examples) if corpus else None
+    for part in parts:
+        yield corpus.tokens.take(corpus.rows[np.searchsorted(corpus.hashes, part.hashes)])
 
 
 def forget() -> None:
@@ -62,11 +50,3 @@ def forget() -> None:
     _last.clear()
     pa.default_memory_pool().release_unused()  # from reading the file
     machine.return_free_memory()
-
-
-def _matching(config: FeatureConfig) -> _Corpus | None:
-    return next((corpus for corpus in _last if corpus.settings == _settings(config)), None)
-
-
-def _settings(config: FeatureConfig) -> tuple:
-    return tuple(getattr(config, name) for name in _TOKENIZING)

@@ -12,7 +12,7 @@ from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.errors import UserError
-from imdb_jax.features.cache import fit_cached, transform_cached
+from imdb_jax.features.cache import fit_cached
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows, stack
 from imdb_jax.tensor_file import Arrays
@@ -101,14 +101,11 @@ def training_data(
 ) -> TrainingData:
     """With `refit`, the validation rows are training rows too."""
     train = dataset.train + dataset.untested_validation if refit else dataset.train
-    featurizer, rows = fit_cached(train, config, None if refit else dataset.validation, disk=cache)
-    validation = None if refit else split_of(dataset.validation, featurizer, cache=cache)
+    held_out = None if refit else dataset.validation
+    featurizer, rows = fit_cached(train, config, held_out, disk=cache)
+    validation = Split(rows[1], held_out) if held_out else None
     task = tasks.for_classes(dataset.label_names, train.labels)
-    return TrainingData(featurizer, task, Split(rows, train), validation, dataset.flipped)
-
-
-def split_of(examples: Examples, featurizer: Featurizer, *, cache: bool) -> Split:
-    return Split(transform_cached(featurizer, examples, disk=cache), examples)
+    return TrainingData(featurizer, task, Split(rows[0], train), validation, dataset.flipped)
 
 
 def load_arrays(
@@ -140,5 +137,7 @@ def load_arrays(
     resolved = resolve_config(config, overrides, texts, labels)
     dataset = load_data(resolved.data, texts, labels, quiet=False)
     data = training_data(resolved.features, dataset, cache=False)
-    test = split_of(dataset.test, data.featurizer, cache=False) if dataset.test else None
+    test = (
+        Split(data.featurizer.transform(dataset.test.texts), dataset.test) if dataset.test else None
+    )
     return dataclasses.replace(data, test=test)

@@ -15,7 +15,9 @@ def test_the_cache_serves_nothing_stale_or_damaged(tmp_path, monkeypatch):
 
     def rows(texts, **options):
         return (
-            cache.fit_cached(Examples(texts, labels), FeatureConfig(**options))[1].dense().tolist()
+            cache.fit_cached(Examples(texts, labels), FeatureConfig(**options))[1][0]
+            .dense()
+            .tolist()
         )
 
     assert rows(["a a", "b"]) == [[1, 0], [0, 1]]
@@ -66,10 +68,9 @@ def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subword
     seen = []
     monkeypatch.setattr(featurizer, "tokenize", lambda t, c: seen.extend(t) or tokenize(t, c))
     for (train, held), (own, own_rows), own_held in zip(parts, alone, held_alone, strict=True):
-        shared, rows = cache.fit_cached(train, config, held, disk=False)
+        shared, (rows, held_rows) = cache.fit_cached(train, config, held, disk=False)
         assert shared.fingerprint == own.fingerprint
         np.testing.assert_array_equal(rows.dense(), own_rows.dense())
-        held_rows = cache.transform_cached(shared, held, disk=False)
         np.testing.assert_array_equal(held_rows.dense(), own_held.dense())
     cache.fit_cached(train + held, config, disk=False)
     assert sorted(seen) == sorted(texts)

@@ -17,6 +17,11 @@ settings.load_profile("quick")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("posix") and os.name != "posix":
         pytest.skip("needs POSIX")
+    if item.get_closest_marker("cpu"):
+        from imdb_jax.training.devices import local_placement
+
+        if local_placement().accelerated:
+            pytest.skip("is about training on a CPU")
 
 
 @pytest.fixture(scope="session", autouse=True)

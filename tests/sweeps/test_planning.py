@@ -17,6 +17,7 @@ def trials_of(vary, seeds, config="baseline"):
     return [trial for setting in settings for trial in setting.repeats(seeds, folds=True)]
 
 
+@pytest.mark.cpu
 def test_stacks_respect_the_memory_budget(monkeypatch):
     configs = [small_config({"penalty.l2": n / 100, "seed": n % 2}) for n in range(12)]
     assert {len(cohort) for cohort in planning.plan_cohorts(configs)[0]} == {1}

@@ -80,8 +80,8 @@ def test_a_stacked_trial_is_the_same_as_alone(xla_path, shared):
         assert_same_history(alone[index], stacked[index])
 
 
-def test_a_sparse_step_makes_no_pass_over_the_kernel():
-    config = small_config(SPARSE | SHRINKING | {"model.hidden": (23,)})
+def passes_over_the_kernel(config):
+    """The operations in a compiled step that give an array of the first kernel's size."""
     problem = problem_for(config)
     engine, plan = JaxEngine([config], problem), plan_epoch(0, 0, len(problem.train.rows), 64)
     epoch = jax.jit(cohort_epoch, static_argnums=0, donate_argnums=1)
@@ -91,7 +91,19 @@ def test_a_sparse_step_makes_no_pass_over_the_kernel():
     (step,) = (body for body in compiled.as_text().split("\n\n") if "imdb_jax_scatter" in body)
     width = devices.round_up(problem.train.rows.width)
     makers = re.findall(rf"= \(?f32\[(?:{width},23|{width * 23})\].*? ([\w-]+)\(", step)
-    assert set(makers) - {"get-tuple-element", "bitcast"} == {"custom-call"}
+    return [maker for maker in makers if maker not in ("get-tuple-element", "bitcast")]
+
+
+@pytest.mark.cpu
+def test_a_sparse_step_makes_no_pass_over_the_kernel():
+    config = small_config(SPARSE | SHRINKING | {"model.hidden": (23,)})
+    assert passes_over_the_kernel(config) == ["custom-call"]
+
+
+@pytest.mark.cpu
+def test_a_dense_step_makes_one_pass_over_the_kernel():
+    config = small_config(SHRINKING | {"model.hidden": (23,), "optimizer.name": "adam"})
+    assert passes_over_the_kernel(config) == ["custom-call"] * 2  # the gradient, and the update
 
 
 def test_traced_fields_compile_nothing():

@@ -85,11 +85,16 @@ class TrainingData:
         return np.divide(1 / int(present.sum()), shares, out=np.zeros_like(shares), where=present)
 
     def with_prior_bias(self, config: Config, params: Arrays) -> Arrays:
-        """Applies `model.prior_bias` to initial parameters."""
+        """Applies `model.prior_bias`. Refuses before training what calibration would after it."""
+        shape = np.shape(params.get("output.bias")) if "output.kernel" in params else ()
+        if (config.model.prior_bias or config.train.calibrate) and shape != (self.task.outputs,):
+            raise UserError(
+                "model.prior_bias and train.calibrate need a last layer named `output`, with a "
+                f"bias and a width of {self.task.outputs}. A factory with a parameter named "
+                "`outputs` is told that width. Or set both fields to false."
+            )
         if not config.model.prior_bias:
             return params
-        if "output.bias" not in params:
-            raise UserError("model.prior_bias needs a last layer named `output`, with a bias.")
         return params | {"output.bias": self.task.prior_logits().astype(np.float32)}
 
     def __repr__(self) -> str:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imdb_jax.errors import UserError
 from imdb_jax.tasks import Multiclass, Task
 from imdb_jax.tensor_file import Arrays
 
@@ -27,8 +26,6 @@ class Correction(NamedTuple):
 
     def of_weights(self, weights: Arrays) -> Arrays:
         """Weights that give the corrected logits."""
-        if not weights.keys() >= {"output.kernel", "output.bias"}:
-            raise UserError("train.calibrate needs a last layer named `output`, with a bias.")
         return weights | {
             "output.kernel": self.slope * weights["output.kernel"],
             "output.bias": self.of_logits(weights["output.bias"]),

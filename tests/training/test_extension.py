@@ -99,3 +99,13 @@ def test_the_shipped_examples_learn(tmp_path, small, name):
 def test_faulty_factories_are_named(changes, message):
     with pytest.raises(UserError, match=message):
         train_cohort([small_config(changes)])
+
+
+@pytest.mark.parametrize("field", ["model.prior_bias", "train.calibrate"])
+def test_a_module_for_two_classes_is_refused_at_once_on_three(field):
+    def factory(config, features, rngs):
+        return imdb_jax.MLP(features, (), 1, rngs=rngs)
+
+    texts, changes = [f"text {n}" for n in range(30)], {"model.factory": factory, field: True}
+    with pytest.raises(UserError, match="a width of 3"):
+        imdb_jax.fit(overrides=changes, texts=texts, labels=[0, 1, 2] * 10)

@@ -41,9 +41,12 @@ def fit_cached(
         others = [featurizer.transform(part.texts, next(tokens)) for part in parts[1:]]
         return featurizer.to_arrays() | _to_arrays([rows, *others])
 
-    supplied = vocabulary_text(config) if config.vocabulary_file else None
-    recipe = "fit", [part.fingerprint for part in parts], dataclasses.astuple(config), supplied
-    arrays = _cached(recipe, build) if disk else build()
+    if disk:
+        supplied = vocabulary_text(config) if config.vocabulary_file else None
+        contents = [part.fingerprint for part in parts]
+        arrays = _cached(("fit", contents, dataclasses.astuple(config), supplied), build)
+    else:
+        arrays = build()
     featurizer = built[0] if built else Featurizer.from_arrays(config, arrays)
     return featurizer, [_from_arrays(arrays, part, featurizer.width) for part in range(len(parts))]
 

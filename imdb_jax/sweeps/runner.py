@@ -52,7 +52,8 @@ def run_trials(
 
     @functools.lru_cache(maxsize=2)  # the plan keeps trials with the same features together
     def prepare(data: DataConfig, features: FeatureConfig) -> TrainingData:
-        return training_data(features, load(data))
+        # The other folds come from shared tokens, and are not worth writing to disk.
+        return training_data(features, load(data), cache=data.fold == 0)
 
     def train(cohort: planning.Cohort) -> Iterator[Outcome | None]:
         with building:

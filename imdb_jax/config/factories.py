@@ -42,9 +42,7 @@ def require_factory(field: str, function: Callable) -> None:
     """It is easy to give the piece itself, such as `optax.adam`, and not what builds it."""
     arguments = _ARGUMENTS.get(field, ("config",))
     try:
-        signature = inspect.signature(function)
-        sizes = {"outputs": 1} if "outputs" in signature.parameters else {}
-        signature.bind(*arguments, **sizes)
+        inspect.signature(_as_function(function)).bind(*arguments, **outputs_for(function, 1))
         if not str(getattr(function, "__module__", "")).startswith("optax."):
             return
     except (TypeError, ValueError):
@@ -53,6 +51,19 @@ def require_factory(field: str, function: Callable) -> None:
         f"{field} takes a function of ({', '.join(arguments)}), which {_name(function)} is not. "
         f"Write `lambda {', '.join(arguments)}: ...` around it."
     )
+
+
+def outputs_for(factory: Callable, outputs: int) -> dict[str, int]:
+    """The keyword that tells a model's factory its number of outputs, if it takes one."""
+    takes_it = "outputs" in inspect.signature(_as_function(factory)).parameters
+    return {"outputs": outputs} if takes_it else {}
+
+
+def _as_function(factory: Callable) -> Callable:
+    """For `inspect.signature`, to which every Flax class takes `*args` and `**kwargs`."""
+    if isinstance(factory, functools.partial):
+        return functools.partial(_as_function(factory.func), *factory.args, **factory.keywords)
+    return functools.partial(factory.__init__, None) if inspect.isclass(factory) else factory
 
 
 def reference_to(function: Callable) -> str:

@@ -68,8 +68,9 @@ def build(
     factory = (
         factories.find_in_source(name, source) if source else factories.find(name, {"mlp": mlp})
     )
-    sizes = {"outputs": outputs} if "outputs" in inspect.signature(factory).parameters else {}
-    module = factory(config, features, nnx.Rngs(config.seed), **sizes)
+    module = factory(
+        config, features, nnx.Rngs(config.seed), **factories.outputs_for(factory, outputs)
+    )
     if not isinstance(module, nnx.Module):
         raise UserError(f"{name} must return a flax.nnx.Module.")
     layers: dict[tuple, nnx.Module] = dict(nnx.iter_modules(module))

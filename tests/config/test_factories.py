@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from flax import nnx
 from optax import adam
 
 import imdb_jax
@@ -223,3 +224,13 @@ def test_a_script_s_model_opens_elsewhere_or_says_why_not(tmp_path):
     assert [answer.label for answer in imdb_jax.predict(model, ["poor", "fine"])] == ["no", "yes"]
     with pytest.raises(UserError, match="Cannot find the code of Net"):
         imdb_jax.load_model(tmp_path / "nameless", trust_code=True)
+
+
+def test_a_flax_class_is_asked_for_its_own_parameters():
+    class Net(nnx.Module):
+        def __init__(self, config, features, rngs, outputs, width=4): ...
+
+    for factory in (Net, functools.partial(Net, width=8)):
+        assert factories.outputs_for(factory, 3) == {"outputs": 3}
+    with pytest.raises(UserError, match="takes a function of"):
+        imdb_jax.load_config(overrides={"model.factory": imdb_jax.MLP})

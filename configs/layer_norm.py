@@ -18,7 +18,7 @@ from imdb_jax.models.sparse import SparseBatch, SparseLinear
 
 
 class NormalizedMLP(nnx.Module):
-    def __init__(self, config: Config, features: int, rngs: nnx.Rngs) -> None:
+    def __init__(self, config: Config, features: int, rngs: nnx.Rngs, outputs: int) -> None:
         widths = config.model.hidden
         if not widths:
             raise UserError("layer_norm needs at least one width in model.hidden.")
@@ -26,7 +26,7 @@ class NormalizedMLP(nnx.Module):
         rest = [nnx.Linear(*shape, rngs=rngs) for shape in itertools.pairwise(widths)]
         self.hidden = nnx.List([first, *rest])
         self.norms = nnx.List([nnx.LayerNorm(width, rngs=rngs) for width in widths])
-        self.output = nnx.Linear(widths[-1], 1, rngs=rngs)
+        self.output = nnx.Linear(widths[-1], outputs, rngs=rngs)
 
     def __call__(self, x: SparseBatch, dropout: Dropout) -> jax.Array:
         for index, (layer, norm) in enumerate(zip(self.hidden, self.norms, strict=True)):

@@ -12,7 +12,6 @@ from ml_collections import ConfigDict
 
 from imdb_jax import load_config
 from imdb_jax.config.schema import Config
-from imdb_jax.metrics import sigmoid
 
 
 def schedule(config: Config, steps: int) -> Callable:
@@ -23,7 +22,13 @@ def schedule(config: Config, steps: int) -> Callable:
 
 
 def brier(config: Config) -> Callable[[np.ndarray, np.ndarray], float]:
-    return lambda logits, labels: float(np.mean((sigmoid(logits) - labels) ** 2))
+    from scipy.special import expit, softmax
+
+    def score(logits: np.ndarray, labels: np.ndarray) -> float:
+        probabilities = expit(logits) if logits.ndim == 1 else softmax(logits, axis=1)
+        return float(np.sum((probabilities - labels) ** 2) / len(labels))
+
+    return score
 
 
 def get_config() -> ConfigDict:

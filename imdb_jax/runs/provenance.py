@@ -15,6 +15,13 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.features.selection import vocabulary_text
 from imdb_jax.version import VERSION
 
+# The digests of shipped files that have since gained more classes, and what format 1 stored for
+# them. With two classes they compute the same, so their runs keep their folders and resume.
+_AS_STORED = {
+    "5ad472898891": "3d4b12804251f20bec5e2eeeb50e28debadf6538b02b3045999ee1e2cc85be47",
+    "a471b1f6b29d": "bc2f55c090a1d2c9e3b0c86092ee39a3999a9071d4466cb9ba82a6792ebae7f7",
+}
+
 
 def inputs(config: Config, dataset: Dataset) -> dict[str, str | None]:
     """Fingerprints of the rows, and of each file that the config names."""
@@ -23,7 +30,7 @@ def inputs(config: Config, dataset: Dataset) -> dict[str, str | None]:
 
 
 def named_files(config: Config) -> dict[str, str | None]:
-    code = {reference: digest(factories.source(reference)) for reference in factories_of(config)}
+    code = {reference: source_digest(reference) for reference in factories_of(config)}
     return {**code, **data_files(config)}
 
 
@@ -31,9 +38,14 @@ def factories_of(config: Config) -> tuple[str, ...]:
     return (*custom_factories(config).values(), *config.train.metrics)
 
 
+def source_digest(reference: str) -> str:
+    now = digest(factories.source(reference))
+    return _AS_STORED.get(now[:12], now)
+
+
 def code_digests(reference: str) -> list[str]:
     """Of a factory's files, and of just the code and values that it uses."""
-    return [digest(factories.source(reference)), fingerprint(factories.find(reference))]
+    return [source_digest(reference), fingerprint(factories.find(reference))]
 
 
 def same_code(reference: str, then: list[str] | str | None, now: list[str]) -> bool:

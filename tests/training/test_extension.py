@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from sklearn.metrics import brier_score_loss
 
 import imdb_jax
 from imdb_jax import UserError, metrics
@@ -109,3 +110,17 @@ def test_a_module_for_two_classes_is_refused_at_once_on_three(field):
     texts, changes = [f"text {n}" for n in range(30)], {"model.factory": factory, field: True}
     with pytest.raises(UserError, match="a width of 3"):
         imdb_jax.fit(overrides=changes, texts=texts, labels=[0, 1, 2] * 10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["layer_norm", "one_cycle"])
+def test_the_shipped_examples_take_three_classes(name):
+    texts = [f"{word} film {n}" for n in range(40) for word in ("poor", "fair", "fine")]
+    rows = {"texts": texts, "labels": [0, 1, 2] * 40}
+    changes = {"train.epochs": 4, "train.batch_size": 8, "optimizer.learning_rate": 0.01}
+    fitted = imdb_jax.fit(name, overrides=changes, **rows)
+    assert fitted.validation["accuracy"] == 1
+    if name == "one_cycle":
+        labels = imdb_jax.load_arrays(name, **rows).validation.labels
+        brier = brier_score_loss(labels, fitted.model.task.probabilities(fitted.validation_logits))
+        assert fitted.history[fitted.best_epoch - 1]["val_brier"] == pytest.approx(brier, rel=1e-3)

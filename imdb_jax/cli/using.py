@@ -107,7 +107,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         )
         return
     _refuse_overrides(arguments, "predict without an --input file")
-    if not (arguments.texts or arguments.input) and (not sys.stdin or sys.stdin.isatty()):
+    if not arguments.texts and (not sys.stdin or (sys.stdin.isatty() and not arguments.input)):
         raise UserError("There is nothing to label. Give TEXT or --input FILE, or pipe lines in.")
     if output and not arguments.texts and _is_standard_input(output):
         raise UserError(f"Writing {output} would change the input. Choose another --output.")

@@ -88,6 +88,12 @@ def test_a_closed_stream_gives_no_traceback(words, status):
     assert (done.returncode, done.stdout, done.stderr) == (status, "", "")
 
 
+def test_closed_standard_input_is_nothing_to_label(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert main(["predict", "--model", "run", "--input", "-"]) == 2
+    assert "nothing to label" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("verb", ["experiment", "--help"])
 def test_a_reader_that_has_gone_gives_no_complaint(verb):
     reading, writing = os.pipe()

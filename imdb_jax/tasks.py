@@ -106,10 +106,6 @@ class Task(ABC):
     def accuracy(self, logits: np.ndarray, labels: np.ndarray) -> float:
         return int(np.count_nonzero(self.decide(logits) == labels)) / len(labels)
 
-    def f1(self, logits: np.ndarray, labels: np.ndarray) -> float:
-        counts = metrics.class_counts(self.decide(logits), labels, len(self.names))
-        return float(self.f1_from_counts(*counts))
-
     def scores(
         self, logits: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None
     ) -> dict[str, Any]:

@@ -77,6 +77,10 @@ def test_mcnemar_is_the_exact_binomial_test(fewer, more):
     assert metrics.mcnemar(fewer + more, fewer) == pytest.approx(expected)
 
 
+def f1_to_rank_by(task, logits, labels):
+    return task.f1_from_counts(*metrics.class_counts(task.decide(logits), labels, len(task.names)))
+
+
 def test_paired_test_matches_scipy():
     random = np.random.default_rng(0)
     labels = random.integers(0, 2, 5000).astype(np.uint8)
@@ -105,7 +109,7 @@ def test_scores_of_many_classes_match_scikit_learn(classes, rows, seed):
     assert scores["loss"] == pytest.approx(reference.log_loss(labels, probabilities, labels=every))
     macro = reference.precision_recall_fscore_support(labels, predicted, average="macro")[:3]
     assert [scores[name] for name in ("precision", "recall", "f1")] == pytest.approx(macro)
-    assert task.f1(logits, labels) == pytest.approx(scores["macro_f1"]) == macro[2]
+    assert f1_to_rank_by(task, logits, labels) == pytest.approx(scores["macro_f1"]) == macro[2]
     own = reference.precision_recall_fscore_support(
         labels, predicted, labels=every, zero_division=np.nan
     )
@@ -133,7 +137,7 @@ def test_the_threshold_decides_every_count(rows, eighths):
 def test_the_f1_to_rank_by_is_the_rare_class_s(shares, wanted):
     logits, labels = np.array([1, 1, 1, -1, 1]), np.array([1, 1, 1, 0, 0])
     expected = reference.f1_score(labels, (logits > 0).astype(int), pos_label=wanted)
-    assert tasks.Binary(TWO.names, shares).f1(logits, labels) == pytest.approx(expected)
+    assert f1_to_rank_by(tasks.Binary(TWO.names, shares), logits, labels) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", ["overconfident", "2% positives", "6 uneven classes"])

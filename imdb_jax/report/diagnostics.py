@@ -38,7 +38,6 @@ def collect(
     count = _TERMS_PER_CLASS if len(task.names) == 2 else _TERMS_OF_MANY_CLASSES
     return {
         "split": split,
-        "scores": task.summarize(outcomes, examples.groups),
         "uncertain": float(outcomes.uncertain.mean()),
         "uncertain_band": metrics.sigmoid(np.array(task.uncertain_band)).tolist(),
         "histograms": [

@@ -35,7 +35,7 @@ def draw(diagnostics: Diagnostics, scores: Scores) -> list[Chart]:
     subject = _Subject(f"probability of {words[0]}", words[1], band, scores["threshold"])
     return [
         _probabilities(diagnostics, subject),
-        _calibration(diagnostics["scores"]["calibration"], subject),
+        _calibration(scores["calibration"], subject),
         _first_predictions(diagnostics["first"], subject),
     ]
 

@@ -6,7 +6,7 @@ from typing import Any
 from imdb_jax.config import fields
 from imdb_jax.config.loading import ConfigLike, resolve
 from imdb_jax.config.schema import IN_MEMORY, Config, DataConfig
-from imdb_jax.data.dataset import dataset_from_texts, load_dataset
+from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset
 from imdb_jax.errors import UserError
 
@@ -27,6 +27,4 @@ def resolve_config(
 
 
 def load_data(config: DataConfig, texts: Texts, labels: Labels, *, quiet: bool) -> Dataset:
-    if texts is None or labels is None:
-        return load_dataset(config, quiet=quiet)
-    return dataset_from_texts(texts, labels, config)
+    return Loader(texts, labels, quiet=quiet).load(config)

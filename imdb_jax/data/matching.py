@@ -16,6 +16,7 @@ from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
 
 _HIDDEN = "-1"  # how public test sets mark a label that they withhold
+_ALL_HIDDEN = "Every label is -1, which is a class here. If it means 'unknown', ignore the scores."
 
 
 class UnlabelledError(UserError):
@@ -36,7 +37,7 @@ def for_model(values: Values, chosen: Sequence[str], names: tuple[str, ...]) -> 
         if given != classes:  # or else it only named the training file's classes
             raise UserError(f"{values}, which data.labels does not fit.")
     if found <= classes.keys():
-        return Labelling(names, classes)
+        return Labelling(names, classes, (_ALL_HIDDEN,) * (found == {_HIDDEN}))
     # Beside 1 or "positive", -1 is the negative class. Beside 0, or alone, it is no label.
     labelled = found
     if _HIDDEN not in classes and {POLARITY.get(value) for value in found - {_HIDDEN}} != {1}:
@@ -49,9 +50,10 @@ def for_model(values: Values, chosen: Sequence[str], names: tuple[str, ...]) -> 
     if labelled <= classes.keys() or _has_extra_classes(labelled, classes, names):
         return Labelling(names, classes)
     sides = {POLARITY[value]: value for value in sorted(found) if value in POLARITY}
-    if len(sides) == len(found) and [POLARITY.get(canonical(n)) for n in names] == [0, 1]:
-        own = [values.name(sides[label]) if label in sides else names[label] for label in (0, 1)]
-        return Labelling(names, {v: label for label, v in sides.items()}, reading(own, names))
+    if len(sides) == len(found) and (order := by_polarity(names)):
+        classes = {value: order[side] for side, value in sides.items()}
+        own = [values.name(value) for value in classes]
+        return Labelling(names, classes, reading(own, [names[n] for n in classes.values()]))
     raise UserError(
         f"{values}, but {_the(names)}. Say which is which by giving the file's labels in that "
         "order, as in --config.data.labels=FIRST,SECOND."
@@ -72,6 +74,12 @@ def class_order(own: Sequence[str], names: Sequence[str]) -> list[int] | None:
         by_name = {e: label for e, label in by_name.items() if not is_number(members(own[e])[-1])}
     rest = iter(sorted(set(range(len(names))) - set(by_name.values())))
     return [by_name[entry] if entry in by_name else next(rest) for entry in range(len(own))]
+
+
+def by_polarity(names: Sequence[str]) -> list[int] | None:
+    """The negative class and the positive, where their names tell, as `neg` and `pos` do."""
+    sides = [POLARITY.get(canonical(name), -1) for name in names]
+    return sides if sorted(sides) == [0, 1] else None
 
 
 def reading(own: Sequence[str], names: Sequence[str], whose: str = "") -> tuple[str, ...]:

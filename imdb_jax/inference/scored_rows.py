@@ -58,6 +58,8 @@ def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> lis
     """For each class of the first model, the second's number for it. Equal names match."""
     names, own = first.label_names, second.label_names
     order = matching.class_order(names, own) if len(names) == len(own) else None
+    if (ours := matching.by_polarity(names)) and (theirs := matching.by_polarity(own)):
+        order = [theirs[side] for side in ours]
     if order is None:
         raise UserError(
             f"The first model has {len(names)} classes and the second {len(own)}, so they cannot "

@@ -232,3 +232,8 @@ def test_na_is_a_class_where_it_is_named():
 def test_measurements_with_a_unit_are_no_classes(form):
     with pytest.raises(UserError, match="look like measurements"):
         dataset(map(form.format, range(30)))
+
+
+def test_minus_one_alone_is_pointed_out_where_it_is_a_class(write):
+    _, notes = load_labelled(write("text,label\na,-1\nb,-1\n"), DataConfig(), ("-1", "1"))
+    assert "Every label is -1" in notes[-1]

@@ -58,8 +58,10 @@ def test_a_comparison_names_the_better_model():
     assert "first model is more accurate" in repr(compare(perfect, MODEL, EXAMPLES))
 
 
-def test_labels_in_the_other_order_are_matched_by_name():
-    mirror = as_custom(make_model(label_names=("pos", "neg")), lambda rows: -MODEL.row_logits(rows))
+@pytest.mark.parametrize("names", [("pos", "neg"), ("Positive", "Negative"), ("1", "0")])
+def test_labels_in_the_other_order_are_matched_by_name(names):
+    mirror = as_custom(make_model(label_names=names), lambda rows: -MODEL.row_logits(rows))
+    assert evaluate(mirror, EXAMPLES.texts, NAMES).accuracy == evaluate(MODEL, EXAMPLES).accuracy
     found = compare(MODEL, mirror, EXAMPLES)
     assert found.first == found.second
     assert "cannot tell" in repr(found)

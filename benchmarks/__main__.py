@@ -73,7 +73,7 @@ def main() -> None:
         header = list(dict.fromkeys(column for row in rows for column in row))
         cells = [[measuring.spell(row.get(column, "")) for column in header] for row in rows]
         terminal.show(f"\n{name}\n{terminal.table(header, cells)}")
-        files.write_json(options.output / "results.json", results)
+        files.write_json(options.output / "results.json", results, overwrite=True)
     if "epochs" in results:
         epochs.draw(results["epochs"], options.output / "epochs.svg")
 

@@ -14,8 +14,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.training.arrays import TrainingData, training_data
-from imdb_jax.training.engine import make_engine
-from imdb_jax.training.loop import train_epochs
+from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
 
 # Called with the validation loss at the end of each epoch. It answers whether to go on.

@@ -22,8 +22,8 @@ from imdb_jax.sweeps import grid, intervals
 from imdb_jax.sweeps.runner import train_cohort
 from imdb_jax.sweeps.scorecard import Tuning
 from imdb_jax.training.arrays import TrainingData, training_data
-from imdb_jax.training.engine import make_engine
 from imdb_jax.training.inputs import resolve_config
+from imdb_jax.training.loop import make_engine
 from imdb_jax.training.trial import Trial
 
 REPEATS = 5

@@ -11,7 +11,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.tensor_file import Format
 
-FORMAT = Format("run", 1)
+FORMAT = Format("run", 2)
 SWEEP_FORMAT = Format("sweep", 2)
 
 CONFIG = "config.json"

@@ -12,8 +12,7 @@ from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import dataset_from_texts
 from imdb_jax.training.arrays import training_data
-from imdb_jax.training.engine import make_engine
-from imdb_jax.training.loop import train_epochs
+from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
 
 ROOT = Path(__file__).parent.parent

@@ -14,8 +14,8 @@ from imdb_jax.runs import interruption
 from imdb_jax.sweeps import planning
 from imdb_jax.sweeps.scorecard import Scorecard, Scores, Tuning
 from imdb_jax.training.arrays import TrainingData, training_data
-from imdb_jax.training.engine import Engine, make_engine
-from imdb_jax.training.loop import train_epochs
+from imdb_jax.training.engine import Engine
+from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
 
 Outcome = tuple[Trial, dict[str, Scores]]

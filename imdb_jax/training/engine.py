@@ -5,11 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from imdb_jax.config.schema import Config
-from imdb_jax.errors import UserError
 from imdb_jax.randomness import EpochPlan
 from imdb_jax.tensor_file import Arrays
-from imdb_jax.training.arrays import TrainingData
 
 
 class EpochOutput(NamedTuple):
@@ -48,20 +45,8 @@ class Engine(Protocol):
         """The inverse of `state`, for a cohort of one."""
 
 
-def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = True) -> Engine:
-    if configs[0].backend == "numpy":
-        from imdb_jax.training.numpy_engine import NumpyEngine
-
-        (config,) = configs
-        return NumpyEngine(config, data)
-    try:
-        from imdb_jax.training.jax_engine import JaxEngine
-    except (ImportError, AttributeError, TypeError) as error:
-        raise UserError(_import_advice(error)) from error
-    return JaxEngine(configs, data, alone=alone)
-
-
-def _import_advice(error: Exception) -> str:
+def import_advice(error: Exception) -> str:
+    """What to do when the JAX engine does not import."""
     from importlib import metadata
 
     if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):

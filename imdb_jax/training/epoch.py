@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.randomness import PADDING, dropout_mask
 from imdb_jax.tasks import Task
 from imdb_jax.training import layer_stats, sparse_step
-from imdb_jax.training.step import Batch, Step, TrainState, train_step
+from imdb_jax.training.step import Batch, Step, TrainState
 
 
 class Saved(NamedTuple):
@@ -53,6 +52,7 @@ class Trainer:
     config: Config
     model: PureModule
     task: Task
+    built_in_step: Callable
     own_code: tuple[Callable, ...]  # so that an edited factory is compiled again
 
     def __hash__(self) -> int:
@@ -88,8 +88,7 @@ class Trainer:
     def _step(self, state: TrainState, batch: Batch, key: jax.Array) -> tuple[TrainState, Tree]:
         own, name = _step_of(state.config), self.config.train.step
         if own.train is None:
-            step = sparse_step.sparse_step if self.config.optimizer.sparse else train_step
-            state, metrics = step(state, batch, key, own.loss)
+            state, metrics = self.built_in_step(state, batch, key, own.loss)
         elif self.config.optimizer.sparse:
             raise UserError(
                 f"{name} replaces the whole step, and so does optimizer.sparse. "
@@ -138,10 +137,8 @@ class Trainer:
 
     def lost_gradient(self, data: EpochData, saved: Saved) -> jax.Array:
         rates = {"model.dropout": (0.0,) * len(self.config.model.hidden)}
-        state, batch = (
-            self.state(saved, rates, 0.0),
-            self._batch(data, data.train, data.train.rows[0]),
-        )
+        state = self.state(saved, rates, 0.0)
+        batch = self._batch(data, data.train, data.train.rows[0])
         return sparse_step.lost_gradient(state, batch, _step_of(state.config).loss)
 
     def row_losses(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
@@ -163,10 +160,7 @@ def _step_of(config: Config) -> Step:
     if not config.train.step:
         return Step()
     factory = factories.find(config.train.step)
-    try:
-        inspect.signature(factory).bind(config)
-    except TypeError:
-        raise UserError(f"{config.train.step} must take the config, and return a step.") from None
+    factories.require_factory("train.step", factory)
     step = factory(config)
     if not (isinstance(step, Step) or callable(step)):
         raise UserError(f"{config.train.step} must return a function or an imdb_jax.Step.")

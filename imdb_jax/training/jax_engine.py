@@ -29,9 +29,9 @@ _WORTH_THREADS = 2**18  # parameters; fewer stay in one core's cache
 class JaxEngine:
     @jax.enable_x64(False)
     def __init__(
-        self, configs: Sequence[Config], data: TrainingData, *, alone: bool = True
+        self, step: Callable, configs: Sequence[Config], data: TrainingData, *, alone: bool
     ) -> None:
-        """`alone` says that no other trial needs the other cores."""
+        """`train.step` may replace `step`. `alone` says that no other trial needs the cores."""
         place = devices.local_placement().for_trials(len(configs))
         self._configs, self._data, self.device = configs, data, place.name
         self._config = config = configs[0]
@@ -50,7 +50,7 @@ class JaxEngine:
         params = {name: self._widened(name, param) for name, param in params.items()}
         nameless = tasks.for_classes([""] * len(data.label_names))
         own_code = tuple(map(factories.find, self._custom.values()))
-        self.trainer = Trainer(cohorts.static_part(config), model, nameless, own_code)
+        self.trainer = Trainer(cohorts.static_part(config), model, nameless, step, own_code)
         start = place.replicate((params, batch_stats))  # a cohort shares its seed
         self._state = compilation.run(self.trainer, _initial, self._traced, self._rates, start)
 

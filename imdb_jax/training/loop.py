@@ -18,10 +18,27 @@ from imdb_jax.randomness import plan_epoch
 from imdb_jax.tensor_file import Arrays
 from imdb_jax.training import fitted, limits
 from imdb_jax.training.arrays import TrainingData, training_data
-from imdb_jax.training.engine import Engine, EpochOutput, make_engine
+from imdb_jax.training.engine import Engine, EpochOutput, import_advice
 from imdb_jax.training.history import Scorekeeper
 from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
 from imdb_jax.training.trial import Refit, Trial, schedule
+
+
+def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = True) -> Engine:
+    """An engine runs a step over an epoch's batches, for each of these configs' trials."""
+    if configs[0].backend == "numpy":
+        from imdb_jax.training.numpy_engine import NumpyEngine
+
+        (config,) = configs
+        return NumpyEngine(config, data)
+    try:
+        from imdb_jax.training.jax_engine import JaxEngine
+        from imdb_jax.training.sparse_step import sparse_step
+        from imdb_jax.training.step import train_step
+    except (ImportError, AttributeError, TypeError) as error:
+        raise UserError(import_advice(error)) from error
+    step = sparse_step if configs[0].optimizer.sparse else train_step
+    return JaxEngine(step, configs, data, alone=alone)
 
 
 def train_epochs(
@@ -51,7 +68,7 @@ def train_epochs(
         for i in running:
             rates[i] = trials[i].rate_scale * schedules[i](done * steps + np.arange(steps))
 
-        finish = engine.start_epoch(plan, rates)  # the step runs here: see step.py
+        finish = engine.start_epoch(plan, rates)  # a step for each batch
         labels = data.train.labels[plan.batches.ravel()[:rows]]
         plan, done = next(plans), done + 1  # while the device works
         output = finish()

@@ -9,13 +9,13 @@ import pytest
 
 import imdb_jax
 from imdb_jax import UserError, metrics
+from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.fields import override
-from imdb_jax.config.loading import shipped
+from imdb_jax.config.loading import resolve, shipped
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.runs import workdir
 from imdb_jax.training.arrays import training_data
-from imdb_jax.training.engine import make_engine
-from imdb_jax.training.loop import train_epochs
+from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
 from tests.reviews import environment, reviews, timeless, write_reviews
 
@@ -51,7 +51,10 @@ def test_the_saved_model_is_the_best_epochs(tmp_path, small, backend):
 
 
 @pytest.mark.parametrize("backend", ["numpy", pytest.param("jax", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", sorted(shipped("configs").keys() - {"layer_norm", "one_cycle"}))
+# Those with JAX code of their own are tested in training/.
+@pytest.mark.parametrize(
+    "name", [n for n in shipped("configs") if not custom_factories(resolve(n))]
+)
 def test_every_built_in_config_learns_from_a_file(tmp_path, reviews_csv, name, backend):
     changes = {"data.source": reviews_csv, "backend": backend, "train.epochs": 4}
     run = train(tmp_path, changes | {"train.batch_size": 16}, name)

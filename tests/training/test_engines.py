@@ -11,7 +11,8 @@ from imdb_jax.features.sparse import SparseRows, starts_of
 from imdb_jax.models import compilation
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.training import devices, jax_engine
-from imdb_jax.training.jax_engine import JaxEngine, cohort_epoch
+from imdb_jax.training.jax_engine import cohort_epoch
+from imdb_jax.training.loop import make_engine
 from tests.reviews import problem_for, small_config, timeless, train_cohort
 
 DROPOUT = {"model.dropout": (0.2, 0.5), "model.input_dropout": 0.3}
@@ -83,7 +84,7 @@ def test_a_stacked_trial_is_the_same_as_alone(xla_path, shared):
 def passes_over_the_kernel(config):
     """The operations in a compiled step that give an array of the first kernel's size."""
     problem = problem_for(config)
-    engine, plan = JaxEngine([config], problem), plan_epoch(0, 0, len(problem.train.rows), 64)
+    engine, plan = make_engine([config], problem), plan_epoch(0, 0, len(problem.train.rows), 64)
     epoch = jax.jit(cohort_epoch, static_argnums=0, donate_argnums=1)
     compiled = epoch.lower(
         engine.trainer, *engine.arguments(plan, np.ones((1, 5), np.float32))
@@ -155,7 +156,7 @@ def test_the_epoch_lowers_for_accelerators(xla_path, platform):
     xla_path()
     configs = [small_config(DROPOUT | {"penalty.l2": l2}) for l2 in (0, 0.1)]
     problem = problem_for(configs[0])
-    engine, plan = JaxEngine(configs, problem), plan_epoch(0, 0, len(problem.train.rows), 64)
+    engine, plan = make_engine(configs, problem), plan_epoch(0, 0, len(problem.train.rows), 64)
     leaves, structure = jax.tree.flatten(engine.arguments(plan, np.ones((2, 5), np.float32)))
     epoch = jax.jit(
         lambda *x: jax.tree.leaves(cohort_epoch(engine.trainer, *structure.unflatten(x)))

@@ -14,7 +14,7 @@ from imdb_jax import load_arrays
 from imdb_jax.baseline.network import layers_of
 from imdb_jax.config.fields import override
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.training.engine import make_engine
+from imdb_jax.training.loop import make_engine
 from imdb_jax.training.trial import Trial
 from tests.reviews import problem_for, reviews, small_config
 

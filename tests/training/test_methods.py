@@ -13,7 +13,8 @@ from imdb_jax.baseline.network import initial_weights
 from imdb_jax.config.loading import resolve
 from imdb_jax.models import compilation
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.training.jax_engine import JaxEngine, cohort_epoch
+from imdb_jax.training.jax_engine import cohort_epoch
+from imdb_jax.training.loop import make_engine
 from tests.reviews import problem_for, timeless, train_cohort
 from tests.runs.test_faults import crash_after, outcome
 from tests.training.test_engines import SPARSE, assert_same_history, xla_path  # noqa: F401
@@ -165,7 +166,7 @@ def test_it_is_the_same_in_a_cohort_and_lowers_for_accelerators(method, xla_path
         assert_same_history(one, other)
 
     data = problem_for(configs[0])
-    engine, plan = JaxEngine(configs, data), plan_epoch(0, 0, len(data.train.rows), BATCH)
+    engine, plan = make_engine(configs, data), plan_epoch(0, 0, len(data.train.rows), BATCH)
     leaves, tree = jax.tree.flatten(engine.arguments(plan, np.ones((2, 5), np.float32)))
     epoch = jax.jit(lambda *x: jax.tree.leaves(cohort_epoch(engine.trainer, *tree.unflatten(x))))
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]

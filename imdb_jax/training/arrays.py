@@ -86,7 +86,8 @@ class TrainingData:
 
     def with_prior_bias(self, config: Config, params: Arrays) -> Arrays:
         """Applies `model.prior_bias`. Refuses before training what calibration would after it."""
-        shape = np.shape(params.get("output.bias")) if "output.kernel" in params else ()
+        has_layer = params.keys() >= {"output.kernel", "output.bias"}
+        shape = params["output.bias"].shape if has_layer else ()
         if (config.model.prior_bias or config.train.calibrate) and shape != (self.task.outputs,):
             raise UserError(
                 "model.prior_bias and train.calibrate need a last layer named `output`, with a "

@@ -20,7 +20,7 @@ from benchmarks import (
     score_intervals,
     sweeps,
 )
-from imdb_jax import machine, terminal
+from imdb_jax import files, machine, terminal
 
 SUITES = {
     "epochs": epochs.suite,
@@ -74,8 +74,8 @@ def main() -> None:
         header = list(dict.fromkeys(column for row in rows for column in row))
         cells = [[measuring.spell(row.get(column, "")) for column in header] for row in rows]
         terminal.show(f"\n{name}\n{terminal.table(header, cells)}")
-        options.output.mkdir(parents=True, exist_ok=True)
-        (options.output / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+        text = json.dumps(results, indent=2)
+        files.write_text(options.output / "results.json", text, overwrite=True)
     if "epochs" in results:
         epochs.draw(results["epochs"], options.output / "epochs.svg")
 

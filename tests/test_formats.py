@@ -13,14 +13,22 @@ from imdb_jax.run_folder import read_run
 from imdb_jax.runs import provenance
 from tests.reviews import ROOT
 
-STORED = ROOT / "tests" / "formats" / "v1"
-EXPECTED = json.loads((STORED / "expected.json").read_text())
-DATA = {"texts": EXPECTED["texts"], "labels": EXPECTED["labels"], "quiet": True}
+FORMATS = ROOT / "tests" / "formats"
+
+
+@pytest.fixture(params=sorted(path.name for path in FORMATS.iterdir()))
+def stored(request, tmp_path):
+    return shutil.copytree(FORMATS / request.param, tmp_path / request.param)
 
 
 @pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(STORED, tmp_path / "v1")
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+@pytest.fixture
+def data(expected):
+    return {"texts": expected["texts"], "labels": expected["labels"], "quiet": True}
 
 
 def config_of(folder):
@@ -31,45 +39,54 @@ def losses(run):
     return pytest.approx([row["val_loss"] for row in run.history], abs=1e-4)
 
 
-def test_the_model_predicts_as_it_did():
-    model = imdb_jax.load_model(STORED / "run-jax" / "model.safetensors")
-    answers = imdb_jax.predict(model, EXPECTED["texts"][:5])
-    assert [a.probability for a in answers] == pytest.approx(EXPECTED["probabilities"], abs=1e-5)
+def test_the_model_predicts_as_it_did(stored, expected):
+    model = imdb_jax.load_model(stored / "run-jax" / "model.safetensors")
+    answers = imdb_jax.predict(model, expected["texts"][:5])
+    assert [a.probability for a in answers] == pytest.approx(expected["probabilities"], abs=1e-5)
+
+
+def test_a_model_with_its_own_module_predicts_as_it_did(stored):
+    texts = json.loads((FORMATS / "v1" / "expected.json").read_text())["texts"][:12]
+    model = imdb_jax.load_model(stored / "own-module.safetensors", trust_code=True)
+    labels, probabilities = zip(*json.loads((stored / "own-module.json").read_text()), strict=True)
+    answers = imdb_jax.predict(model, texts)
+    assert tuple(a.label for a in answers) == labels
+    assert [a.probability for a in answers] == pytest.approx(probabilities, abs=1e-5)
 
 
 @pytest.mark.parametrize("backend", ["jax", "numpy"])
-def test_a_run_folder_reads_reports_and_continues(stored, backend):
+def test_a_run_folder_reads_reports_and_continues(stored, backend, expected, data):
     run = read_run(stored / f"run-{backend}")
-    assert losses(run) == EXPECTED["val_loss"][:4]
+    assert losses(run) == expected["val_loss"][:4]
     assert main(["report", str(run.folder)]) == 0
     changes = {"train.continue_from": run.folder, "train.epochs": 2}
-    more = imdb_jax.train(config_of(run.folder), stored / "more", overrides=changes, **DATA)
-    assert losses(more) == EXPECTED["val_loss"][4:]
+    more = imdb_jax.train(config_of(run.folder), stored / "more", overrides=changes, **data)
+    assert losses(more) == expected["val_loss"][4:]
 
 
 @pytest.mark.parametrize("backend", ["jax", "numpy"])
-def test_a_checkpoint_resumes(stored, backend, capsys):
+def test_a_checkpoint_resumes(stored, backend, capsys, expected, data):
     folder = stored / f"stopped-{backend}"
-    run = imdb_jax.train(config_of(folder), folder, **DATA | {"quiet": False})
+    run = imdb_jax.train(config_of(folder), folder, **data | {"quiet": False})
     assert "Resuming after epoch 2" in capsys.readouterr().err
-    assert losses(run) == EXPECTED["val_loss"][:4]
+    assert losses(run) == expected["val_loss"][:4]
 
 
-def test_a_sweep_folder_reports_and_repeats_no_trial(stored):
+def test_a_sweep_folder_reports_and_repeats_no_trial(stored, data):
     folder = stored / "sweep"
     assert main(["report", str(folder)]) == 0
     before = {path: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
     base = fields.from_dict(json.loads((folder / "sweep.json").read_text())["config"])
-    imdb_jax.sweep(base, {"penalty.l2": [0, 0.01]}, folder, seeds=1, **DATA)
+    imdb_jax.sweep(base, {"penalty.l2": [0, 0.01]}, folder, seeds=1, **data)
     assert before == {path: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
 
 
-def test_a_sweep_whose_config_has_since_changed_resumes_from_its_folder(stored):
+def test_a_sweep_whose_config_has_since_changed_resumes_from_its_folder(stored, data):
     folder, vary = stored / "sweep", {"penalty.l2": [0, 0.01, 0.1]}
     before = {path: path.stat().st_mtime_ns for path in (folder / "trials").iterdir()}
     with pytest.raises(imdb_jax.UserError, match=r"began with, give --config .*sweep"):
-        imdb_jax.sweep("custom", vary, folder, seeds=1, **DATA)
-    assert len(imdb_jax.sweep(folder, vary, folder, seeds=1, **DATA).trials) == 3
+        imdb_jax.sweep("custom", vary, folder, seeds=1, **data)
+    assert len(imdb_jax.sweep(folder, vary, folder, seeds=1, **data).trials) == 3
     assert before == {path: path.stat().st_mtime_ns for path in before}
 
 

@@ -20,79 +20,98 @@ _NAMES = {
 }
 _CODE = re.compile(r"[\W\d]*|(?=.*\d)[!-~]{1,80}")  # numbers, dates and ids
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
+_SENTENCE = 2.5  # words to a cell
 _FEW = 12  # ten stars, and a stray value or two
 
 
 def role(name: str, config: DataConfig | None = None) -> str:
     """What a column of this name holds, as `config` says or as usual. Empty for other names."""
-    words, given = _words(name), (config.text_column, config.label_column) if config else ("", "")
-    if words and not words.isdecimal() and words in map(_words, [*given, *given[0].split(",")]):
-        return "label" if words == _words(given[1]) else "text"
+    words = _words(name)
+    if config and words and not words.isdecimal():
+        if words == _words(config.label_column):
+            return "label"
+        if words in map(_words, [config.text_column, *config.text_column.split(",")]):
+            return "text"
     return next((found for found, usual in _NAMES.items() if re.fullmatch(usual, words)), "")
 
 
 def find_texts(table: Table, config: DataConfig) -> list[int]:
     """The columns that make up the text."""
-    roles, wanted = list(map(role, table.header)), config.text_column
+    wanted = config.text_column
+    if wanted:
+        parts = [wanted] if called(table, wanted) else wanted.split(",")
+        return [find_named(table, part.strip(), "text") for part in parts]
     label = find_named(table, config.label_column, "label") if config.label_column else None
+    if len(table.header) == 1:
+        return [0]
+    roles = list(map(role, table.header))
     others = [c for c in range(len(roles)) if c != label and roles[c] not in ("label", "id")]
     cells = {c: [row[c].strip() for row in table.sample if row[c].strip()] for c in others}
-    codes = {c: sum(map(bool, map(_CODE.fullmatch, cells[c]))) for c in others}
-    possible = [c for c in others if roles[c] == "text" or codes[c] < 0.9 * len(cells[c])]
-    words = {c: _mean_words(cells[c]) for c in possible}
-    variety = {c: len({*cells[c]}) / max(len(cells[c]), 1) for c in possible}
-    # From the strongest sign to the weakest: words, the name, sentences, variety, phrases.
-    possible = _narrow(possible, lambda c: any(map(str.isalpha, "".join(cells[c]))))
-    possible = _narrow(possible, lambda c: roles[c] == "text")
-    possible = _narrow(possible, lambda c: words[c] >= 2.5)
-    possible = _narrow(possible, lambda c: variety[c] > 0.5 or len({*cells[c]}) > _FEW)
-    possible = _narrow(_narrow(possible, lambda c: variety[c] > 0.8), lambda c: words[c] > 1)
-    parts = [wanted] if called(table, wanted) else wanted.split(",") if wanted else []
-    chosen = [find_named(table, part.strip(), "text") for part in parts]
-    return chosen or [_only(table, possible, "text") if roles[1:] else 0]
+    possible = _narrow(
+        [c for c in others if roles[c] == "text" or not _are_codes(cells[c])],
+        # From the strongest sign to the weakest: words, the name, sentences, variety, phrases.
+        lambda c: any(map(str.isalpha, "".join(cells[c]))),
+        lambda c: roles[c] == "text",
+        lambda c: _mean_words(cells[c]) >= _SENTENCE,
+        lambda c: len(set(cells[c])) > min(_FEW, 0.5 * len(cells[c])),
+        lambda c: len(set(cells[c])) > 0.8 * len(cells[c]),
+        lambda c: _mean_words(cells[c]) > 1,
+    )
+    return [_only(table, possible, "text")]
 
 
 def note_unused(table: Table, texts: list[int], others: list[int]) -> None:
     """Names each column that holds sentences and is neither text, label nor group."""
-    for c, cells in enumerate({*column} for column in zip(*table.sample, strict=True)):
-        if c not in texts + others and len(cells) > _FEW and _mean_words([*cells]) >= 2.5:
-            both = quoted(",".join(table.header[n] or str(n + 1) for n in sorted([*texts, c])), 200)
-            flag = f"--config.data.text_column={both}"
-            table.notes.add(f"The text in {table.mention(c)} is not used. To join it, say {flag}.")
+    for column, cells in enumerate(zip(*table.sample, strict=True)):
+        values = list(set(cells))
+        if column not in texts + others and len(values) > _FEW and _mean_words(values) >= _SENTENCE:
+            names = [table.header[c] or str(c + 1) for c in sorted([*texts, column])]
+            remedy = f"To join it, say --config.data.text_column={quoted(','.join(names), 200)}."
+            table.notes.add(f"The text in {table.mention(column)} is not used. {remedy}")
 
 
 def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
     if config.label_column:
-        if (label := find_named(table, config.label_column, "label")) in texts:
+        label = find_named(table, config.label_column, "label")
+        if label in texts:
             raise UserError("data.text_column and data.label_column name the same column.")
         return label
     roles = list(map(role, table.header))
     possible = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
     named = [c for c in possible if roles[c] == "label"]
-    if len(possible := named if named and not config.labels else possible) <= 1:
+    if named and not config.labels:
+        possible = named
+    if len(possible) <= 1:
         return _only(table, possible, "label")
     values, rows = _values(table, possible)
-    possible = _narrow(list(values), lambda c: len(values[c]) > 1)
     wanted = labels.named_values(config.labels) if config.labels else set()
-    possible = _narrow(possible, lambda c: len(values[c] & wanted) > 1)
-    possible = _narrow(possible, lambda c: c in named)
-    possible = _narrow(possible, lambda c: c in named and not wanted and len(values[c]) == 2)
-    possible = _narrow(possible, lambda c: _words(table.header[c]) == "label")
-    # In a short file, ids and titles have few values too, but most of them do not repeat.
-    possible = _narrow(possible, lambda c: 2 * len(values[c]) <= rows)
+    possible = _narrow(
+        list(values),
+        lambda c: len(values[c]) > 1,
+        lambda c: len(values[c] & wanted) > 1,
+        lambda c: c in named,
+        lambda c: c in named and not wanted and len(values[c]) == 2,
+        lambda c: _words(table.header[c]) == "label",
+        # In a short file, ids and titles have few values too, but most of them do not repeat.
+        lambda c: len(values[c]) <= rows / 2,
+    )
     likely = [c for c in possible if len(values[c]) == 2 or roles[c] == "often label"]
-    rivals = [c for c in possible if c in likely or len(values[c]) <= _FEW]
-    return _only(table, rivals if likely else possible, "label")
+    if likely:
+        possible = [c for c in possible if c in likely or len(values[c]) <= _FEW]
+    return _only(table, possible, "label")
 
 
 def _values(table: Table, candidates: list[int]) -> tuple[dict[int, set[str]], int]:
     """Each column's values, if few enough, and the row count. Files come sorted by label."""
-    seen, rows, most = {column: set[str]() for column in candidates}, 0, labels.MOST_CLASSES
+    most = labels.MOST_CLASSES
+    seen: dict[int, set[str]] = {column: set() for column in candidates}
+    rows = 0
     for places, columns in table.batches(candidates):
         rows += len(places)
         for spellings, cells in zip(seen.values(), columns, strict=True):
-            spellings.update(cells if len(spellings) <= 4 * most else ())
-    values = {c: {*map(labels.canonical, found)} - labels.MISSING for c, found in seen.items()}
+            if len(spellings) <= 4 * most:
+                spellings.update(cells)
+    values = {c: set(map(labels.canonical, found)) - labels.MISSING for c, found in seen.items()}
     return {column: found for column, found in values.items() if 0 < len(found) <= most}, rows
 
 
@@ -108,9 +127,11 @@ def called(table: Table, wanted: str) -> list[int]:
     return _narrow(alike, lambda column: table.header[column] == wanted)
 
 
-def _narrow(columns: list[int], test: Callable[[int], bool]) -> list[int]:
-    """Keeps the columns that pass, unless none does."""
-    return [column for column in columns if test(column)] or columns
+def _narrow(columns: list[int], *tests: Callable[[int], bool]) -> list[int]:
+    """For each test in turn, keeps the columns that pass, unless none does."""
+    for test in tests:
+        columns = list(filter(test, columns)) or columns
+    return columns
 
 
 def _only(table: Table, possible: list[int], use: str, problem: str = "") -> int:
@@ -126,6 +147,10 @@ def _only(table: Table, possible: list[int], use: str, problem: str = "") -> int
 def _words(name: str) -> str:
     """`reviewText`, `review_text` and `Review Text` all become `review text`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_./-]+", " ", name[:200]).strip().casefold()
+
+
+def _are_codes(cells: list[str]) -> bool:
+    return sum(bool(_CODE.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells)
 
 
 def _mean_words(cells: list[str]) -> float:

@@ -5,9 +5,11 @@ import contextlib
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,11 @@ from imdb_jax.errors import UserError
 from imdb_jax.text import printable
 
 LONGEST_LINE = 64_000_000  # characters
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
-_OPENERS |= {b"BZh%d1AY" % level: bz2.open for level in range(1, 10)} | {b"": lambda file: file}
+ZIP_START = b"PK\x03\x04"
+_DETECTED_BYTES = 8 * 2**20
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "gb18030", "cp932", "cp949", "big5"]
 _FAULTS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-32 cp1250 cp1251 cp1252 gb18030 cp932 cp949 big5"
-_DETECTION: dict[str, Any] = {"include_encodings": _ENCODINGS.split(), "no_match_encoding": None}
-_DETECTION |= {"max_bytes": 8 << 20, "compat_names": False}
 _REMEDY = "Save it as UTF-8, or name its encoding with --config.data.encoding=NAME."
 
 
@@ -32,29 +33,68 @@ def open_bytes(path: Path, *faults: type[Exception]) -> Iterator[Any]:
     """`faults` are what the caller's parser raises for a damaged file."""
     try:
         with path.open("rb") as file:
-            opener = next(_OPENERS[magic] for magic in _OPENERS if file.peek(8).startswith(magic))
-            names = zipfile.ZipFile(file).namelist() if file.peek(4)[:4] == b"PK\x03\x04" else []
-            names = [name for name in names if name[-1] != "/" and "/." not in f"/{name}"]
-            file.seek(0)
-            if len(names) > 1 and "[Content_Types].xml" not in names and "mimetype" not in names:
-                raise UserError(printable(f"{path} is a zip of several files. Unpack it."))
-            yield zipfile.Path(file, names[0]).open("rb") if len(names) == 1 else opener(file)
+            yield _unpacked(file)
     except _FAULTS + faults as error:
         reason = getattr(error, "strerror", None) or f"it is cut short, damaged or locked ({error})"
         raise UserError(printable(f"Cannot read {path}: {reason}.")) from error
 
 
+def _unpacked(file: io.BufferedReader) -> Any:
+    start = file.peek(8)
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.open(file)
+    if start.startswith(b"\xfd7zXZ"):
+        return lzma.open(file)
+    if re.match(rb"BZh\d1AY", start):
+        return bz2.open(file)
+    if not start.startswith(ZIP_START):
+        return file
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if name[-1] != "/" and "/." not in f"/{name}"]
+    if "[Content_Types].xml" in names or "mimetype" in names:  # a workbook is a zip too
+        file.seek(0)
+        return file
+    if len(names) != 1:
+        raise UserError(printable(f"{file.name} is a zip of {len(names)} files. Unpack it."))
+    return archive.open(names[0])
+
+
+def detect_encoding(paths: Iterable[Path], notes: Notes) -> str:
+    """The one encoding of these files."""
+    heads = []
+    room = _DETECTED_BYTES
+    for path in paths:
+        with open_bytes(path) as file:
+            heads.append(file.read(room))
+        room -= len(heads[-1])
+        if not room:
+            break
+    found = chardet.detect(
+        b"".join(heads),
+        max_bytes=_DETECTED_BYTES,
+        include_encodings=_UNICODE + _CODE_PAGES,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if not found:
+        raise UserError(f"{notes.name} is binary, or in an unusual encoding. {_REMEDY}")
+    if found not in _UNICODE:
+        notes.add(f"If {found} is wrong, use --config.data.encoding=NAME.")
+    return "utf-8" if found in ("ascii", "utf-8-sig") else found
+
+
 class TextFile:
     def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self.notes = path, Notes(path)
-        with open_bytes(path) as file:
-            self.suffixes = {*Path(getattr(file, "name", "") or path).name.lower().split(".")[1:]}
-            head = file.read(_DETECTION["max_bytes"])
-        if not (found := encoding or chardet.detect(head, **_DETECTION)["encoding"]):
-            raise UserError(f"{self.notes.name} is binary, or in an unusual encoding. {_REMEDY}")
-        self.encoding = "utf-8" if found in ("ascii", "utf-8-sig") else found
-        if not encoding and not self.encoding.startswith("utf"):
-            self.notes.add(f"If {found} is wrong, use --config.data.encoding=NAME.")
+        self.path = path
+        self.notes = Notes(path)
+        self.encoding = encoding or detect_encoding([path], self.notes)
+
+    @cached_property
+    def suffixes(self) -> set[str]:
+        """Such as `csv` and `gz`. For a zip, those of the file in it."""
+        with open_bytes(self.path) as file:
+            name = Path(getattr(file, "name", "") or self.path).name
+        return set(name.lower().split(".")[1:])
 
     @contextlib.contextmanager
     def open(self) -> Iterator[Any]:

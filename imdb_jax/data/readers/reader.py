@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.labels import unwrapped
-from imdb_jax.data.readers import columns, delimited, folders, records
-from imdb_jax.data.readers.decoding import TextFile, open_bytes
+from imdb_jax.data.readers import columns, delimited, documents, folders, records
+from imdb_jax.data.readers.decoding import ZIP_START, TextFile, open_bytes
 from imdb_jax.data.readers.table import Table
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.text import printable
 
-_JSON_START = re.compile(r'(?!.*[}\]]\t\w)(\{\s*("|\}|$)|\[\s*([{\["]|\]$|$))')
+_OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r'\{\s*("|\}|$)|\[\s*([{\["]|\]$|$)')
+_JSON_IN_A_CELL = re.compile(r"[}\]]\t\w")
 _FASTTEXT_LINE = re.compile(r"^__label__|\s__label__\S+\s*$")
 
 
@@ -52,25 +55,45 @@ def read_columns(path: Path, config: DataConfig) -> Columns:
     label = columns.find_label(table, config, parts)
     group = [columns.find_named(table, config.group_column, "group")] if config.group_column else []
     columns.note_unused(table, parts, [label, *group])
-    places, texts, labels, groups = array("q"), list[str](), list[str](), list[str]()
-    bare, shared = functools.cache(unwrapped), functools.cache(str)  # one string for each value
-    for found, (cells, *rest) in table.batches([label, *parts, *group]):
-        places.extend(found)
-        labels += map(bare, cells)
-        groups += map(shared, rest.pop()) if group else ()
-        texts += map("\n".join, zip(*rest, strict=True)) if len(rest) > 1 else rest[0]
-    notes, chosen = table.notes, f"{_describe(table, parts)}, labels in {table.mention(label)}"
-    kept = (places, texts, labels, groups or None)
-    return Columns(notes.name, chosen, notes.unit, *kept, table.class_names, list(notes))
+
+    places = array("q")
+    texts: list[str] = []
+    labels: list[str] = []
+    groups: list[str] = []
+    bare_label = functools.cache(unwrapped)  # also keeps one string for each value
+    for some_places, (some_labels, *cells) in table.batches([label, *parts, *group]):
+        places.extend(some_places)
+        labels.extend(map(bare_label, some_labels))
+        if group:
+            groups.extend(map(sys.intern, cells.pop()))
+        texts.extend(map("\n".join, zip(*cells, strict=True)))
+    return Columns(
+        name=table.notes.name,
+        description=f"{_describe(table, parts)}, labels in {table.mention(label)}",
+        unit=table.notes.unit,
+        places=places,
+        texts=texts,
+        labels=labels,
+        groups=groups or None,
+        class_names=table.class_names,
+        notes=list(table.notes),
+    )
 
 
 def open_texts(path: Path, config: DataConfig) -> TextStream:
     """Opens a file of texts to predict. It needs no labels."""
     table = open_table(path, config, labelled=False)
-    used, header, notes = columns.find_texts(table, config), table.header, table.notes
-    named = [h or ("text" if [c] == used else f"column_{c + 1}") for c, h in enumerate(header)]
-    rows, summary = (cells for _, cells in table.rows()), f"Reading {_describe(table, used)}."
-    return TextStream(summary, named, rows, lambda row: "\n".join([row[c] for c in used]), notes)
+    parts = columns.find_texts(table, config)
+    return TextStream(
+        summary=f"Reading {_describe(table, parts)}.",
+        columns=[
+            name or ("text" if parts == [column] else f"column_{column + 1}")
+            for column, name in enumerate(table.header)
+        ],
+        rows=(cells for _, cells in table.rows()),
+        text=lambda row: "\n".join([row[column] for column in parts]),
+        notes=table.notes,
+    )
 
 
 def open_table(path: Path, config: DataConfig, *, labelled: bool) -> Table:
@@ -93,19 +116,26 @@ def _read_file(path: Path, config: DataConfig, labelled: bool) -> Table:
         start = content.read(4)
     if start == b"PAR1":
         return records.read_parquet(path)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if start in (ZIP_START, _OLD_EXCEL_START):
         from imdb_jax.data.readers.workbook import read_workbook
 
         return read_workbook(path, config)
-    with (file := TextFile(path, config.encoding)).open() as text:
-        head = re.findall(r"[^\s\ufeff][^\r\n]*", text.read(1 << 20))[:20]
-    if head and not config.delimiter and not all(map(columns.role, re.split("[\t,]", head[0]))):
-        if 2 * sum(_FASTTEXT_LINE.search(line) is not None for line in head) > len(head):
+    file = TextFile(path, config.encoding)
+    with file.open() as text:
+        head = re.findall(r"[^\s\ufeff][^\r\n]*", text.read(2**20))[:20]  # lines with content
+    starts_with_header = bool(head) and all(map(columns.role, re.split("[\t,]", head[0])))
+    if head and not starts_with_header and not config.delimiter:
+        if sum(bool(_FASTTEXT_LINE.search(line)) for line in head) > len(head) / 2:
             return records.read_fasttext(file)
-        is_named = file.suffixes & {"json", "jsonl", "ndjson"} and any(s[0] in '[{"' for s in head)
-        if is_named or _JSON_START.match(head[0].strip()):
-            return records.read_json(file, head)
+        if _is_json(file, head):
+            return documents.read_json(file, head)
     return delimited.read_delimited(file, config, labelled=labelled)
+
+
+def _is_json(file: TextFile, head: list[str]) -> bool:
+    if file.suffixes & {"json", "jsonl", "ndjson"} and any(line[0] in '[{"' for line in head):
+        return True
+    return bool(_JSON_START.match(head[0].strip())) and not _JSON_IN_A_CELL.search(head[0])
 
 
 def _describe(table: Table, parts: list[int]) -> str:

@@ -57,12 +57,23 @@ class Table:
         return quoted(self.header[column]) if self.header[column] else f"column {column + 1}"
 
 
+def extent(cells: list[str]) -> int:
+    """How many cells there are, up to the last that is not blank."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
+
+
 def take_some(rows: Iterator[Row]) -> list[Row]:
-    """The next 1,000 rows, or fewer if they are large."""
-    some, size = list[Row](), 0
-    while size < (500_000 if len(some) > 20 else 30_000_000) and (row := next(rows, None)):
-        some.append(row)
-        size += max(500, sum(map(len, row[1])) + 10 * len(row[1]))
+    """The next 1,000 rows, or half a megabyte of them, but 20 unless they are huge."""
+    some: list[Row] = []
+    size = 0
+    for place, cells in rows:
+        some.append((place, cells))
+        size += sum(map(len, cells)) + 10 * len(cells)  # empty cells take room too
+        if len(some) == 1000 or size > (500_000 if len(some) >= 20 else 30_000_000):
+            break
     return some
 
 

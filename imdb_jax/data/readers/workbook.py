@@ -12,8 +12,8 @@ import python_calamine as calamine
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import open_bytes
-from imdb_jax.data.readers.layouts import Layout, extent
-from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, in_batches, take_some
+from imdb_jax.data.readers.layouts import Layout
+from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, extent, in_batches, take_some
 from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
 
@@ -27,14 +27,9 @@ def read_workbook(path: Path, config: DataConfig) -> Table:
         _refuse_too_large(file, notes.name)
         book = calamine.CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
-        sheets = {name: rows for name in shown if (rows := _rows(path, book, name))} or {"": []}
-
-    def merit(title: str) -> tuple[bool, float]:
-        top = [c for n, r in sheets[title][:20] for c in r if n == 1 or extent(r) > 1]
-        is_given = any(c.casefold() in config.text_column.casefold().split(",") for c in top if c)
-        return is_given, float("inf") if "text" in map(role, top) else len(sheets[title])
-
-    rows = sheets.pop(title := max(sheets, key=merit))
+        sheets = {name: rows for name in shown if (rows := _rows(path, book, name))}
+    title = max(sheets, key=lambda name: _merit(sheets[name], config), default="")
+    rows = sheets.pop(title, [])
     if sheets:
         notes.add(f"Sheets not read: {listed(map(quoted, sheets))}. To use one, save it alone.")
     layout = Layout(take_some(row for row in rows if row[1]), config, notes, ",")
@@ -42,32 +37,56 @@ def read_workbook(path: Path, config: DataConfig) -> Table:
     return Table(form, layout.header, lambda wanted: in_batches(layout.rows(rows), wanted), notes)
 
 
+def _merit(rows: list[Row], config: DataConfig) -> tuple[bool, float]:
+    """A sheet with the given text column is best, then one with a usual one, then a long one."""
+    top = [cell for place, cells in rows[:20] if place == 1 or extent(cells) > 1 for cell in cells]
+    wanted = config.text_column.casefold().split(",")
+    has_given = any(cell.casefold() in wanted for cell in top if cell)
+    return has_given, float("inf") if "text" in map(role, top) else len(rows)
+
+
 def _refuse_too_large(file: Any, name: str) -> None:
     """Calamine holds every cell of a sheet's range, so one far cell can take gigabytes."""
-    for part in (book := zipfile.ZipFile(file)).infolist() if zipfile.is_zipfile(file) else []:
-        is_huge = part.file_size > 1_000_000_000
-        xml = book.read(part) if "sheets/" in part.filename and not is_huge else b""
-        height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
-        letters = {match[1] for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
-        width = max([0, *(functools.reduce(lambda n, c: 26 * n + c - 64, s, 0) for s in letters)])
-        if is_huge or height * width > 25_000_000:
+    if zipfile.is_zipfile(file):
+        book = zipfile.ZipFile(file)
+        sheets = (book.read(part) for part in book.namelist() if "sheets/" in part)
+        is_huge = any(part.file_size > 1_000_000_000 for part in book.infolist())
+        if is_huge or any(_cells_in_range(xml) > 25_000_000 for xml in sheets):
             problem = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
             raise UserError(f"{name} {problem}. Delete any stray far cell, or save it as CSV.")
     file.seek(0)
 
 
+def _cells_in_range(xml: bytes) -> int:
+    height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
+    columns = {match[1] for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
+    width = 0
+    for letter in max(columns, key=lambda letters: (len(letters), letters), default=b""):
+        width = 26 * width + letter - ord("A") + 1
+    return height * width
+
+
 def _rows(path: Path, book: Any, title: str) -> list[Row]:
     """Up to the last row with content. A row without any has no cells."""
     sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-    (top, left), formulas = sheet.start or (0, 0), functools.cache(lambda: _formulas(path, title))
+    top, left = sheet.start or (0, 0)
+    formulas = functools.cache(lambda: _formulas(path, title))
+
+    def text(value: object, row: int, column: int) -> str:
+        if not isinstance(value, calamine.CellError):
+            return cell_text(value)
+        # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
+        return formulas().get((row, column), "") if "#NAME?" in str(value) else ""
+
     rows: list[Row] = []
     for row, values in enumerate(sheet.to_python(preserve_errors=True), top + 1):
-        cells = list(map(cell_text, values)) if values.count("") < len(values) else []
-        # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
-        for c in (c for c in range(len(cells)) if isinstance(values[c], calamine.CellError)):
-            cells[c] = formulas().get((row, left + c + 1), "") if "#NAME?" in cells[c] else ""
+        cells = []
+        if values.count("") < len(values):
+            cells = [text(value, row, column) for column, value in enumerate(values, left + 1)]
         rows.append((row, cells if extent(cells) else []))
-    return rows[: max((n for n, (_, cells) in enumerate(rows, 1) if cells), default=0)]
+    while rows and not rows[-1][1]:
+        rows.pop()
+    return rows
 
 
 def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:
@@ -75,7 +94,8 @@ def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:
     import openpyxl
 
     with open_bytes(path) as file, warnings.catch_warnings(action="ignore"):
-        is_xlsx = zipfile.is_zipfile(file) and "xl/workbook.xml" in zipfile.ZipFile(file).namelist()
-        rows = openpyxl.load_workbook(file, read_only=True)[title].iter_rows() if is_xlsx else []
+        if not (zipfile.is_zipfile(file) and zipfile.Path(file, "xl/workbook.xml").exists()):
+            return {}
+        rows = openpyxl.load_workbook(file, read_only=True)[title].iter_rows()
         cells = (cell for cells in rows for cell in cells if cell.data_type == "f")
         return {(c.row, c.column): c.value[1:] for c in cells if isinstance(c.value, str)}

@@ -55,3 +55,18 @@ def test_the_test_split_of_shards(write, tmp_path, monkeypatch, names, overrides
     dataset = load_dataset(resolve(Config(), {"data.source": "."} | overrides).data)
     assert len(dataset.train) + len(dataset.validation) == 20
     assert [text[:4] for text in dataset.test.texts] == ["held"] * 10
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_folder_of_texts_has_one_encoding(write, tmp_path, encoding):
+    texts = ["Très bon été", "naïve €", "Ça ne vaut pas la peine, c'était très décevant", "ok"]
+    for number, text in enumerate(texts):
+        write(text.encode(encoding), f"{number // 2}/{number}.txt")
+    assert read_columns(tmp_path, DataConfig()).texts == texts
+
+
+def test_a_folder_that_mixes_encodings_is_not_misread(write, tmp_path):
+    write("The café was £5".encode(), "a/0.txt")
+    write("It was not worth £5".encode("cp1252"), "b/1.txt")
+    with pytest.raises(UserError, match=r"0\.txt is in UTF-8, but other files"):
+        read_columns(tmp_path, DataConfig())

@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import decoding, delimited
+from imdb_jax.data.readers import decoding, delimited, dialects
 from imdb_jax.data.readers.reader import open_texts
 from imdb_jax.data.reading import read_labelled
 from imdb_jax.errors import UserError
@@ -336,9 +336,9 @@ def test_prediction_needs_no_labels_and_keeps_empty_texts(write, name, content):
 
 @pytest.mark.parametrize("first", ["", '1,"never closed\n'])
 def test_prediction_streams(write, monkeypatch, first):
-    monkeypatch.setitem(decoding._DETECTION, "max_bytes", 10_000)
+    monkeypatch.setattr(decoding, "_DETECTED_BYTES", 10_000)
     monkeypatch.setattr(delimited, "_BLOCK", 100_000)
-    monkeypatch.setattr(delimited, "_MOST_LINES", 100)
+    monkeypatch.setattr(dialects, "_MOST_LINES", 100)
 
     def peak_bytes(rows):
         path = write(f"id,text\n{first}" + f"7,{'some words ' * 200}\n" * rows)

@@ -135,18 +135,23 @@ def round_trip(seed, folder):
     pack = dice.choice([bytes] * 12 + [gzip.compress, bz2.compress, lzma.compress])
     path.write_bytes(pack(content))
 
+    notes = []
+
     def read(fields):
         table = open_table(path, DataConfig(**fields), labelled=bool(header[1:] and seed % 2))
-        return table.header, [cells for _, cells in table.rows()]
+        found = table.header, [cells for _, cells in table.rows()]
+        notes[:] = table.notes
+        return found
 
     try:
         if read({}) == (header, rows):
             return "same"
+        is_noted = any(f"--config.data.{flag}=" in note for flag in needed for note in notes)
         assert read(needed) == (header, rows), f"table {seed}"
     except UserError as error:
         assert read(flags | {"header": "yes" if any(header) else "no"}) == (header, rows), seed
         return re.search(r"--config\.data\.(header|delimiter|quoting)", str(error))[1]
-    return f"the same bytes as another table, so it needs {min(needed)}"
+    return f"{'a note names' if is_noted else 'nothing shows the need for'} {min(needed)}"
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.slow)])
@@ -155,3 +160,4 @@ def test_no_table_comes_back_changed(tmp_path, monkeypatch, count):
     outcomes = Counter(round_trip(seed, tmp_path) for seed in range(count))
     print(outcomes)
     assert outcomes["same"] > 0.85 * count
+    assert sum(n for outcome, n in outcomes.items() if "nothing" in outcome) <= 0.002 * count

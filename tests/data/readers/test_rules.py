@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import decoding, delimited, records
+from imdb_jax.data.readers import decoding, delimited, documents
 from imdb_jax.data.readers.reader import open_texts, read_columns
 from imdb_jax.errors import UserError
 
@@ -97,6 +97,45 @@ def test_two_readings_stop_with_the_flag_that_settles_them(write, content, field
     assert {value: len(rows(path, **{field: value})) for value in readings} == readings
 
 
+@pytest.mark.parametrize(
+    ("content", "flag", "standard", "other"),
+    [
+        (f"label,text\n{BODY}ham,in C:\\\\new", "quoting=backslash", r"in C:\\new", r"in C:\new"),
+        ("text\nplain\nwell\\, no", "quoting=backslash", "well\\, no", "well, no"),
+        ('id\ttext\n1\tso good\n2\t"so bad"', "quoting=none", "so bad", '"so bad"'),
+    ],
+)
+def test_signs_of_another_quoting_are_noted_with_its_flag(write, content, flag, standard, other):
+    path = write(content)
+    stream = open_texts(path, DataConfig())
+    assert list(stream.rows)[-1][-1] == standard
+    assert f"--config.data.{flag}" in "".join(stream.notes)
+    assert rows(path, quoting=flag.removeprefix("quoting="))[-1][-1] == other
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+@pytest.mark.parametrize("text", [r"in C:\new", r"a \"fine\" one", r"sad :\ yes", "well, no"])
+def test_standard_files_get_no_note(tmp_path, quoting, text):
+    with (tmp_path / "a.csv").open("w", newline="") as file:
+        csv.writer(file, quoting=quoting).writerows([("id", "text"), (1, "so good"), (2, text)])
+    stream = open_texts(tmp_path / "a.csv", DataConfig())
+    assert list(stream.rows) == [["1", "so good"], ["2", text]]
+    assert not list(stream.notes)
+
+
+def test_backslashes_are_not_dropped_where_they_may_be_text(write):
+    path = write(f'label,text\n{BODY}ham,a 7\\" disc in C:\\new\n')
+    with pytest.raises(UserError, match=r"quoting=backslash or .*quoting=none"):
+        rows(path)
+    assert rows(path, quoting="none")[-1] == ["ham", 'a 7\\" disc in C:\\new']
+
+
+def test_a_header_that_could_be_a_row_is_noted(write):
+    path = write(f"spam,text\n{BODY}")
+    assert "--config.data.header=no" in read_columns(path, DataConfig()).notes[0]
+    assert not read_columns(path, DataConfig(header="yes")).notes
+
+
 def test_stray_quotes_that_pair_up_in_a_file_with_others_are_not_trusted(write):
     content = f'label,text\n{BODY * 60}ham,"open\nham,closed"\nham,"odd" one\n'
     with pytest.raises(UserError, match=r"line 1202: .*data\.quoting"):
@@ -118,10 +157,15 @@ def test_lines_are_counted_alike_in_bulk_and_row_by_row(write, monkeypatch):
 
 def test_unbalanced_quotes_take_linear_work(write, monkeypatch):
     fed, reader = [], csv.reader
+
+    def counted(line):
+        fed.append(line)
+        return line
+
     monkeypatch.setattr(
         csv,
         "reader",
-        lambda lines, **options: reader((fed.append(1) or line for line in lines), **options),
+        lambda lines, **options: reader(map(counted, lines), **options),
     )
     path = write("text,label\n" + 'a film 7","1\n' * 2000)
     assert len(rows(path, delimiter="comma", quoting="standard")) == 2000
@@ -148,7 +192,7 @@ def test_objects_with_ever_new_keys_stay_one_column(write):
 )
 def test_limits(write, monkeypatch, content, limit):
     monkeypatch.setattr(decoding, "LONGEST_LINE", 100_000)
-    monkeypatch.setattr(records, "_LARGEST_DOCUMENT", 100_000)
+    monkeypatch.setattr(documents, "_LARGEST_DOCUMENT", 100_000)
     monkeypatch.setattr(delimited, "_BLOCK", 10_000)
     with pytest.raises(UserError, match=limit):
         rows(write(gzip.compress(content.encode())))

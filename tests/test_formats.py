@@ -14,6 +14,10 @@ from imdb_jax.runs import provenance
 from tests.reviews import ROOT
 
 FORMATS = ROOT / "tests" / "formats"
+# Format 1, for the tests of other files.
+STORED = FORMATS / "v1"
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+DATA = {"texts": EXPECTED["texts"], "labels": EXPECTED["labels"], "quiet": True}
 
 
 @pytest.fixture(params=sorted(path.name for path in FORMATS.iterdir()))

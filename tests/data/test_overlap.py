@@ -146,3 +146,12 @@ def test_validation_scores_are_those_of_the_saved_model(file, train):
     again = evaluate(imdb_jax.load_model(run), held_out)
     assert run.metrics["validation"]["confusion"] == again.confusion
     assert run.metrics["validation"]["loss"] == pytest.approx(again.loss, abs=1e-6)
+
+
+@pytest.mark.parametrize("order", [("spam", "ham"), ("Spam", "Ham")])
+def test_models_with_opposite_positive_labels_agree_on_their_test_split(file, train, order):
+    rows = [(f"{text} word{label}", ("ham", "spam")[label]) for text, label in ROWS]
+    files = {"source": file("train", rows[:400]), "test": file("test", rows[400:])}
+    runs = train("usual", **files), train("opposite", labels=order, **files)
+    found = compare(*map(imdb_jax.load_model, runs))
+    assert (found.first.accuracy, found.second.accuracy) == (1, 1)

@@ -138,6 +138,6 @@ def test_a_report_replaces_a_users_page_only_if_it_is_named(tmp_path):
 
 def test_every_file_of_a_stored_folder_bears_a_mark():
     paths = [
-        path for path in STORED.rglob("*.*") if path.suffix in (".json", ".csv", ".safetensors")
+        path for path in STORED.glob("*/**/*.*") if path.suffix in (".json", ".csv", ".safetensors")
     ]
-    assert [path.name for path in paths if not files.is_ours(path)] == ["expected.json"]
+    assert len(paths) > 20 and [path for path in paths if not files.is_ours(path)] == []

@@ -30,7 +30,6 @@ SUITES = {
     "best": commands.best,
     "cores": sweeps.cores,
     "grid": sweeps.grid,
-    "folds": sweeps.folds,
     "intervals": intervals.coverage,
     "ties": intervals.ties,
     "against": checkouts.suite,

@@ -3,11 +3,9 @@
 import argparse
 import collections
 import csv
-import itertools
 import json
 import os
 import shutil
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -80,22 +78,6 @@ def cores(_: argparse.Namespace) -> Iterator[Row]:
             rates.append(132 / (long - short))
             row = {"cores": count, "144 trials, s": long, "trials per s": rates[-1]}
             yield row | {"x": rates[-1] / rates[0]}
-
-
-def folds(_: argparse.Namespace) -> Iterator[Row]:
-    """Five folds of one config against five seeds on one split, in turns. Medians of three."""
-    one_split = "--config.data.train_split=train[:80%]", "--config.data.validation=train[80%:]"
-    for config in ("baseline", "best"):
-        seconds = collections.defaultdict(list)
-        for _round, flags in itertools.product(range(3), ((), one_split)):
-            with measuring.scratch() as folder:
-                for cache in ("cold", "warm"):
-                    words = "sweep", "--config", config, "--workdir", folder / cache
-                    seconds[cache, flags].append(ours(*words, *flags).seconds)
-        for cache in ("cold", "warm"):
-            rotated, fixed = (statistics.median(seconds[cache, flags]) for flags in ((), one_split))
-            row = {"config": config, "cache": cache, "five folds, s": rotated}
-            yield row | {"one split, s": fixed, "x": rotated / fixed}
 
 
 def _read(path: Path) -> list[dict[str, str]]:

@@ -8,4 +8,4 @@ GRID = [
 ]
 SHARED = {"train.epochs": 40}
 
-run = imdb_jax.experiment("baseline", GRID, SHARED, about=__doc__, against="baseline")
+run = imdb_jax.experiment("baseline", GRID, SHARED, about=__doc__, seeds=10, against="baseline")

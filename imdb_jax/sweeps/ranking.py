@@ -139,7 +139,7 @@ def analyse(trials: Trials, ranking: Ranking, base: Config) -> dict[str, Any]:
 def _compare(
     samples: Sequence[np.ndarray], best: int, control: int | None, folds: bool
 ) -> list[Entry]:
-    if not samples:
+    if not len(samples):
         return []
     stacked = np.array(samples)
     behind = intervals.differences_from_best(stacked, best, folds=folds)
@@ -148,14 +148,22 @@ def _compare(
         behind = chosen
     elif control is not None:
         behind[control] = intervals.negated(chosen[best])
+
+    def is_tied(index: int) -> bool | None:
+        if behind[index]["low"] is None:
+            return None
+        # What is clearly worse than the control is worse than the best too.
+        loses = control is not None and index > control and intervals.excludes_zero(chosen[index])
+        return not (loses or intervals.excludes_zero(behind[index]))
+
     return [
         {
             "score": intervals.estimate(own, folds=folds),
-            "difference": difference,
-            "from_best": gap,
-            "tied_with_best": None if gap["low"] is None else not intervals.excludes_zero(gap),
+            "difference": chosen[index],
+            "from_best": behind[index],
+            "tied_with_best": is_tied(index),
         }
-        for own, gap, difference in zip(samples, behind, chosen, strict=True)
+        for index, own in enumerate(samples)
     ]
 
 

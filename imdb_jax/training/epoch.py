@@ -169,9 +169,10 @@ def _step_of(config: Config) -> Step:
 
 def _checked(result: Any, batch: Batch, name: str) -> tuple[TrainState, Tree]:
     match result:
-        case (TrainState() as state, {"logits": logits, **scalars}):
-            if logits.shape == batch.labels.shape and not any(map(jnp.ndim, scalars.values())):
-                return state, {"logits": logits, **scalars}
+        case (TrainState(), {"logits": logits, **others}):
+            scalars: list[Any] = list(others.values())
+            if logits.shape == batch.labels.shape and not any(map(jnp.ndim, scalars)):
+                return result
     raise UserError(
         f"The step of {name} must return (state, metrics), where metrics holds `logits`, in the "
         "shape of the labels, and otherwise scalars."

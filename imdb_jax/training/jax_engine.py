@@ -67,7 +67,7 @@ class JaxEngine:
             else None
             for rows in (data.train.rows, data.scored_rows)
         )
-        self._labels = place.replicate(
+        self._labels, self._class_weights = place.replicate(
             (devices.padded(data.train.labels), data.class_weights(config))
         )
         if config.optimizer.sparse and self._custom.keys() & {"model.factory", "train.step"}:
@@ -94,7 +94,8 @@ class JaxEngine:
         train: Any = self._train
         return EpochData(
             dataclasses.replace(train, rows=plan.batches),
-            *self._labels,
+            self._labels,
+            self._class_weights,
             self._scored,
             plan.step_keys,
             plan.input_key,

@@ -12,6 +12,7 @@ from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
+from imdb_jax.data.wording import counted
 from imdb_jax.errors import UserError
 from imdb_jax.features import shared_tokens
 from imdb_jax.randomness import plan_epoch
@@ -150,7 +151,8 @@ def fit_dataset(
         return result
     del stage  # its features and state would double the memory
     if not quiet:
-        terminal.say(f"Refitting on training and validation rows for {result.best_epoch} epochs.")
+        epochs = counted(result.best_epoch, "epoch")
+        terminal.say(f"Refitting on training and validation rows for {epochs}.")
     stage = stage_of(Refit(result.trial), refit=True)
     run(stage)
     return fitted.refitted(result, stage.trial, stage.data, stage.best_weights)

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, log_loss
 from benchmarks.simulated import NOISES, any_called_worse, simulate
 from imdb_jax import tasks
 from imdb_jax.data.examples import Examples
-from imdb_jax.sweeps import intervals
+from imdb_jax.sweeps import intervals, ranking
 from imdb_jax.sweeps.scorecard import Scorecard, Tuning
 
 
@@ -98,3 +98,11 @@ def test_related_rows_count_as_one():
         card.add_epoch(logits)
         errors.append(np.linalg.norm(card.scores()["last"]["loss"][1:]))
     assert errors[1] / errors[0] == pytest.approx(5, rel=0.4)
+
+
+def test_what_loses_to_the_control_is_not_tied_with_a_noisy_best():
+    noisy_best, control = [0.0, 0.4, 0.1, 0.5, 0.2], np.array([0.3, 0.31, 0.29, 0.3, 0.3])
+    worse = control + np.array([0.05, 0.051, 0.049, 0.05, 0.05])
+    compared = ranking._compare(np.array([noisy_best, control, worse])[..., None], 0, 1, False)
+    assert not intervals.excludes_zero(compared[2]["from_best"])
+    assert [entry["tied_with_best"] for entry in compared] == [True, True, False]

@@ -14,6 +14,7 @@ from benchmarks import (
     grouping,
     intervals,
     measuring,
+    methods,
     quality,
     reading,
     scale,
@@ -24,6 +25,7 @@ from imdb_jax import files, machine, terminal
 
 SUITES = {
     "epochs": epochs.suite,
+    "methods": methods.suite,
     "training": commands.training,
     "featurizing": commands.featurizing,
     "predicting": commands.predicting,

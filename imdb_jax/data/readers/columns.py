@@ -77,13 +77,13 @@ def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
             raise UserError("data.text_column and data.label_column name the same column.")
         return label
     roles = list(map(role, table.header))
-    possible = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
-    named = [c for c in possible if roles[c] == "label"]
+    candidates = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
+    named = [c for c in candidates if roles[c] == "label"]
     if named and not config.labels:
-        possible = named
-    if len(possible) <= 1:
-        return _only(table, possible, "label")
-    values, rows = _values(table, possible)
+        candidates = named
+    if len(candidates) <= 1:
+        return _only(table, candidates, "label")
+    values, rows = _values(table, candidates)
     wanted = labels.named_values(config.labels) if config.labels else set()
     possible = _narrow(
         list(values),
@@ -95,6 +95,8 @@ def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
         # In a short file, ids and titles have few values too, but most of them do not repeat.
         lambda c: len(values[c]) <= rows / 2,
     )
+    if not (named or wanted) and all(len(values[c]) > rows / 2 for c in possible):
+        return _only(table, candidates, "label")  # which asks, since nothing tells them apart
     likely = [c for c in possible if len(values[c]) == 2 or roles[c] == "often label"]
     if likely:
         possible = [c for c in possible if c in likely or len(values[c]) <= _FEW]

@@ -12,7 +12,7 @@ from imdb_jax.data.readers.decoding import TextFile
 from imdb_jax.data.readers.dialects import Dialect
 from imdb_jax.data.readers.layouts import Layout
 from imdb_jax.data.readers.sniffing import sniff
-from imdb_jax.data.readers.table import Batch, Table, in_batches
+from imdb_jax.data.readers.table import Batch, Row, Table, in_batches
 
 _BLOCK = 2**20  # bytes, few enough for the processor's cache
 _CR, _LF, _QUOTE = b'\r\n"'
@@ -23,21 +23,32 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
     dialect = reading.dialect
     layout = Layout(reading.sample, config, file.notes, dialect.delimiter)
     width = len(layout.header)
+    is_guess = not config.quoting
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         line: int | None = 1
         if dialect.is_standard and width > 1:
-            line = yield from _in_bulk(file, dialect, layout, wanted)
+            line = yield from _in_bulk(file, dialect, layout, wanted, is_guess)
         if line:
-            rows = dialect.rows(file, file.notes, width, line, is_guess=not config.quoting)
+            rows = dialect.rows(file, file.notes, width, line, is_guess)
+            if is_guess:
+                rows = _watched(rows, dialect, layout)
             yield from in_batches(layout.rows(rows), wanted)
 
     form = "one text per line" if dialect.name == "none" else f"{dialect.name}-separated"
     return Table(f"{form}, {file.encoding}", layout.header, batches, file.notes)
 
 
+def _watched(rows: Iterator[Row], dialect: Dialect, layout: Layout) -> Iterator[Row]:
+    for place, cells in rows:
+        row = dialect.delimiter.join(cells)
+        if "\n" in row.strip():
+            layout.note_if_several(place, row)
+        yield place, cells
+
+
 def _in_bulk(
-    file: TextFile, dialect: Dialect, layout: Layout, wanted: Sequence[int]
+    file: TextFile, dialect: Dialect, layout: Layout, wanted: Sequence[int], is_guess: bool
 ) -> Generator[Batch, None, int | None]:
     """Yields batches. Returns the line from which rows need a closer look, if there is one."""
     line = 1
@@ -55,11 +66,15 @@ def _in_bulk(
         is_data = (first_bytes != _CR) & (first_bytes != _LF) & (lines[:-1] >= layout.start)
         if is_data.any():
             try:
-                rows = codes[offsets[is_data.argmax()] : offsets[-1]]
-                table = _parse(rows, dialect, len(layout.header))
+                data = codes[offsets[is_data.argmax()] : offsets[-1]]
+                table = _parse(data, dialect, len(layout.header))
             except pa.ArrowInvalid:  # a row is too wide or too short
                 return line
             yield from _batches(table, lines[:-1][is_data].tolist(), layout, wanted)
+        if is_guess:
+            for row in np.flatnonzero(np.diff(lines) > 1).tolist():
+                raw = block[offsets[row] : offsets[row + 1]].decode()
+                layout.note_if_several(int(lines[row]), raw)
         unfinished = block[offsets[-1] :]
         line = int(lines[-1])
     return line if unfinished else None

@@ -5,7 +5,7 @@ from statistics import median_high
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
 from imdb_jax.data.readers.columns import role
-from imdb_jax.data.readers.kinds import NUMBER, Usual, keys, kind, usual_kinds
+from imdb_jax.data.readers.kinds import NUMBER, Usual, has_keys, keys, kind, usual_kinds
 from imdb_jax.data.readers.table import Notes, Row, extent
 
 _UNSURE = "the header, or a row? Say --config.data.header=yes or =no, or give the header's number."
@@ -92,7 +92,7 @@ def _recurring(cells: list[str], rows: list[list[str]]) -> set[str]:
 def _fits_in(cells: list[str], rows: list[list[str]], usual: Usual) -> bool:
     """Whether the cells have something in common with the rows, and nothing sets them apart."""
     if any(usual):
-        return len(keys(cells, usual)) == sum(map(bool, usual))
+        return has_keys(cells, usual)
     return len(cells) > 1 and bool(_recurring(cells, rows))
 
 

@@ -37,3 +37,8 @@ def usual_kinds(rows: list[list[str]]) -> Usual:
 def keys(cells: list[str], usual: Usual) -> list[str]:
     """The cells that mark a row as data: numbers, codes and labels, where those are usual."""
     return [cell for cell, kinds in zip(cells, usual, strict=False) if kind(cell) in kinds]
+
+
+def has_keys(cells: list[str], usual: Usual) -> bool:
+    """Whether every column with usual kinds holds one here."""
+    return len(keys(cells, usual)) == sum(map(bool, usual))

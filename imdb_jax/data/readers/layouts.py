@@ -6,7 +6,7 @@ from statistics import median_low, mode
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.readers.headers import find_header
-from imdb_jax.data.readers.kinds import keys, usual_kinds
+from imdb_jax.data.readers.kinds import has_keys, keys, usual_kinds
 from imdb_jax.data.readers.table import Notes, Row, extent
 
 _TOO_WIDE = "more cells than columns. Put text that is spilling over in quotes, or name the column."
@@ -51,6 +51,17 @@ class Layout:
                 yield place, cells
             else:
                 self._notes.add("Skipped rows that are empty or repeat the header", place)
+
+    def note_if_several(self, place: int, row: str) -> None:
+        """Two stray quotes that pair up make a valid row whose every line is a row as well."""
+        if any(self._usual) and all(map(self._is_row, row.splitlines())):
+            self._notes.add("Took lines that could be rows for one quoted text", place)
+            self._notes.add("If they are rows, say --config.data.quoting=none.")
+
+    def _is_row(self, line: str) -> bool:
+        cells = line.split(self._joint)
+        is_prose = cells[-1].startswith(" ")
+        return len(cells) == len(self.header) and not is_prose and has_keys(cells, self._usual)
 
     def _fitted(self, place: int, cells: list[str]) -> list[str]:
         width = len(self.header)

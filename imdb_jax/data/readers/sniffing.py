@@ -50,7 +50,8 @@ def sniff(file: TextFile, config: DataConfig, *, labelled: bool) -> Reading:
     if not best.dialect.is_standard:
         file.notes.add(best.dialect.doubt)
     if best.dialect.quoting == "standard":  # it wins, but another style may have left its signs
-        last_line, _ = best.sample[-1]
+        place, cells = best.sample[-1]
+        last_line = place + "".join(cells).count("\n")
         raw = "".join(itertools.islice(file.lines(), last_line))
         if _may_be_escaped(file, raw, best):
             file.notes.add(_ESCAPES)
@@ -110,8 +111,8 @@ def _has_columns(reading: Reading, config: DataConfig, is_export: bool) -> bool:
     is_even = sum(len(cells) >= len(typical) for cells in rows) >= 0.9 * len(rows)
     if headers:
         return is_even or not typical[-1].startswith(" ")
-    has_keys = any(" " not in kind for usual in usual_kinds(rows) for kind in usual)
-    signs = [has_keys, not reading.is_prose, is_export or reading.dialect.is_tab]
+    has_marks = any(" " not in kind for usual in usual_kinds(rows) for kind in usual)
+    signs = [has_marks, not reading.is_prose, is_export or reading.dialect.is_tab]
     return is_even and sum(signs) >= 2
 
 

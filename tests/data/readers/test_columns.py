@@ -92,3 +92,9 @@ def test_lists_hold_one_label_or_none(write, several):
     assert (len(examples), names) == (2, ("a", "b")) and "no label: line 4" in notes[-1]
     with pytest.raises(UserError, match=r"several labels.*line 5"):
         read_labelled(write(f"{content}four\t{several}\n"), DataConfig())
+
+
+def test_a_column_whose_values_do_not_repeat_is_not_guessed_to_be_the_label(write):
+    path = write(table("Satz,Preis,Urteil", lambda n: (f"so it is {word(n)}", n / 4, "gut")))
+    with pytest.raises(UserError, match="label_column"):
+        read_columns(path, DataConfig())

@@ -136,6 +136,15 @@ def test_a_header_that_could_be_a_row_is_noted(write):
     assert not read_columns(path, DataConfig(header="yes")).notes
 
 
+@pytest.mark.parametrize("end", ["", "ham\n"], ids=["in bulk", "row by row"])
+def test_a_quoted_text_whose_lines_could_be_rows_is_noted(write, end):
+    path = write(f'label,text\n{BODY}ham,"open\nspam,closed"\nham,"Bored?\nNo, never"\n{end}')
+    found = read_columns(path, DataConfig())
+    assert found.texts[20] == "open\nspam,closed"
+    assert "one quoted text (1 line: 22)" in found.notes[0] and "quoting=none" in found.notes[1]
+    assert "quoting" not in "".join(read_columns(path, DataConfig(quoting="standard")).notes)
+
+
 def test_stray_quotes_that_pair_up_in_a_file_with_others_are_not_trusted(write):
     content = f'label,text\n{BODY * 60}ham,"open\nham,closed"\nham,"odd" one\n'
     with pytest.raises(UserError, match=r"line 1202: .*data\.quoting"):

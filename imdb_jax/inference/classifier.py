@@ -74,7 +74,8 @@ class Classifier:
 
     def _lacks(self, rows: SparseRows, end: int) -> np.ndarray:
         """Whether each row has no telling column before `end`."""
-        is_telling = self.featurizer.vocabulary.telling.take(rows.columns, mode="clip")
+        # Unlike `take`, indexing makes no 64-bit copy of the columns.
+        is_telling = np.append(self.featurizer.vocabulary.telling, False)[rows.columns]
         return ~rows.sum_rows(is_telling & (rows.columns < end))
 
     def _row_answers(self, rows: SparseRows) -> tasks.Answers:

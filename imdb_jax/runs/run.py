@@ -25,6 +25,9 @@ from imdb_jax.training.inputs import load_data, resolve_config
 from imdb_jax.training.loop import Stage, fit_dataset, refits
 from imdb_jax.training.trial import Refit
 
+# With more, importing the report's libraries during the epochs would only raise the peak memory.
+_MANY_ROWS = 200_000
+
 
 def train(
     config: loading.ConfigLike = "baseline",
@@ -138,7 +141,8 @@ class _Job:
         if not (refitting or self.quiet):
             self.say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {self.device}.")
         checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
-        run_stage(stage, checkpoints, self.meanwhile)
+        is_small = len(stage.data.train.rows) < _MANY_ROWS
+        run_stage(stage, checkpoints, self.meanwhile if is_small else None)
         if refitting == refits(self.config, self.dataset):  # the last stage
             continuation.save(self.folder, stage)
 

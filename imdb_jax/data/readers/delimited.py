@@ -14,7 +14,7 @@ from imdb_jax.data.readers.layouts import Layout
 from imdb_jax.data.readers.sniffing import sniff
 from imdb_jax.data.readers.table import Batch, Row, Table, in_batches
 
-_BLOCK = 2**20  # bytes, few enough for the processor's cache
+_BLOCK = 2**21  # bytes. From a longer row on, `csv` reads the file.
 _CR, _LF, _QUOTE = b'\r\n"'
 
 
@@ -97,11 +97,12 @@ def _row_bounds(codes: np.ndarray, dialect: Dialect) -> tuple[np.ndarray, np.nda
 
     None if there is no whole row, or a doubtful quote. Arrow tells neither lines nor stray quotes.
     """
-    controls = np.flatnonzero(codes <= _CR)
-    after = codes.take(controls + 1, mode="clip")
-    is_lone_cr = (codes[controls] == _CR) & (after != _LF) & (controls < len(codes) - 1)
-    breaks = controls[(codes[controls] == _LF) | is_lone_cr]
-    quotes = np.flatnonzero(codes == _QUOTE) if dialect.quoting == "standard" else breaks[:0]
+    marks = np.flatnonzero((codes <= _CR) | (codes == _QUOTE))  # one search is quicker than three
+    found = codes[marks]
+    following = codes.take(marks + 1, mode="clip")
+    is_lone_cr = (found == _CR) & (following != _LF) & (marks < len(codes) - 1)
+    breaks = marks[(found == _LF) | is_lone_cr]
+    quotes = marks[found == _QUOTE] if dialect.quoting == "standard" else marks[:0]
 
     # A valid quote opens after, or closes before, a delimiter, a line break or its own double.
     neighbours = np.append(quotes[::2] - 1, quotes[1::2] + 1)

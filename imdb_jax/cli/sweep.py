@@ -89,7 +89,7 @@ def _experiment(arguments: argparse.Namespace) -> None:
 
     if arguments.name is None:
         for name, path in names.shipped("experiments").items():
-            terminal.show(f"{name:15}{names.question(path)}")
+            terminal.show(f"{name:18}{names.question(path)}")
         return
     path = names.find_file(arguments.name, "experiments")
     workdir = arguments.workdir or Path("runs", path.stem)

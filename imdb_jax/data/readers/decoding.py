@@ -13,8 +13,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from imdb_jax.data.readers.table import Notes
 from imdb_jax.errors import UserError
 from imdb_jax.text import printable
@@ -61,6 +59,8 @@ def _unpacked(file: io.BufferedReader) -> Any:
 
 def detect_encoding(paths: Iterable[Path], notes: Notes) -> str:
     """The one encoding of these files."""
+    import chardet
+
     heads = []
     room = _DETECTED_BYTES
     for path in paths:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.labels import unwrapped
-from imdb_jax.data.readers import columns, delimited, documents, folders, records
+from imdb_jax.data.readers import columns, documents, folders, records
 from imdb_jax.data.readers.decoding import ZIP_START, TextFile, open_bytes
 from imdb_jax.data.readers.table import Table
 from imdb_jax.errors import UserError, suggestion
@@ -129,7 +129,9 @@ def _read_file(path: Path, config: DataConfig, labelled: bool) -> Table:
             return records.read_fasttext(file)
         if _is_json(file, head):
             return documents.read_json(file, head)
-    return delimited.read_delimited(file, config, labelled=labelled)
+    from imdb_jax.data.readers.delimited import read_delimited  # Arrow is slow to import
+
+    return read_delimited(file, config, labelled=labelled)
 
 
 def _is_json(file: TextFile, head: list[str]) -> bool:

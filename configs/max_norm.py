@@ -20,8 +20,9 @@ def max_norm(config: Config) -> Callable:
     most = config.option("max_norm")
 
     def capped(kernel: jax.Array) -> jax.Array:
-        norms = jnp.linalg.norm(kernel, axis=0, keepdims=True)
-        return kernel * jnp.where((most > 0) & (norms > most), most / norms, 1)
+        norms = jnp.sqrt(jnp.einsum("iu,iu->u", kernel, kernel))[None]
+        too_long = (most > 0) & (norms.max() > most)
+        return jax.lax.cond(too_long, lambda: kernel * jnp.minimum(1, most / norms), lambda: kernel)
 
     def step(state: TrainState, batch: Batch, key: jax.Array) -> tuple[TrainState, dict]:
         state, metrics = train_step(state, batch, key)

@@ -9,9 +9,11 @@ from typing import Any
 
 import imdb_jax
 from imdb_jax import terminal
-from imdb_jax.report import drawing, forest
-from imdb_jax.sweeps.intervals import spell
+from imdb_jax.report import drawing
+from imdb_jax.sweeps.intervals import excludes_zero, spell
 from imdb_jax.sweeps.result import SweepResult
+
+Panel = dict[str, dict[str, Any]]  # by method
 
 METHODS = {  # config, field, strengths
     "SAM": ("sam", "options.radius", [0.1, 0.2, 0.4]),
@@ -38,28 +40,44 @@ def run(workdir: Path, **options: Any) -> str:
     result = sweep(workdir, **options)
     if result.summary is None:  # other shards are still at work
         return str(result)
-    rows = []
-    for at, heading in EPOCHS.items():
-        rows += [forest.Row(heading, None, heading=True), *tuned(result.rerank(at=at))]
-    with drawing.style():
-        figure = forest.draw(
-            rows, f"validation {result.ranking.score} minus the control's", zero=True
-        )
-        drawing.Chart("regularizers", "", "", figure).save(result.folder / "figures", "svg")
-    cells = [[row.label, "" if row.heading else spell(row.estimate, "+.4f")] for row in rows]
-    table = terminal.table(["each method's best strength", "difference"], cells)
+    panels = {title: tuned(result.rerank(at=at)) for at, title in EPOCHS.items()}
+    draw(panels, result.ranking.score, result.folder / "figures")
+    methods = dict.fromkeys(name for panel in panels.values() for name in panel)
+    rows = [[name, *(cell(panel.get(name)) for panel in panels.values())] for name in methods]
+    table = terminal.table(["best strength and difference", *panels], rows)
     return f"{result}\n\n{table}\n\nFigure: {result.folder / 'figures' / 'regularizers.svg'}"
 
 
-def tuned(result: SweepResult) -> list[forest.Row]:
-    """Each method at its best strength, the best method first. A clear difference is marked."""
+def tuned(result: SweepResult) -> Panel:
+    """Each method's best strength and its difference from the control, the best method first."""
     ranked = sorted((row for row in result.settings if row["rank"]), key=lambda row: row["rank"])
-    rows: dict[str, forest.Row] = {}
+    panel: Panel = {}
     for row in ranked:
+        ends = {end: row[f"difference_{end}"] for end in ("low", "high")}
         for name, (_, field, strengths) in METHODS.items():
-            if row[field] in strengths and name not in rows:
-                mean, low, high = (row[f"difference{end}"] for end in ("", "_low", "_high"))
-                clear = low is not None and not low <= 0 <= high
-                estimate = {"mean": mean, "low": low, "high": high}
-                rows[name] = forest.Row(f"{name} {row[field]:g}", estimate, marked=clear)
-    return list(rows.values())
+            if row[field] in strengths:
+                panel.setdefault(name, {"strength": row[field], "mean": row["difference"], **ends})
+    return panel
+
+
+def cell(found: dict | None) -> str:
+    return f"{found['strength']:g}: {spell(found, '+.4f')}" if found else "diverged"
+
+
+def draw(panels: dict[str, Panel], score: str, folder: Path) -> None:
+    """The panels have scales of their own, since the last epoch's differences are far larger."""
+    with drawing.style():
+        figure = drawing.new_figure((9.4, 3.5))
+        for column, (title, panel) in enumerate(panels.items()):
+            axes = drawing.add_axes(figure, 1.75 + 4.7 * column, 0.5, 2.8, 2.7)
+            for place, found in enumerate(panel.values()):
+                color = drawing.ACCENT if excludes_zero(found) else drawing.MUTED
+                axes.plot(drawing.drawable([found["low"], found["high"]]), [place] * 2, color=color)
+                axes.plot(found["mean"], place, "o", color=color, markersize=5)
+            axes.axvline(0, color=drawing.INK, linewidth=0.8)
+            names = [f"{name} {found['strength']:g}" for name, found in panel.items()]
+            axes.set_yticks(range(len(names)), names, color=drawing.INK)
+            axes.set(title=title, xlabel=f"validation {score} minus the baseline's")
+            axes.invert_yaxis()
+            axes.grid(axis="x")
+        drawing.Chart("regularizers", "", "", figure).save(folder, "svg")

@@ -8,6 +8,7 @@ import numpy as np
 from imdb_jax.kernels import calls
 
 _LARGEST_BLOCK = 64  # floats: as many as stay in registers on most processors
+_ONE_REGISTER = 16  # floats; LLVM takes a longer vector apart unless its length is a power of two
 # With less than either for each part, sharing the work costs more than it saves.
 _WIDTH_PER_PART, _ADDITIONS_PER_PART = 32, 2**21
 
@@ -55,7 +56,8 @@ def _call(
     values = values if weighted else np.zeros(0, np.float32)
     if any(array.dtype != np.float32 for array in (values, *matrices)):
         raise TypeError("The sparse layer computes in float32 only.")
-    recipe = loop, min(width, _LARGEST_BLOCK), width > _LARGEST_BLOCK, weighted
+    size = width if width <= _ONE_REGISTER else min(1 << width.bit_length() - 1, _LARGEST_BLOCK)
+    recipe = loop, size, width > size, weighted
     vectors = starts, columns, values, rows, *(matrix.ravel() for matrix in matrices)
     return calls.run(calls.Loop(loop, _write, recipe), parts, vectors, lengths, in_place)[0]
 

@@ -209,7 +209,7 @@ def test_every_experiment_ends_in_a_table_and_figures(tmp_path, reviews_csv, nam
     quick = [
         f"--config.data.source={reviews_csv}",
         "--config.train.epochs=2",
-        "--config.backend=numpy",
+        f"--config.backend={'jax' if 'regulariz' in name else 'numpy'}",  # those have own steps
     ]
     assert main(["experiment", name, "--workdir", str(tmp_path), "--seeds", "2", *quick]) == 0
     assert "±" in capsys.readouterr().out

@@ -130,7 +130,8 @@ def test_one_enormous_text_does_not_pad_every_batch(xla_path):
     np.testing.assert_array_equal((last @ np.ones((20_000, 1), "f4"))[:17, 0], lengths[-17:])
 
 
-def test_folds_share_their_compiled_epoch():
+def test_folds_share_their_compiled_epoch(monkeypatch):
+    monkeypatch.setattr(devices, "_rooms", [])  # as in a new process
     train_cohort([small_config({"features.ngrams": 2})])
     before = compilation._find.cache_info().misses
     folds = [small_config({"features.ngrams": 2, "data.fold": fold}) for fold in range(1, 5)]

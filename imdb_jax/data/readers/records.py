@@ -5,8 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-
-import pyarrow as pa
+from typing import Any
 
 from imdb_jax.data.readers.decoding import TextFile, open_bytes
 from imdb_jax.data.readers.table import Batch, Notes, Row, Table, cell_text, in_batches
@@ -28,6 +27,7 @@ def read_fasttext(file: TextFile) -> Table:
 
 
 def read_parquet(path: Path) -> Table:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     with open_bytes(path, pa.ArrowException) as file:
@@ -56,7 +56,7 @@ def read_parquet(path: Path) -> Table:
     return Table("Parquet", header, batches, Notes(path, "row"), declared)
 
 
-def _class_names(schema: pa.Schema) -> dict[str, dict[str, str]]:
+def _class_names(schema: Any) -> dict[str, dict[str, str]]:
     """As Hugging Face keeps them in the metadata, by column and number. -1 is no label."""
     with contextlib.suppress(TypeError, KeyError, ValueError, AttributeError):
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]

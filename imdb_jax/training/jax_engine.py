@@ -23,7 +23,7 @@ from imdb_jax.training.epoch import EpochData, Trainer
 from imdb_jax.training.stack import Stack, first_trial, for_each_trial
 
 COMPILE_SECONDS = 2.0
-_WORTH_THREADS = 2**18  # parameters; fewer stay in one core's cache
+_WORTH_THREADS = 2**20  # parameters; with fewer, passing them between cores can cost more
 
 
 class JaxEngine:

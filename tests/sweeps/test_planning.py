@@ -9,7 +9,6 @@ from experiments.grid import GRID
 from imdb_jax.models import compilation
 from imdb_jax.sweeps import grid, planning
 from imdb_jax.training import devices
-from imdb_jax.training import devices
 from tests.reviews import small_config
 from tests.sweeps.helpers import sweep
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import imdb_jax
 from imdb_jax import terminal
+from imdb_jax.config.loading import resolve
+from imdb_jax.data.dataset import load_dataset
 from imdb_jax.report import drawing
 from imdb_jax.sweeps.intervals import excludes_zero, spell
 from imdb_jax.sweeps.result import SweepResult
@@ -32,12 +34,14 @@ GRID += [{"config": [config], field: strengths} for config, field, strengths in 
 EPOCHS = {"best": "At the best epoch", "last": "At the last epoch"}
 
 sweep = imdb_jax.experiment(
-    "baseline", GRID, {"train.epochs": 30}, about=__doc__, seeds=10, against="baseline", test=True
+    "baseline", GRID, {"train.epochs": 30}, about=__doc__, seeds=10, against="baseline"
 )
 
 
 def run(workdir: Path, **options: Any) -> str:
-    result = sweep(workdir, **options)
+    # The packaged reviews have no test split, and nor may your own file.
+    has_test = load_dataset(resolve("baseline", options.get("overrides")).data).test is not None
+    result = sweep(workdir, **{"test": has_test} | options)
     if result.summary is None:  # other shards are still at work
         return str(result)
     panels = {title: tuned(result.rerank(at=at)) for at, title in EPOCHS.items()}

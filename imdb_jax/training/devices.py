@@ -96,7 +96,7 @@ def round_up(size: int) -> int:
 
 def _room_for(entries: int) -> int:
     """Folds may lie on both sides of a step of `round_up`, so an earlier fold's room is reused."""
-    if fitting := [room for room in _rooms if entries < room <= 1.4 * entries]:
+    if fitting := [room for room in _rooms if entries < room <= 2 * entries]:
         return fitting[0]
     _rooms.append(room := round_up(int(1.05 * entries)))
     return room

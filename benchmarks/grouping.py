@@ -83,7 +83,7 @@ def cost(_: argparse.Namespace) -> Iterator[Row]:
 
 
 def load(path: str, by: str) -> float:
-    from imdb_jax.data.readers.reader import read_columns
+    from imdb_jax.data.reading import read_columns
 
     started = time.perf_counter()
     if by:

@@ -30,7 +30,7 @@ def large(_: argparse.Namespace) -> Iterator[Row]:
 
 def ours(path: str) -> float:
     from imdb_jax.config.schema import DataConfig
-    from imdb_jax.data.readers.reader import read_columns
+    from imdb_jax.data.reading import read_columns
 
     started = time.perf_counter()
     found = read_columns(Path(path), DataConfig())
@@ -82,11 +82,12 @@ def write_costly(name: str) -> None:
 
 def capped(path: str) -> str:
     from imdb_jax.config.schema import DataConfig
-    from imdb_jax.data.readers.reader import open_texts
+    from imdb_jax.data.readers.reader import open_table
     from imdb_jax.errors import UserError
 
     resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
     try:
-        return f"{sum(1 for _ in open_texts(Path(path), DataConfig()).rows):,} rows"
+        table = open_table(Path(path), DataConfig(), labelled=False)
+        return f"{sum(1 for _ in table.rows()):,} rows"
     except UserError as error:
         return str(error)

@@ -2,10 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
+import operator
 import string
+import sys
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +19,9 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import hashing, labels, matching
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.overlap import count_repeats
-from imdb_jax.data.readers.reader import Columns, read_columns
-from imdb_jax.data.readers.table import cell_text
+from imdb_jax.data.readers import columns
+from imdb_jax.data.readers.reader import open_table
+from imdb_jax.data.readers.table import Cells, Notes, Table, cell_text
 from imdb_jax.data.wording import counted, listed, quoted
 from imdb_jax.errors import UserError
 
@@ -26,12 +31,67 @@ Labelled = tuple[Examples, Names, list[str]]  # the last holds notes
 _NO_TEXT, _NO_LABEL, _NO_CLASS = -1, -2, -3  # stand for the class of a row that is left out
 
 
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """What training needs of a file or of two lists. Each sequence has an item for each row."""
+
+    notes: Notes
+    places: Sequence[int]
+    texts: list[str]
+    labels: list[str]
+    groups: Sequence[str] = ()  # empty without `data.group_column`
+    class_names: Names = ()  # in the file's own order, if it declares them
+    description: str = ""  # the path, its format and the columns that were chosen
+
+
 def read_labelled(path: Path, config: DataConfig, names: Names | None = None) -> Labelled:
     """Reads rows in file order. Without `names`, the file's own labels are the classes."""
     found = read_columns(path, config)
     examples, names, notes = _label(found, config.labels, names)
     summary = f"Read {counted(len(examples), 'row')} from {found.description}."
     return examples, names, [summary, *found.notes, *notes]
+
+
+def read_columns(path: Path, config: DataConfig) -> Columns:
+    table = open_table(path, config, labelled=True)
+    parts, label, group = _choose_columns(table, config)
+    places, texts, given, groups = array("q"), [], [], []
+    text_of = joiner(parts)
+    bare = functools.cache(labels.unwrapped)  # also keeps one string for each value
+    for place, cells in table.read([label, *parts, *group]):
+        places.append(place)
+        texts.append(text_of(cells))
+        given.append(bare(cells[label]))
+        if group:
+            groups.append(sys.intern(cells[group[0]]))
+    description = f"{table.describe(parts)}, labels in {table.mention(label)}"
+    return Columns(table.notes, places, texts, given, groups, table.class_names, description)
+
+
+def joiner(parts: list[int]) -> Callable[[Cells], str]:
+    """A function from a row to its text, which these columns make up."""
+    pick = operator.itemgetter(*parts)
+    return pick if len(parts) == 1 else lambda cells: "\n".join(pick(cells))
+
+
+def _choose_columns(table: Table, config: DataConfig) -> tuple[list[int], int, list[int]]:
+    """The columns of the text, of the label and, if there is one, of the group."""
+    if len(table.header) < 2 or table.header == ["file", "text"]:
+        remedy = "It needs a column of labels, or a folder per class, such as neg/ and pos/."
+        raise table.notes.error(f"has only one column, so no labels. {remedy}")
+    texts = columns.find_texts(table, config)
+    label = columns.find_label(table, config, texts)
+    if label in texts:
+        raise UserError("data.text_column and data.label_column name the same column.")
+    group = [columns.find_named(table, config.group_column, "group")] if config.group_column else []
+    for column, cells in enumerate(map(set, zip(*table.sample, strict=True))):
+        has_sentences = len(cells) > columns.FEW and columns.mean_words(cells) >= 2.5
+        if column in [*texts, label, *group] or not has_sentences:
+            continue
+        names = ",".join(table.header[c] or str(c + 1) for c in sorted([*texts, column]))
+        remedy = f"To join it, say --config.data.text_column={quoted(names, 200)}."
+        table.notes.add(f"The text in {table.mention(column)} is not used. {remedy}")
+    return texts, label, group
 
 
 def read_like(path: Path, config: DataConfig, names: Names) -> tuple[Examples, list[str]]:
@@ -56,15 +116,7 @@ def from_lists(
         if not _is_label(label):
             raise UserError(f"labels[{index}] is {quoted(repr(label))}, not a name or a number.")
     found = Columns(
-        name="the data",
-        description="",
-        unit="item",
-        places=range(len(texts)),
-        texts=texts,
-        labels=list(map(cell_text, given)),
-        groups=None,
-        class_names=(),
-        notes=[],
+        Notes("the data", "item"), range(len(texts)), texts, list(map(cell_text, given))
     )
     return _label(found, chosen, names)
 
@@ -88,13 +140,13 @@ def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labell
     has_text = np.fromiter(map(bool, map(str.strip, texts)), bool, len(texts))
     values = labels.Values(
         Counter(itertools.compress(found.labels, has_text.tolist())),
-        found.name,
-        lambda label: f"{found.unit} {found.places[found.labels.index(label)]}",
+        found.notes.name,
+        lambda label: f"{found.notes.unit} {found.places[found.labels.index(label)]}",
         [*chosen, *(names or ())],
     )
     if not values.counts:
         raise matching.UnlabelledError(
-            f"There is no row with both a text and a label in {found.name}."
+            f"There is no row with both a text and a label in {found.notes.name}."
         )
     if names is None:
         labelling = labels.for_training(values, chosen, found.class_names)
@@ -124,7 +176,7 @@ def _label(found: Columns, chosen: Sequence[str], names: Names | None) -> Labell
         if lost := [found.places[row] for row in np.flatnonzero(classes == mark).tolist()]:
             notes.append(
                 f"Left out {counted(len(lost), 'row')} with {reason}: "
-                f"{found.unit}{'s' * (len(lost) > 1)} {listed(lost, 5)}."
+                f"{found.notes.unit}{'s' * (len(lost) > 1)} {listed(lost, 5)}."
             )
     if names is None and (missing := {*values.of_spelling.values()} - {"", *values.counts}):
         spelled = quoted(values.name(min(missing)))

@@ -46,8 +46,10 @@ def predict_file(
     >>> pathlib.Path("scored.csv").read_text().splitlines()[1].split(",")[:3]
     ['7', 'so dull', 'bad']
     """
+    from imdb_jax.data.readers.columns import find_texts
     from imdb_jax.data.readers.folders import matches
-    from imdb_jax.data.readers.reader import open_texts
+    from imdb_jax.data.readers.reader import open_table
+    from imdb_jax.data.reading import joiner
     from imdb_jax.inference.new_files import data_config
 
     require_model(model)
@@ -57,15 +59,20 @@ def predict_file(
     if output and any(_is_part_of(output, match) for match in matches(source)):
         raise UserError(f"Writing {output} would change the input. Choose another --output.")
     config = data_config(source, model.config.data, overrides or {}, labelled=False)
-    stream = open_texts(source, config)
+    table = open_table(source, config, labelled=False)
+    parts = find_texts(table, config)
+    own = [
+        name or ("text" if parts == [column] else f"column_{column + 1}")
+        for column, name in enumerate(table.header)
+    ]
     wanted = _added_columns(model, all_probabilities)
-    columns = distinct_names([*stream.columns, *wanted])
-    say(stream.summary)
-    if (added := columns[len(stream.columns) :]) != wanted:
+    columns = distinct_names([*own, *wanted])
+    say(f"Reading {table.describe(parts)}.")
+    if (added := columns[len(own) :]) != wanted:
         say(f"The input's own columns keep their names, so the new ones are {', '.join(added)}.")
-    answered = _answered(model, _batched(stream.rows), stream.text, all_probabilities)
-    write_rows(output, columns, answered)
-    for note in stream.notes:
+    batches = _batched(cells for _, cells in table.rows())
+    write_rows(output, columns, _answered(model, batches, joiner(parts), all_probabilities))
+    for note in table.notes:
         say(note)
 
 
@@ -111,8 +118,8 @@ def _added_columns(model: Classifier, all_probabilities: bool) -> list[str]:
 
 def _answered(
     model: Classifier,
-    batches: Iterable[list[list[str]]],
-    text_of: Callable[[list[str]], str],
+    batches: Iterable[Sequence[Sequence[str]]],
+    text_of: Callable[[Sequence[str]], str],
     all_probabilities: bool,
 ) -> Iterator[list[Row]]:
     for batch in batches:
@@ -131,7 +138,7 @@ def _cells(answer: Prediction) -> list[Any]:
     return cells
 
 
-def _batched(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+def _batched(rows: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
     batch, characters = [], 0
     for row in rows:
         batch.append(row)

@@ -1,14 +1,13 @@
 """Finding the text and the label among a table's columns."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
 from imdb_jax.data.readers.table import Table
 from imdb_jax.data.wording import listed, quoted
-from imdb_jax.errors import UserError, suggestion
-from imdb_jax.text import printable
+from imdb_jax.errors import suggestion
 
 _NAMES = {
     "text": r"((review|tweet|comment|message|full) ?)?(text|body|content)s?"
@@ -20,8 +19,7 @@ _NAMES = {
 }
 _CODE = re.compile(r"[\W\d]*|(?=.*\d)[!-~]{1,80}")  # numbers, dates and ids
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
-_SENTENCE = 2.5  # words to a cell
-_FEW = 12  # ten stars, and a stray value or two
+FEW = 12  # ten stars, and a stray value or two
 
 
 def role(name: str, config: DataConfig | None = None) -> str:
@@ -37,90 +35,71 @@ def role(name: str, config: DataConfig | None = None) -> str:
 
 def find_texts(table: Table, config: DataConfig) -> list[int]:
     """The columns that make up the text."""
-    wanted = config.text_column
-    if wanted:
+    if wanted := config.text_column:
         parts = [wanted] if called(table, wanted) else wanted.split(",")
         return [find_named(table, part.strip(), "text") for part in parts]
-    label = find_named(table, config.label_column, "label") if config.label_column else None
     if len(table.header) == 1:
         return [0]
     roles = list(map(role, table.header))
+    label = find_label(table, config, []) if config.label_column else None
     others = [c for c in range(len(roles)) if c != label and roles[c] not in ("label", "id")]
     cells = {c: [row[c].strip() for row in table.sample if row[c].strip()] for c in others}
+    codes = {c: sum(bool(_CODE.fullmatch(cell)) for cell in cells[c]) for c in others}
     possible = _narrow(
-        [c for c in others if roles[c] == "text" or not _are_codes(cells[c])],
+        [c for c in others if roles[c] == "text" or codes[c] < 0.9 * len(cells[c])],
         # From the strongest sign to the weakest: words, the name, sentences, variety, phrases.
-        lambda c: any(map(str.isalpha, "".join(cells[c]))),
+        lambda c: len(table.sample) < 3 or any(map(str.isalpha, "".join(cells[c]))),
         lambda c: roles[c] == "text",
-        lambda c: _mean_words(cells[c]) >= _SENTENCE,
-        lambda c: len(set(cells[c])) > min(_FEW, 0.5 * len(cells[c])),
+        lambda c: mean_words(cells[c]) >= 2.5,
+        lambda c: len(set(cells[c])) > min(FEW, 0.5 * len(cells[c])),
         lambda c: len(set(cells[c])) > 0.8 * len(cells[c]),
-        lambda c: _mean_words(cells[c]) > 1,
+        lambda c: mean_words(cells[c]) > 1,
     )
     return [_only(table, possible, "text")]
 
 
-def note_unused(table: Table, texts: list[int], others: list[int]) -> None:
-    """Names each column that holds sentences and is neither text, label nor group."""
-    for column, cells in enumerate(zip(*table.sample, strict=True)):
-        values = list(set(cells))
-        if column not in texts + others and len(values) > _FEW and _mean_words(values) >= _SENTENCE:
-            names = [table.header[c] or str(c + 1) for c in sorted([*texts, column])]
-            remedy = f"To join it, say --config.data.text_column={quoted(','.join(names), 200)}."
-            table.notes.add(f"The text in {table.mention(column)} is not used. {remedy}")
-
-
 def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
     if config.label_column:
-        label = find_named(table, config.label_column, "label")
-        if label in texts:
-            raise UserError("data.text_column and data.label_column name the same column.")
-        return label
+        return find_named(table, config.label_column, "label")
     roles = list(map(role, table.header))
-    candidates = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
-    named = [c for c in candidates if roles[c] == "label"]
-    if named and not config.labels:
-        candidates = named
+    others = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
+    named = [c for c in others if roles[c] == "label"]
+    wanted = labels.named_values(config.labels) if config.labels else set()
+    candidates = named if named and not wanted else others
     if len(candidates) <= 1:
         return _only(table, candidates, "label")
-    values, rows = _values(table, candidates)
-    wanted = labels.named_values(config.labels) if config.labels else set()
+    values, rows = _values(table, candidates), table.sample
+    # In a short file, ids and titles have few values too, but most of them do not repeat.
+    repeating = [c for c in candidates if len({row[c] for row in rows}) < 0.7 * len(rows)]
     possible = _narrow(
-        list(values),
+        [c for c in candidates if 0 < len(values[c]) <= labels.MOST_CLASSES],
         lambda c: len(values[c]) > 1,
         lambda c: len(values[c] & wanted) > 1,
         lambda c: c in named,
         lambda c: c in named and not wanted and len(values[c]) == 2,
         lambda c: _words(table.header[c]) == "label",
-        # In a short file, ids and titles have few values too, but most of them do not repeat.
-        lambda c: len(values[c]) <= rows / 2,
+        lambda c: c in repeating,
     )
-    if not (named or wanted) and all(len(values[c]) > rows / 2 for c in possible):
-        return _only(table, candidates, "label")  # which asks, since nothing tells them apart
-    likely = [c for c in possible if len(values[c]) == 2 or roles[c] == "often label"]
-    if likely:
-        possible = [c for c in possible if c in likely or len(values[c]) <= _FEW]
+    if not (named or wanted or set(possible) & set(repeating)):
+        possible = candidates  # nothing tells them apart
+    elif likely := [c for c in possible if len(values[c]) == 2 or roles[c] == "often label"]:
+        possible = [c for c in possible if c in likely or len(values[c]) <= FEW]
     return _only(table, possible, "label")
 
 
-def _values(table: Table, candidates: list[int]) -> tuple[dict[int, set[str]], int]:
-    """Each column's values, if few enough, and the row count. Files come sorted by label."""
-    most = labels.MOST_CLASSES
+def _values(table: Table, candidates: list[int]) -> dict[int, set[str]]:
+    """Each column's values, up to a limit. Reads every row, since files come sorted by label."""
     seen: dict[int, set[str]] = {column: set() for column in candidates}
-    rows = 0
-    for places, columns in table.batches(candidates):
-        rows += len(places)
-        for spellings, cells in zip(seen.values(), columns, strict=True):
-            if len(spellings) <= 4 * most:
-                spellings.update(cells)
-    values = {c: set(map(labels.canonical, found)) - labels.MISSING for c, found in seen.items()}
-    return {column: found for column, found in values.items() if 0 < len(found) <= most}, rows
+    for _, cells in table.read(candidates):
+        for column, spellings in seen.items():
+            if len(spellings) <= 4 * labels.MOST_CLASSES:
+                spellings.add(cells[column])
+    return {c: set(map(labels.canonical, seen[c])) - labels.MISSING for c in seen}
 
 
 def find_named(table: Table, wanted: str, use: str) -> int:
-    is_number = wanted.isdecimal() and 1 <= int(wanted) <= len(table.header)
-    found = called(table, wanted) or ([int(wanted) - 1] if is_number else [])
-    problem = f"There is no column {quoted(wanted)}.{printable(suggestion(wanted, table.header))} "
+    found = called(table, wanted) or [c for c in range(len(table.header)) if str(c + 1) == wanted]
+    problem = f"There is no column {quoted(wanted)}.{suggestion(wanted, table.header)}"
     return _only(table, found, use, "" if found else problem)
 
 
@@ -141,9 +120,9 @@ def _only(table: Table, possible: list[int], use: str, problem: str = "") -> int
         return possible[0]
     shown = possible or range(len(table.header))
     found = listed((f"{table.mention(c)} ({quoted(table.sample[0][c], 25)})" for c in shown), 20)
-    problem = problem or f"{'More than one' if possible else 'No'} column looks like the {use}. "
+    problem = problem or f"{'More than one' if possible else 'No'} column looks like the {use}."
     flag = f"--config.data.{use}_column={'NAME' if any(table.header) else 'NUMBER'}"
-    raise UserError(f"{problem}{table.notes.name} has {found}. Choose with {flag}.")
+    raise table.notes.error(f"has {found}. {problem} Choose with {flag}.")
 
 
 def _words(name: str) -> str:
@@ -151,11 +130,7 @@ def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_./-]+", " ", name[:200]).strip().casefold()
 
 
-def _are_codes(cells: list[str]) -> bool:
-    return sum(bool(_CODE.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells)
-
-
-def _mean_words(cells: list[str]) -> float:
+def mean_words(cells: Collection[str]) -> float:
     """Words to a cell, or 0 where figures abound, as in written-out dates."""
     joined = " ".join(cell[:200] for cell in cells)
     if 4 * sum(map(str.isdigit, joined)) >= len(joined):

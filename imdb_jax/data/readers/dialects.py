@@ -1,139 +1,143 @@
-"""Splitting a file's lines into rows and cells, given a delimiter and a style of quoting."""
+"""Delimiters and styles of quoting: splitting lines by them, and finding the ones that fit."""
 
+import contextlib
 import csv
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import LONGEST_LINE, TextFile
-from imdb_jax.data.readers.table import Notes, Row
+from imdb_jax.data.readers.layout import recurring_kinds
+from imdb_jax.data.readers.table import Notes, Row, take_sample
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
-STRAY = "Repaired quotes that break the rules of CSV"
-_NO_DELIMITER = "\ud800"  # no decoded text holds this
-_CSV_OPTIONS: dict[str, dict[str, Any]] = {
-    "standard": {},
-    "backslash": {"escapechar": "\\"},
-    "spaced": {"skipinitialspace": True},
-    "none": {"quoting": csv.QUOTE_NONE},
+# The options for `csv`, which is lenient, and a cell as writers make it. D is the delimiter.
+QUOTINGS: dict[str, tuple[dict, str]] = {
+    "standard": ({}, r'"(?:[^"]++|"")*+"|[^"D]*+'),
+    "backslash": ({"escapechar": "\\"}, r'"(?:[^"\\]++|\\["\\])*+"|(?:[^"\\D]++|\\[^\w ])*+'),
+    "spaced": ({"skipinitialspace": True}, r' *"(?:[^"]++|"")*+"|[^"D]*+'),
+    "none": ({"quoting": csv.QUOTE_NONE}, r"[^D]*+"),
 }
-# `csv` accepts more than these. In each pattern, D stands for the delimiter.
-_VALID_CELL = {
-    "standard": r'"(?:[^"]++|"")*+"|[^"D]*+',
-    "backslash": r'"(?:[^"\\]++|\\.)*+"|(?:[^"\\D]++|\\.)*+',
-    "spaced": r' *"(?:[^"]++|"")*+"|[^"D]*+',
-    "none": r"[^D]*+",
-}
+_EXPORTS = {"csv", "tsv"}
+_SEVERAL = "fits several readings, which give different rows. Say --config.data."
+_STRAY = "Repaired quotes that break the rules of CSV"
 _MOST_LINES = 100_000  # in a row, so that an unclosed quote does not pull a whole file into memory
-_TWO_READINGS = "one quoted text, or several rows? Say --config.data.quoting=standard or =none."
 
 
-@dataclass(frozen=True)
 class Dialect:
-    name: str  # the delimiter, as `data.delimiter` gives it
-    quoting: str
+    """One way to read a file, and how well it makes a table of the first of some lines."""
 
-    @property
-    def delimiter(self) -> str:
-        return _NO_DELIMITER if self.name == "none" else DELIMITERS.get(self.name, self.name)
+    def __init__(self, lines: Iterator[str], name: str, quoting: str) -> None:
+        self.name, self.quoting, self.width, self.strays, notes = name, quoting, 0, 0, Notes("")
+        self.delimiter = "\ud800" if name == "none" else DELIMITERS.get(name, name)  # in no text
+        self.sample = take_sample(r for r in self.split(lines, notes) if "".join(r[1]).strip())
+        self.rows = [cells for _, cells in self.sample]
+        wide = [cells for cells in self.rows if len(cells) > 1]
+        self.width, alike = max(Counter(map(len, wide)).most_common(1), default=(1, 0))
+        self.strays = len(notes.places.get(_STRAY, ()))
+        # 0 if no row splits, and 1 if all are valid and split alike.
+        self.fit = (len(wide) + alike - self.strays) / (2 * max(len(self.rows), 1))
+        # In a sentence, a space follows the comma.
+        self.is_prose = sum(cells[-1].startswith(" ") for cells in wide) > len(wide) / 2
 
-    @property
-    def is_tab(self) -> bool:
-        return self.delimiter == "\t"
-
-    @property
-    def is_standard(self) -> bool:
-        """Tab-separated files and plain lines are valid with or without quoting."""
-        needs_no_quotes = self.is_tab or self.name == "none"
-        return self.quoting == "standard" or (self.quoting == "none" and needs_no_quotes)
-
-    @property
-    def doubt(self) -> str:
-        return f"If the quoting style '{self.quoting}' is wrong, use --config.data.quoting=STYLE."
-
-    def rows(
-        self, file: TextFile, notes: Notes, width: int = 0, line: int = 1, is_guess: bool = False
-    ) -> Iterator[Row]:
-        """The rows from a line on. A stray quote stays in its own row.
-
-        `width` is the number of columns, if known. If the quoting is a guess, every departure
-        from the standard is noted, and quotes that may be stray ones in a pair stop the reading.
-        """
+    def split(self, lines: Iterator[str], notes: Notes, place: int = 1) -> Iterator[Row]:
+        """The rows of lines that start at `place`. A stray quote stays in its own row."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        feed = _Feed(itertools.islice(file.lines(), line - 1, None))
-        options = _CSV_OPTIONS[self.quoting]
-        reader = csv.reader(feed, delimiter=self.delimiter, strict=True, **options)
-        judged_as = "standard" if is_guess and not self.is_standard else self.quoting
-        valid_row = self._valid_row(judged_as)
-        paired_at = 0
+        options, cell = QUOTINGS[self.quoting]
+        valid = re.compile(f"({cell})(D({cell}))*+[\r\n]*".replace("D", re.escape(self.delimiter)))
+        taken: list[str] = []  # the lines of the current row
+        returned: list[str] = []  # lines that a stray quote swallowed, last first
+
+        def feed() -> Iterator[str]:
+            while line := returned.pop() if returned else next(lines, ""):
+                taken.append(line)
+                yield line
+                # Only the last returned line may begin a longer row, which keeps the work linear.
+                if taken and (returned or len(taken) > _MOST_LINES):
+                    return
+
         while True:
-            feed.taken.clear()
-            try:
-                cells = next(reader, None)
-            except csv.Error:
-                cells = None
-            if not feed.taken:
+            with contextlib.suppress(csv.Error):
+                for cells in csv.reader(feed(), delimiter=self.delimiter, strict=True, **options):
+                    raw = "".join(taken)
+                    if ('"' in raw or "\\" in raw) and not valid.fullmatch(raw):
+                        notes.add(_STRAY, place)
+                        if self.width not in (0, len(cells)):
+                            break
+                    elif self.strays and len(taken) > 1:  # two of them may have paired up
+                        notes.add("Took several lines for one quoted text", place)
+                    yield place, cells
+                    place += len(taken)
+                    taken.clear()
+            if not taken:
                 return
-            raw = "".join(feed.taken)
-            has_stray = '"' in raw and not valid_row.fullmatch(raw)
-            may_be_paired = self._are_rows(feed.taken, width)
-            if cells is None or ((has_stray or may_be_paired) and width not in (0, len(cells))):
-                cells = self._split_alone(feed.keep_first(), width)
-                has_stray = True
-            elif may_be_paired:
-                paired_at = line
-            if has_stray:
-                notes.add(STRAY, line)
-                if is_guess:
-                    notes.add(self.doubt)
-            if paired_at and is_guess and (self.is_tab or STRAY in notes.places):
-                raise notes.error(paired_at, _TWO_READINGS)
-            yield line, cells
-            line += len(feed.taken)
-
-    def _valid_row(self, quoting: str) -> re.Pattern[str]:
-        cell = _VALID_CELL[quoting]
-        row = f"(?:{cell})(?:D(?:{cell}))*+[\r\n]*"
-        return re.compile(row.replace("D", re.escape(self.delimiter)), re.DOTALL)
-
-    def _are_rows(self, lines: list[str], width: int) -> bool:
-        """Whether each of several lines could be a whole row."""
-        if len(lines) < 2 or width < 2:
-            return False
-        return all(line.count(self.delimiter) == width - 1 for line in lines)
-
-    def _split_alone(self, line: str, width: int) -> list[str]:
-        """Splits one line whose quotes break the rules, in the first way that fits the table."""
-        line = line.rstrip("\r\n")
-        plain = [re.sub(r'^"([^"]*)"$', r"\1", cell) for cell in line.split(self.delimiter)]
-        is_escaped = '\\"' in line and self._valid_row("backslash").fullmatch(line)
-        if len(plain) == width and not is_escaped:
-            return plain
-        escape = "\\" if is_escaped else None
-        lenient = next(csv.reader([line], delimiter=self.delimiter, escapechar=escape))
-        return lenient if len(lenient) == width else plain
+            notes.add(_STRAY, place)
+            cells = taken[0].rstrip("\r\n").split(self.delimiter)
+            yield place, [re.sub(r'^"([^"]*)"$', r"\1", cell) for cell in cells]
+            place += 1
+            returned += reversed(taken[1:])
+            taken.clear()
 
 
-class _Feed(Iterator[str]):
-    """Hands lines to `csv`, and takes back those that a stray quote swallowed."""
+def find_delimiter(file: TextFile, config: DataConfig, labelled: bool) -> str:
+    tried: list[Dialect] = []
+    for quoting in [config.quoting] if config.quoting else QUOTINGS:
+        tried += [Dialect(file.lines(), name, quoting) for name in DELIMITERS]
+        if perfect := [dialect for dialect in tried if dialect.fit == 1]:
+            break
+    tied = [dialect for dialect in perfect if dialect.name == "tab" and "tsv" in file.suffixes]
+    tied = tied or [dialect for dialect in perfect if not dialect.is_prose] or perfect
+    if len(tied) > 1:
+        raise file.notes.error(f"{_SEVERAL}delimiter={' or ='.join(d.name for d in tied)}.")
+    best = max(tied or tried, key=lambda dialect: dialect.fit)
+    file.notes.check_width(best.width)
+    is_table = best.fit > 0.25 and (labelled or _has_columns(file, best, config))
+    return best.name if is_table else "none"
 
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.taken: list[str] = []  # the lines of the current row
-        self._returned: list[str] = []  # last first
-        self._lines = lines
 
-    def __next__(self) -> str:
-        # Of the returned lines only the last may begin a longer row, which keeps the work linear.
-        if self.taken and (self._returned or len(self.taken) > _MOST_LINES):
-            raise StopIteration
-        line = self._returned.pop() if self._returned else next(self._lines)
-        self.taken.append(line)
-        return line
+def _has_columns(file: TextFile, dialect: Dialect, config: DataConfig) -> bool:
+    """Tells columns from plain sentences that happen to have commas."""
+    rows = dialect.rows
+    is_even = sum(len(cells) >= dialect.width for cells in rows) >= 0.9 * len(rows)
+    headers = [cells for cells in rows[:20] if any(role(c, config) == "text" for c in cells)]
+    if header := max(headers, key=len, default=None):
+        return len(header) > 1 and (is_even or not header[-1].startswith(" "))
+    has_labels = any(" " not in kind for kinds in recurring_kinds(rows) for kind in kinds)
+    is_export = dialect.name == "tab" or bool(file.suffixes & _EXPORTS)
+    return is_even and has_labels + is_export + (not dialect.is_prose) >= 2
 
-    def keep_first(self) -> str:
-        """Ends the current row after its first line, and returns that line."""
-        self._returned += reversed(self.taken[1:])
-        del self.taken[1:]
-        return self.taken[0]
+
+def find_quoting(file: TextFile, name: str) -> str:
+    """Styles differ only at quotes and backslashes, so the rows around the first of each decide."""
+    styles = list(QUOTINGS) if name != "none" or file.suffixes & _EXPORTS else ["none"]
+    for mark in '"\\':
+        if len(styles) == 1 or not any(mark.encode() in block for block in file.blocks()):
+            continue
+        at = next(n for n, line in enumerate(file.lines()) if mark in line)
+        lines = itertools.tee(itertools.islice(file.lines(), max(at - 10, 0), None), 4)
+        standard, backslash, spaced, unquoted = map(Dialect, lines, [name] * 4, QUOTINGS)
+        rivals = [standard, backslash]
+        rivals += [spaced] if spaced.strays < standard.strays else []
+        rivals += [unquoted] if _quotes_may_be_text(unquoted, standard) else []
+        first, *tied = [d for d in rivals if d.fit == max(rival.fit for rival in rivals)]
+        if others := [dialect.quoting for dialect in tied if dialect.rows != first.rows]:
+            raise file.notes.error(f"{_SEVERAL}quoting={' or ='.join([first.quoting, *others])}.")
+        styles = [dialect.quoting for dialect in (first, *tied)]
+    return styles[0]
+
+
+def _quotes_may_be_text(unquoted: Dialect, standard: Dialect) -> bool:
+    cells = [cell for cells in unquoted.rows for cell in cells]
+    with_quotes = [cell for cell in cells if '"' in cell]
+    enclosed = [cell for cell in with_quotes if re.fullmatch(' *".*"', cell)]
+    # Writers quote all texts, or double a text's own quotes. Excel quotes every text with a comma.
+    has_cause = any('""' in c[1:-1] for c in enclosed) or enclosed == [c for c in cells if "," in c]
+    if len(enclosed) >= 0.9 * len(unquoted.rows) or (has_cause and enclosed == with_quotes):
+        return False
+    # Only TSV is valid without quoting. Valid CSV is in doubt if a text's lines could all be rows.
+    is_prose = any(cell.startswith(" ") for cell in with_quotes)
+    is_doubtful = standard.strays > 0 or (enclosed != with_quotes and not is_prose)
+    return unquoted.delimiter == "\t" or (unquoted.fit == 1 and is_doubtful)

@@ -4,70 +4,60 @@ import functools
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import openpyxl
 import python_calamine as calamine
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import open_bytes
-from imdb_jax.data.readers.layouts import Layout
-from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, extent, in_batches, take_some
+from imdb_jax.data.readers.layout import Layout
+from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, take_sample
 from imdb_jax.data.wording import listed, quoted
-from imdb_jax.errors import UserError
 
 _SHOWN = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
+_TOO_LARGE = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
 
 
 def read_workbook(path: Path, config: DataConfig) -> Table:
     """Reads the first visible sheet with a column named as texts are, or else the longest."""
     notes = Notes(path, "row")
     with open_bytes(path, calamine.CalamineError) as file:
-        _refuse_too_large(file, notes.name)
+        if zipfile.is_zipfile(file) and any(_too_large(zipfile.ZipFile(file))):
+            raise notes.error(f"{_TOO_LARGE}. Delete any far cell, or save it as CSV.")
+        file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
-        sheets = {name: rows for name in shown if (rows := _rows(path, book, name))}
+        sheets = {name: rows for name in shown if (rows := list(_rows(path, book, name)))}
     title = max(sheets, key=lambda name: _merit(sheets[name], config), default="")
     rows = sheets.pop(title, [])
     if sheets:
         notes.add(f"Sheets not read: {listed(map(quoted, sheets))}. To use one, save it alone.")
-    layout = Layout(take_some(row for row in rows if row[1]), config, notes, ",")
-    form = f"sheet {quoted(title)}"
-    return Table(form, layout.header, lambda wanted: in_batches(layout.rows(rows), wanted), notes)
+    layout = Layout(take_sample(r for r in rows if "".join(r[1]).strip()), config, notes, ",")
+    return Table(f"sheet {quoted(title)}", layout.header, lambda _: layout.rows(rows), notes)
 
 
 def _merit(rows: list[Row], config: DataConfig) -> tuple[bool, float]:
     """A sheet with the given text column is best, then one with a usual one, then a long one."""
-    top = [cell for place, cells in rows[:20] if place == 1 or extent(cells) > 1 for cell in cells]
-    wanted = config.text_column.casefold().split(",")
-    has_given = any(cell.casefold() in wanted for cell in top if cell)
+    top = [cell for place, cells in rows[:20] if place == 1 or any(cells[1:]) for cell in cells]
+    has_given = any(c.casefold() in config.text_column.casefold().split(",") for c in top if c)
     return has_given, float("inf") if "text" in map(role, top) else len(rows)
 
 
-def _refuse_too_large(file: Any, name: str) -> None:
+def _too_large(book: zipfile.ZipFile) -> Iterator[bool]:
     """Calamine holds every cell of a sheet's range, so one far cell can take gigabytes."""
-    if zipfile.is_zipfile(file):
-        book = zipfile.ZipFile(file)
-        sheets = (book.read(part) for part in book.namelist() if "sheets/" in part)
-        is_huge = any(part.file_size > 1_000_000_000 for part in book.infolist())
-        if is_huge or any(_cells_in_range(xml) > 25_000_000 for xml in sheets):
-            problem = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
-            raise UserError(f"{name} {problem}. Delete any stray far cell, or save it as CSV.")
-    file.seek(0)
+    yield any(part.file_size > 10**9 for part in book.infolist())
+    for xml in (book.read(part) for part in book.namelist() if "sheets/" in part):
+        height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
+        columns = {match[1].decode() for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
+        yield height * max(map(openpyxl.utils.column_index_from_string, columns), default=0) > 25e6
 
 
-def _cells_in_range(xml: bytes) -> int:
-    height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
-    columns = {match[1] for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
-    width = 0
-    for letter in max(columns, key=lambda letters: (len(letters), letters), default=b""):
-        width = 26 * width + letter - ord("A") + 1
-    return height * width
-
-
-def _rows(path: Path, book: Any, title: str) -> list[Row]:
-    """Up to the last row with content. A row without any has no cells."""
+def _rows(path: Path, book: Any, title: str) -> Iterator[Row]:
+    """A row without content has no cells."""
     sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     top, left = sheet.start or (0, 0)
     formulas = functools.cache(lambda: _formulas(path, title))
@@ -76,23 +66,15 @@ def _rows(path: Path, book: Any, title: str) -> list[Row]:
         if not isinstance(value, calamine.CellError):
             return cell_text(value)
         # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
-        return formulas().get((row, column), "") if "#NAME?" in str(value) else ""
+        return formulas().get((row, column), "") if value.value == "#NAME?" else ""
 
-    rows: list[Row] = []
     for row, values in enumerate(sheet.to_python(preserve_errors=True), top + 1):
-        cells = []
-        if values.count("") < len(values):
-            cells = [text(value, row, column) for column, value in enumerate(values, left + 1)]
-        rows.append((row, cells if extent(cells) else []))
-    while rows and not rows[-1][1]:
-        rows.pop()
-    return rows
+        filled = values if values.count("") < len(values) else []
+        yield row, [text(value, row, column) for column, value in enumerate(filled, left + 1)]
 
 
 def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:
     """What was typed into each formula cell of an xlsx sheet, which calamine does not tell."""
-    import openpyxl
-
     with open_bytes(path) as file, warnings.catch_warnings(action="ignore"):
         if not (zipfile.is_zipfile(file) and zipfile.Path(file, "xl/workbook.xml").exists()):
             return {}

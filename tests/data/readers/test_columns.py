@@ -4,9 +4,9 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers.reader import read_columns
-from imdb_jax.data.reading import read_labelled
+from imdb_jax.data.reading import read_columns, read_labelled
 from imdb_jax.errors import UserError
+from tests.data.readers.samples import ROWS, as_csv, labelled, texts
 
 
 def word(number):
@@ -35,7 +35,7 @@ def test_the_label_is_found_among_many_classes(write, classes, header, name):
 
     found = read_columns(write(table(header, make, 3000)), DataConfig())
     assert list(zip(found.texts, found.labels, strict=True)) == [make(n)[1:] for n in range(3000)]
-    assert not found.notes
+    assert all("for the header" in note for note in found.notes)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_text_columns_are_joined_or_named_as_unused(write):
     assert "'title' is not used" in note and "text_column='title,text'" in note
     for wanted in ("title,text", "Title, 2"):
         found = read_columns(path, DataConfig(text_column=wanted))
-        assert (found.texts[1], found.notes) == ("a fine one b\nit came on day a", [])
+        assert (found.texts[1], [*found.notes]) == ("a fine one b\nit came on day a", [])
 
 
 def test_an_exact_name_wins_over_a_list(write):
@@ -98,3 +98,33 @@ def test_a_column_whose_values_do_not_repeat_is_not_guessed_to_be_the_label(writ
     path = write(table("Satz,Preis,Urteil", lambda n: (f"so it is {word(n)}", n / 4, "gut")))
     with pytest.raises(UserError, match="label_column"):
         read_columns(path, DataConfig())
+
+
+def test_ids_dates_and_names_are_neither_text_nor_label(write):
+    rows = [
+        (
+            4 * (number >= 1500),
+            1000 + number,
+            "Mon Apr 06 22:19:45 PDT 2009",
+            "NO_QUERY",
+            user,
+            text,
+        )
+        for number, user, text in ((n, f"user{n}", f"just my tweet no. {n}") for n in range(1600))
+    ]
+    assert labelled(write(as_csv(rows, ()))) == [(row[5], row[0] // 4) for row in rows]
+
+
+def test_ambiguous_columns_are_listed_and_can_be_chosen(write):
+    rows = [(text, f"more about {text}", label, 1 - label) for text, label in ROWS]
+    path = write(as_csv(rows, ("pros", "cons", "happy", "returned")))
+    with pytest.raises(UserError, match=r"'pros'.*'cons'.*--config\.data\.text_column=NAME"):
+        labelled(path)
+    with pytest.raises(UserError, match=r"'happy'.*'returned'.*--config\.data\.label_column"):
+        labelled(path, text_column="pros")
+    assert labelled(path, text_column="Pros", label_column="3") == ROWS
+
+
+@pytest.mark.parametrize("text", ["", "-1"])
+def test_a_single_row_is_no_reason_to_pass_over_the_named_column(write, text):
+    assert texts(write(f"user,text\nalice,{text}\n")) == [text]

@@ -7,8 +7,9 @@ import pytest
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.data.readers.reader import read_columns
+from imdb_jax.data.reading import read_columns
 from imdb_jax.errors import UserError
+from tests.data.readers.samples import opened, rows_of
 
 
 def shard(name, rows=10):
@@ -23,7 +24,7 @@ def test_shards_are_one_table(write, tmp_path, source):
         write("", name)
     found = read_columns(tmp_path / source, DataConfig())
     assert (found.texts, found.labels) == (["good", "bad, sadly", "fine", "nice"], [*"1011"])
-    assert "b.csv: Joined text that spilled" in found.notes[-1]
+    assert "b.csv: Joined text that spilled" in "".join(found.notes)
 
 
 def test_shards_must_have_the_same_columns(write, tmp_path):
@@ -57,16 +58,14 @@ def test_the_test_split_of_shards(write, tmp_path, monkeypatch, names, overrides
     assert [text[:4] for text in dataset.test.texts] == ["held"] * 10
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_folder_of_texts_has_one_encoding(write, tmp_path, encoding):
-    texts = ["Très bon été", "naïve €", "Ça ne vaut pas la peine, c'était très décevant", "ok"]
-    for number, text in enumerate(texts):
+def test_each_file_of_a_folder_has_its_own_encoding(write, tmp_path):
+    text = "Ça ne vaut pas la peine, c'était très décevant"
+    for number, encoding in enumerate(["utf-8", "utf-8-sig", "utf-16", "cp1252"]):
         write(text.encode(encoding), f"{number // 2}/{number}.txt")
-    assert read_columns(tmp_path, DataConfig()).texts == texts
+    assert read_columns(tmp_path, DataConfig()).texts == [text] * 4
 
 
-def test_a_folder_that_mixes_encodings_is_not_misread(write, tmp_path):
-    write("The café was £5".encode(), "a/0.txt")
-    write("It was not worth £5".encode("cp1252"), "b/1.txt")
-    with pytest.raises(UserError, match=r"0\.txt is in UTF-8, but other files"):
-        read_columns(tmp_path, DataConfig())
+def test_shards_keep_columns_of_one_name_apart(write, tmp_path):
+    for name in ("a.csv", "b.csv"):
+        write("text,note,note,label\ngood,x,y,1\n", name)
+    assert rows_of(opened(tmp_path)) == [["good", "x", "y", "1"]] * 2

@@ -16,9 +16,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import delimited
+from imdb_jax.data.readers import decoding
 from imdb_jax.data.readers.reader import open_table
 from imdb_jax.errors import UserError
+from tests.data.readers.samples import rows_of
 
 WORDS = ["good", "film", "dull", "plot", "café", "好看", "really", "not", "the", "end", "7"]
 MARKS = [*",;|\t\"'\\#\n\x85\u2028", "\r\n", "\r", ", ", '""', '", "', '\\"', "  ", ",1\n", "\n\n"]
@@ -46,8 +47,11 @@ STYLES = [
 
 def awkward_table(dice):
     oddness, classes = dice.choice([0.05, 0.3, 0.8]), dice.choice(LABELS)
+    plain_rows = 1100 * (dice.random() < 0.02)  # more than the reader judges a table by
 
-    def text():
+    def text(row):
+        if row < plain_rows:
+            return " ".join(dice.choices(WORDS, k=5))
         if dice.random() < oddness / 3:
             return dice.choice(WHOLE)
         count = dice.randint(1, 9)
@@ -57,19 +61,22 @@ def awkward_table(dice):
     code = dice.choice(["{}", "ab_{}"])
     makers = {
         "id": lambda row: code.format(row + 1),
-        "text": lambda _: text(),
+        "text": text,
         "label": lambda _: dice.choice(classes),
         "other": lambda _: dice.choice(["web", "app", " 007", "", "+44 20"]),
     }
     kinds = ["text", *dice.choice(BESIDE_THE_TEXT)]
     dice.shuffle(kinds)
-    rows = [[makers[kind](row) for kind in kinds] for row in range(dice.choice([3, 12, 40]))]
+    rows = [
+        [makers[kind](row) for kind in kinds]
+        for row in range(plain_rows + dice.choice([3, 12, 40]))
+    ]
     names = dice.choice(NAMES if kinds[1:] else NAMES[:2])  # a single column needs a usual name
     return [names[kind] for kind in kinds], rows
 
 
 def as_delimited(dice, header, rows):
-    """Also returns the file's flags, and those it needs because it is a valid standard CSV too."""
+    """The file's bytes, and the flags that say how it was written."""
     name, (quoting, style) = dice.choice(list(DELIMITERS)), dice.choice(STYLES)
     if len(header) == 1:  # nothing shows any other dialect
         name, (quoting, style) = "comma", dice.choice(STYLES[:4])
@@ -81,12 +88,8 @@ def as_delimited(dice, header, rows):
     content = out.getvalue()
     if "\r" not in "".join(map("".join, rows)) and dice.random() < 0.5:
         content = content.replace("\r\n", "\n")
-    cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
-    record = f"{cell}(?:[{mark}]{cell}){{{len(header) - 1}}}[\r\n]+"
-    is_standard = re.fullmatch(f"(?:{record})*+", content)
-    needed = {"quoting": quoting} if is_standard and quoting != "standard" else {}
     encoding = dice.choice(["utf-8", "utf-8", "utf-8-sig", "utf-16"])
-    return content.encode(encoding), {"delimiter": name, "quoting": quoting}, needed
+    return content.encode(encoding), {"delimiter": name, "quoting": quoting}
 
 
 def as_json(dice, header, rows):
@@ -97,13 +100,13 @@ def as_json(dice, header, rows):
     ascii_only = dice.random() < 0.5
     lines = "\n".join(json.dumps(record, ensure_ascii=ascii_only) for record in records)
     whole = json.dumps(dice.choice(shapes), ensure_ascii=ascii_only, indent=dice.choice([None, 1]))
-    return dice.choice([lines, whole]).encode(), {}, {}
+    return dice.choice([lines, whole]).encode(), {}
 
 
 def as_parquet(_, header, rows):
     out = io.BytesIO()
     pq.write_table(pa.table(list(zip(*rows, strict=True)), names=header), out)
-    return out.getvalue(), {}, {}
+    return out.getvalue(), {}
 
 
 def as_xlsx(_, header, rows):
@@ -112,14 +115,12 @@ def as_xlsx(_, header, rows):
     for row in [header] * any(header) + rows:
         book.active.append(row)
     book.save(out)
-    return out.getvalue(), {}, {}
+    return out.getvalue(), {}
 
 
-def reads_as_header(rows):
-    """A column's name as the first text, beside nothing that marks its row as data."""
-    others = [cell for cell in rows[0] if cell not in ("text", "Comments", "label")]
-    is_unmarked = (cell == "spam" or sum(cell in row for row in rows) == 1 for cell in others)
-    return others != rows[0] and all(is_unmarked) and not re.search(r"\d", "".join(others))
+def is_also_a_header(cells):
+    """Such a first row makes a file without a header, byte for byte, one with a header."""
+    return bool({"text", "Comments", "label"} & set(cells)) or cells == ["", "0"]
 
 
 def round_trip(seed, folder):
@@ -128,36 +129,33 @@ def round_trip(seed, folder):
     write = dice.choices([as_delimited, as_json, as_parquet, as_xlsx], [15, 3, 1, 1])[0]
     if write in (as_delimited, as_xlsx) and dice.random() < 0.3:
         header = [""] * len(header)
-    content, flags, needed = write(dice, header, rows)
-    if not any(header) and reads_as_header(rows):
-        needed |= {"header": "no"}
+    content, flags = write(dice, header, rows)
     path = folder / ("table.csv" if write is as_delimited else "table")
     pack = dice.choice([bytes] * 12 + [gzip.compress, bz2.compress, lzma.compress])
     path.write_bytes(pack(content))
 
-    notes = []
-
-    def read(fields):
+    def read(**fields):
         table = open_table(path, DataConfig(**fields), labelled=bool(header[1:] and seed % 2))
-        found = table.header, [cells for _, cells in table.rows()]
-        notes[:] = table.notes
-        return found
+        return (table.header, rows_of(table)), "".join(table.notes)
 
     try:
-        if read({}) == (header, rows):
+        found, notes = read()
+        if found == (header, rows):
             return "same"
-        is_noted = any(f"--config.data.{flag}=" in note for flag in needed for note in notes)
-        assert read(needed) == (header, rows), f"table {seed}"
+        assert not any(header) and is_also_a_header(rows[0]), f"table {seed}"
+        assert "--config.data.header=no" in notes, f"table {seed}"
+        outcome = "says that it took a header"
     except UserError as error:
-        assert read(flags | {"header": "yes" if any(header) else "no"}) == (header, rows), seed
-        return re.search(r"--config\.data\.(header|delimiter|quoting)", str(error))[1]
-    return f"{'a note names' if is_noted else 'nothing shows the need for'} {min(needed)}"
+        outcome = (
+            "asks for " + re.search(r"config\.data\.(header|delimiter|quoting)", str(error))[1]
+        )
+    assert read(**flags, header="yes" if any(header) else "no")[0] == (header, rows), seed
+    return outcome
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.slow)])
-def test_no_table_comes_back_changed(tmp_path, monkeypatch, count):
-    monkeypatch.setattr(delimited, "_BLOCK", 400)  # so that blocks end inside rows
+def test_no_table_is_changed_silently(tmp_path, monkeypatch, count):
+    monkeypatch.setattr(decoding, "_BLOCK", 400)  # so that blocks end inside rows
     outcomes = Counter(round_trip(seed, tmp_path) for seed in range(count))
     print(outcomes)
-    assert outcomes["same"] > 0.85 * count
-    assert sum(n for outcome, n in outcomes.items() if "nothing" in outcome) <= 0.002 * count
+    assert outcomes["same"] > 0.9 * count

@@ -8,15 +8,16 @@ import openpyxl
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import decoding, delimited, documents
-from imdb_jax.data.readers.reader import open_texts, read_columns
+from imdb_jax.data.readers import decoding, records
+from imdb_jax.data.reading import read_columns
 from imdb_jax.errors import UserError
+from tests.data.readers.samples import opened, rows_of, texts
 
 BODY = "".join(f"{['ham', 'spam'][n % 2]},plain sentence number {n}\n" for n in range(20))
 
 
 def rows(path, **fields):
-    return list(open_texts(path, DataConfig(**fields)).rows)
+    return rows_of(opened(path, **fields))
 
 
 @pytest.mark.parametrize(
@@ -42,9 +43,9 @@ def rows(path, **fields):
     ],
 )
 def test_valid_files_come_back_cell_for_cell(write, content, expected):
-    stream = open_texts(write(content), DataConfig())
-    assert [sorted(row) for row in stream.rows] == list(map(sorted, expected))
-    assert not list(stream.notes)
+    table = opened(write(content))
+    assert [sorted(row) for row in rows_of(table)] == list(map(sorted, expected))
+    assert all("for the header" in note for note in table.notes)
 
 
 @pytest.mark.parametrize(
@@ -76,10 +77,10 @@ def test_valid_files_come_back_cell_for_cell(write, content, expected):
 )
 def test_repairs_are_counted_with_their_lines(write, content, note, last):
     path = write(content)
-    found, stream = read_columns(path, DataConfig()), open_texts(path, DataConfig())
-    assert found.texts == list(map(stream.text, stream.rows))
-    assert found.notes == list(stream.notes)
-    assert note in found.notes[0] and found.texts[-1] == last
+    found, table = read_columns(path, DataConfig()), opened(path)
+    assert found.texts == texts(path) and len(rows_of(table)) == len(found.texts)
+    assert list(found.notes) == list(table.notes)
+    assert note in "".join(found.notes) and found.texts[-1] == last
 
 
 @pytest.mark.parametrize(
@@ -97,20 +98,32 @@ def test_two_readings_stop_with_the_flag_that_settles_them(write, content, field
     assert {value: len(rows(path, **{field: value})) for value in readings} == readings
 
 
+@pytest.mark.parametrize("plain_rows", [0, 2000])
 @pytest.mark.parametrize(
-    ("content", "flag", "standard", "other"),
+    ("mark", "cell", "style", "standard", "other"),
     [
-        (f"label,text\n{BODY}ham,in C:\\\\new", "quoting=backslash", r"in C:\\new", r"in C:\new"),
-        ("text\nplain\nwell\\, no", "quoting=backslash", "well\\, no", "well, no"),
-        ('id\ttext\n1\tso good\n2\t"so bad"', "quoting=none", "so bad", '"so bad"'),
+        (",", r"in C:\\new", "backslash", r"in C:\\new", r"in C:\new"),
+        ("\t", '"so bad"', "none", "so bad", '"so bad"'),
+        (",", '"open\nspam,closed"', "none", "open\nspam,closed", 'closed"'),
     ],
 )
-def test_signs_of_another_quoting_are_noted_with_its_flag(write, content, flag, standard, other):
-    path = write(content)
-    stream = open_texts(path, DataConfig())
-    assert list(stream.rows)[-1][-1] == standard
-    assert f"--config.data.{flag}" in "".join(stream.notes)
-    assert rows(path, quoting=flag.removeprefix("quoting="))[-1][-1] == other
+def test_a_file_that_is_valid_in_two_styles_stops(
+    write, plain_rows, mark, cell, style, standard, other
+):
+    path = write(
+        f"label{mark}text\n" + f"ham{mark}so good\n" * (1 + plain_rows) + f"ham{mark}{cell}"
+    )
+    with pytest.raises(UserError, match=f"data.quoting=standard or ={style}"):
+        rows(path)
+    assert rows(path, quoting="standard")[-1][-1] == standard
+    assert rows(path, quoting=style)[-1][-1] == other
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"), [('"a ""fine"" one"', 'a "fine" one'), ('"well, no"', "well, no")]
+)
+def test_tab_separated_quotes_that_a_writer_had_cause_for_are_quoting(write, cell, text):
+    assert texts(write(f"id\ttext\n1\tso good\n2\t{cell}\n")) == ["so good", text]
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
@@ -118,37 +131,53 @@ def test_signs_of_another_quoting_are_noted_with_its_flag(write, content, flag, 
 def test_standard_files_get_no_note(tmp_path, quoting, text):
     with (tmp_path / "a.csv").open("w", newline="") as file:
         csv.writer(file, quoting=quoting).writerows([("id", "text"), (1, "so good"), (2, text)])
-    stream = open_texts(tmp_path / "a.csv", DataConfig())
-    assert list(stream.rows) == [["1", "so good"], ["2", text]]
-    assert not list(stream.notes)
+    table = opened(tmp_path / "a.csv")
+    assert rows_of(table) == [["1", "so good"], ["2", text]]
+    assert not list(table.notes)
 
 
 def test_backslashes_are_not_dropped_where_they_may_be_text(write):
-    path = write(f'label,text\n{BODY}ham,a 7\\" disc in C:\\new\n')
-    with pytest.raises(UserError, match=r"quoting=backslash or .*quoting=none"):
-        rows(path)
-    assert rows(path, quoting="none")[-1] == ["ham", 'a 7\\" disc in C:\\new']
+    assert (
+        texts(write(f'label,text\n{BODY}ham,a 7\\" disc in C:\\new'))[-1]
+        == 'a 7\\" disc in C:\\new'
+    )
+    with pytest.raises(UserError, match="quoting=backslash or =none"):
+        rows(write(f'label,text\n{BODY}ham,a 7\\" disc'))
 
 
-def test_a_header_that_could_be_a_row_is_noted(write):
-    path = write(f"spam,text\n{BODY}")
-    assert "--config.data.header=no" in read_columns(path, DataConfig()).notes[0]
-    assert not read_columns(path, DataConfig(header="yes")).notes
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (
+            f"spam,text\n{BODY}",
+            "line 1 for the header. If that is wrong, say --config.data.header=no",
+        ),
+        ("text\ngood film\nbad film", "line 1 for the header"),
+        (
+            "Kommentar\nso gut\nso schlecht",
+            "line 1 for a row. If that is wrong, say --config.data.header=yes",
+        ),
+    ],
+)
+def test_a_first_row_that_could_be_either_is_noted(write, content, note):
+    assert note in "".join(opened(write(content)).notes)
+    assert not list(opened(write(content), header="yes").notes)
 
 
-@pytest.mark.parametrize("end", ["", "ham\n"], ids=["in bulk", "row by row"])
-def test_a_quoted_text_whose_lines_could_be_rows_is_noted(write, end):
-    path = write(f'label,text\n{BODY}ham,"open\nspam,closed"\nham,"Bored?\nNo, never"\n{end}')
-    found = read_columns(path, DataConfig())
-    assert found.texts[20] == "open\nspam,closed"
-    assert "one quoted text (1 line: 22)" in found.notes[0] and "quoting=none" in found.notes[1]
-    assert "quoting" not in "".join(read_columns(path, DataConfig(quoting="standard")).notes)
-
-
-def test_stray_quotes_that_pair_up_in_a_file_with_others_are_not_trusted(write):
+def test_stray_quotes_that_pair_up_are_rows_if_only_that_reading_is_valid(write):
     content = f'label,text\n{BODY * 60}ham,"open\nham,closed"\nham,"odd" one\n'
-    with pytest.raises(UserError, match=r"line 1202: .*data\.quoting"):
-        rows(write(content))
+    assert texts(write(content))[-3:] == ['"open', 'closed"', '"odd" one']
+
+
+def test_a_text_of_several_lines_is_noted_in_a_file_with_stray_quotes(write):
+    path = write(f'label,text\n{BODY}ham,"a, b"\nham,"open\nham,closed"\nham,"odd" one\n')
+    assert "one quoted text (1 line: 23)" in "".join(read_columns(path, DataConfig()).notes)
+
+
+def test_a_quoted_text_with_undoubled_quotes_and_commas_stays_whole(write):
+    content = 'text,label\n"a, b",1\nso good,0\nso bad,1\n"I said "no", twice",0\n'
+    found = read_columns(write(content), DataConfig())
+    assert (found.texts[-1], found.labels[-1]) == ('"I said "no", twice"', "0")
 
 
 def test_a_header_may_name_a_column_after_its_label(write):
@@ -157,7 +186,7 @@ def test_a_header_may_name_a_column_after_its_label(write):
 
 
 def test_lines_are_counted_alike_in_bulk_and_row_by_row(write, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 50)
+    monkeypatch.setattr(decoding, "_BLOCK", 50)
     content = "label,text\r\n" + 'ham,"a\rb\r\nc"\r\n\r\nspam,d\r\n' * 9 + 'ham,7" disc\nspam,e'
     found = read_columns(write(content), DataConfig())
     assert list(found.places) == [5 * n + line for n in range(9) for line in (2, 6)] + [47, 48]
@@ -183,9 +212,9 @@ def test_unbalanced_quotes_take_linear_work(write, monkeypatch):
 
 def test_objects_with_ever_new_keys_stay_one_column(write):
     lines = (json.dumps({"data": {"text": "a", "counts": {f"k{n}": 1}}}) for n in range(2000))
-    stream = open_texts(write("\n".join(lines)), DataConfig(text_column="data.text"))
-    assert stream.columns == ["data.text", "data.counts"]
-    assert list(stream.rows)[-1] == ["a", '{"k1999": 1}']
+    table = opened(write("\n".join(lines)))
+    assert table.header == ["data.text", "data.counts"]
+    assert rows_of(table)[-1] == ["a", '{"k1999": 1}']
 
 
 @pytest.mark.parametrize(
@@ -201,8 +230,8 @@ def test_objects_with_ever_new_keys_stay_one_column(write):
 )
 def test_limits(write, monkeypatch, content, limit):
     monkeypatch.setattr(decoding, "LONGEST_LINE", 100_000)
-    monkeypatch.setattr(documents, "_LARGEST_DOCUMENT", 100_000)
-    monkeypatch.setattr(delimited, "_BLOCK", 10_000)
+    monkeypatch.setattr(records, "_LARGEST_DOCUMENT", 100_000)
+    monkeypatch.setattr(decoding, "_BLOCK", 10_000)
     with pytest.raises(UserError, match=limit):
         rows(write(gzip.compress(content.encode())))
 

@@ -122,6 +122,7 @@ def find_quoting(file: TextFile, name: str) -> str:
         rivals = [standard, backslash]
         rivals += [spaced] if spaced.strays < standard.strays else []
         rivals += [unquoted] if _quotes_may_be_text(unquoted, standard) else []
+        rivals = [dialect for dialect in rivals if dialect.quoting in styles]
         first, *tied = [d for d in rivals if d.fit == max(rival.fit for rival in rivals)]
         if others := [dialect.quoting for dialect in tied if dialect.rows != first.rows]:
             raise file.notes.error(f"{_SEVERAL}quoting={' or ='.join([first.quoting, *others])}.")

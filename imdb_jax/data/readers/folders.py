@@ -43,7 +43,8 @@ def read_many(path: Path, encoding: str, read: Callable[[Path], Table]) -> Table
     splits = named_splits(path)
     if splits and (len(splits) > 1 or splits["train"].is_dir()):
         raise Notes(path).error("holds whole splits. Name one of them, such as its test.")
-    entries = {entry for top in matches(path) for entry in (top, *_glob(top, "**/*"))}
+    # `**` follows no link, and a class's folder may be one.
+    entries = {e for top in matches(path) for e in (top, *_glob(top, "*"), *_glob(top, "*/**/*"))}
     # What cannot be read stays in, so that it gives an error.
     files = sorted(f for f in entries if f.is_file() or not os.access(f, os.R_OK))
     # Among tables or .txt files, anything else is an index, a README or a thumbnail.
@@ -54,8 +55,8 @@ def read_many(path: Path, encoding: str, read: Callable[[Path], Table]) -> Table
     if not are_tables:  # so is a file beside the folders of the classes
         used = [file for file in used if file.parent != path] or used
     notes = Notes(path, "row" if are_tables else "file")
-    if skipped := [quoted(file.name) for file in sorted(set(files) - set(used))]:
-        notes.add(f"Skipped {counted(len(skipped), 'file')}: {listed(skipped, 3)}.")
+    if skipped := [quoted(e.name) for e in sorted(entries - {*used, *(e.parent for e in entries)})]:
+        notes.add(f"Skipped {listed(skipped, 3)}.")
     if are_tables and used:
         return _joined({file: read(file) for file in used}, notes)
     return _file_per_text(path, used, encoding, notes)

@@ -34,9 +34,7 @@ def _read_file(path: Path, config: DataConfig, labelled: bool) -> Table:
     with open_bytes(path) as content:
         start = content.read(4)
     if start == b"PAR1":
-        from imdb_jax.data.readers.parquet import read_parquet
-
-        return read_parquet(path)
+        return records.read_parquet(path)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):  # a zip, or xls
         from imdb_jax.data.readers.workbook import read_workbook
 

@@ -1,18 +1,52 @@
-"""Text formats that name their own fields: fastText, JSON Lines and JSON."""
+"""Formats that name their own fields, and so leave nothing to guess: Parquet, fastText and JSON."""
 
 import contextlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from imdb_jax.data.readers.columns import role
-from imdb_jax.data.readers.decoding import TextFile
-from imdb_jax.data.readers.table import Notes, Row, Table, cell_text
+from imdb_jax.data.readers.decoding import TextFile, open_bytes
+from imdb_jax.data.readers.table import Cells, Notes, Row, Table, cell_text
 from imdb_jax.data.wording import listed, quoted
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?: ?,)?")
 _LARGEST_DOCUMENT = 512_000_000  # characters
+
+
+def read_parquet(path: Path) -> Table:
+    import pyarrow as pa  # slow, and the other formats do without it
+    import pyarrow.parquet as pq
+
+    with open_bytes(path, pa.ArrowException) as file:
+        schema = pq.read_schema(file)
+    classes: dict[str, dict[str, str]] = {}  # Hugging Face's names by number, where -1 is no label
+    with contextlib.suppress(TypeError, KeyError, ValueError, AttributeError):
+        for name, kind in json.loads(schema.metadata[b"huggingface"])["info"]["features"].items():
+            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":
+                classes[name] = {str(n): str(c) for n, c in enumerate(["", *kind["names"]], -1)}
+
+    def texts(name: str, values: pa.Array) -> list[str]:
+        if pa.types.is_temporal(values.type):  # as objects, these would import pandas
+            with contextlib.suppress(pa.ArrowException):
+                values = values.cast(pa.string())
+        cells = list(map(cell_text, values.to_pylist()))
+        return [classes[name].get(cell, cell) for cell in cells] if name in classes else cells
+
+    def rows(wanted: Sequence[int]) -> Iterator[Cells]:
+        with open_bytes(path, pa.ArrowException) as file:
+            parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+            for batch in parquet.iter_batches(2048):
+                columns = [[""] * len(batch)] * len(schema)
+                for column in wanted:
+                    columns[column] = texts(schema.names[column], batch[column])
+                yield from zip(*columns, strict=True)
+
+    declared = tuple(name for column in classes.values() for name in column.values() if name)
+    notes = Notes(path, "row")
+    return Table("Parquet", schema.names, lambda c: enumerate(rows(c), 1), notes, declared)
 
 
 def read_fasttext(file: TextFile) -> Table:

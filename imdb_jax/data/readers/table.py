@@ -33,9 +33,8 @@ class Notes:
 
     def __iter__(self) -> Iterator[str]:
         for note, at in self.places.items():
-            yield (
-                f"{note} ({counted(len(at), self.unit)}: {listed(sorted(at), 5)})." if at else note
-            )
+            where = f" ({counted(len(at), self.unit)}: {listed(sorted(at), 5)})."
+            yield note + where if at else note
 
 
 @dataclass(frozen=True)

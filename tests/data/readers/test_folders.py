@@ -69,3 +69,14 @@ def test_shards_keep_columns_of_one_name_apart(write, tmp_path):
     for name in ("a.csv", "b.csv"):
         write("text,note,note,label\ngood,x,y,1\n", name)
     assert rows_of(opened(tmp_path)) == [["good", "x", "y", "1"]] * 2
+
+
+def test_a_class_may_be_a_link_and_what_is_left_out_is_named(write, tmp_path):
+    for name in ("data/neg/1.txt", "data/neg/more/2.txt", "store/3.txt"):
+        write(name, name)
+    for link in ("data/pos", "data/neg/linked"):
+        (tmp_path / link).symlink_to(tmp_path / "store")
+    (tmp_path / "data/neutral").mkdir()
+    found = read_columns(tmp_path / "data", DataConfig())
+    assert found.labels == ["neg", "neg", "pos"]
+    assert list(found.notes) == ["Skipped 'linked', 'neutral'."]

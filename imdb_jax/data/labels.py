@@ -11,7 +11,7 @@ from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.tasks import MOST_CLASSES
 
-_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?")
+_NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?(e[+-]0\d)?")  # NumPy saves 1 as 1.0e+00
 _MEASURED = re.compile(rf"[$€£]?{_NUMBER.pattern}(e[+-]?\d+)? ?[%€]?")
 _ITEM = r""""[^"]*"|'[^']*'|-?\d+"""  # of a list, as JSON, Python or NumPy writes one
 _NEGATIVE = "0 -1 - neg negative false no n bad dislike rotten negativ negativo négatif"

@@ -28,6 +28,7 @@ def mapped(labels, names):
     ("labels", "names"),
     [
         ([1, "1.0", " 0 ", 0.0], ("0", "1")),
+        (["1", "1", "1.000000000000000000e+00", "0", "0", "0E+00"], ("0", "1")),
         (["Pos", "Pos", " POS", "neg"], ("neg", "Pos")),
         ([True, False], ("False", "True")),
         (["fresh", "rotten"], ("rotten", "fresh")),

@@ -8,7 +8,7 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.config.values import is_split
 from imdb_jax.data import holdout, specs
 from imdb_jax.data.examples import Examples
-from imdb_jax.data.readers import folders
+from imdb_jax.data.readers.reader import matches
 from imdb_jax.data.reading import read_like
 from imdb_jax.data.source import Selection, Source
 from imdb_jax.data.wording import quoted
@@ -62,7 +62,7 @@ def _read_part(source: Source, config: DataConfig, field: str) -> Part | None:
 
 def _read_file(source: Source, config: DataConfig, field: str) -> Part:
     path = typed_path(getattr(config, field))
-    if not folders.matches(path):
+    if not matches(path):
         raise UserError(
             f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
             "such as test or train[80%:]."

@@ -13,7 +13,7 @@ from imdb_jax.data.holdout import in_hash_order
 from imdb_jax.data.imdb import corpus, packaged
 from imdb_jax.data.matching import UnlabelledError
 from imdb_jax.data.overlap import is_imdb_split
-from imdb_jax.data.readers import folders
+from imdb_jax.data.readers.reader import named_splits
 from imdb_jax.data.reading import read_labelled, read_like
 from imdb_jax.data.specs import Slice
 from imdb_jax.errors import UserError
@@ -59,7 +59,7 @@ def open_source(config: DataConfig, *, quiet: bool) -> Source:
     if not config.source:
         raise UserError("data.source is empty. Give imdb, or the path of a file or folder.")
     path = typed_path(config.source)
-    parts = folders.named_splits(path) or {"train": path}
+    parts = named_splits(path) or {"train": path}
     train, names, notes = read_labelled(parts.pop("train"), config)
     source = in_memory(train, names, notes, config)
 

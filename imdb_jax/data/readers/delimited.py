@@ -27,7 +27,7 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
 
     def read(wanted: Sequence[int]) -> Iterator[Row]:
         line = 1
-        if dialect.quoting in ("standard", "none") and dialect.width > 1:
+        if dialect.quoting in ("standard", "none"):
             with contextlib.suppress(pa.ArrowInvalid):  # no row is whole, or one does not fit
                 # In pairs, so that Arrow is at the next piece while this one's rows are used.
                 for (lines, job), _ in itertools.pairwise(_jobs(file, dialect)):
@@ -45,10 +45,11 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
 def _jobs(file: TextFile, dialect: Dialect) -> Iterator[Any]:
     """Cuts the file between rows. Yields each piece's lines, and Arrow's job of parsing it."""
     names, quote = list(map(str, range(dialect.width))), dialect.quoting == "standard" and '"'
+    mark = dialect.delimiter if dialect.delimiter.isascii() else "\x1f"  # Arrow takes only ASCII
     options = (
         # As one block, so that Arrow does not cut a piece at a line break inside a text.
         csv.ReadOptions(column_names=names, block_size=2**30, use_threads=False),
-        csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
+        csv.ParseOptions(delimiter=mark, quote_char=quote, ignore_empty_lines=False),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     blocks = file.blocks()
@@ -75,7 +76,7 @@ def _whole_rows(block: bytes, dialect: Dialect) -> tuple[int, np.ndarray]:
     starts = np.append(0, breaks[ends] + 1)
     # Arrow hides stray quotes. A valid one has a delimiter, a line break or its double outside it.
     outside = codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip").tobytes()
-    has_stray = outside.strip(f'"\r\n{dialect.delimiter}'.encode())
+    has_stray = outside.strip(f'"\r\n{dialect.delimiter}'.encode(errors="ignore"))
     was_joined = BOM_UTF8[0] in codes[starts[:-1]] and BOM_UTF8 in block
     return 0 if has_stray or was_joined else starts[-1], np.append(0, ends + 1)
 

@@ -4,7 +4,7 @@ import contextlib
 import csv
 import itertools
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from imdb_jax.config.schema import DataConfig
@@ -17,7 +17,7 @@ DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ","}
 # The options for `csv`, which is lenient, and a cell as writers make it. D is the delimiter.
 QUOTINGS: dict[str, tuple[dict, str]] = {
     "standard": ({}, r'"(?:[^"]++|"")*+"|[^"D]*+'),
-    "backslash": ({"escapechar": "\\"}, r'"(?:[^"\\]++|\\["\\])*+"|(?:[^"\\D]++|\\[^\w ])*+'),
+    "backslash": ({"escapechar": "\\"}, r'"(?:[^"\\]++|\\["\\])*+"|(?:[^"\\D]++|\\["\\\r\nD])*+'),
     "spaced": ({"skipinitialspace": True}, r' *"(?:[^"]++|"")*+"|[^"D]*+'),
     "none": ({"quoting": csv.QUOTE_NONE}, r"[^D]*+"),
 }
@@ -48,13 +48,15 @@ class Dialect:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         options, cell = QUOTINGS[self.quoting]
         valid = re.compile(f"({cell})(D({cell}))*+[\r\n]*".replace("D", re.escape(self.delimiter)))
+        # A backslash that escapes nothing, as in C:\new, is doubled, or `csv` would drop it.
+        escape = re.compile(rf'(\\["\\\r\n{re.escape(self.delimiter)}])|(\\)')
         taken: list[str] = []  # the lines of the current row
         returned: list[str] = []  # lines that a stray quote swallowed, last first
 
         def feed() -> Iterator[str]:
             while line := returned.pop() if returned else next(lines, ""):
                 taken.append(line)
-                yield line
+                yield escape.sub(r"\1\2\2", line) if self.quoting == "backslash" else line
                 # Only the last returned line may begin a longer row, which keeps the work linear.
                 if taken and (returned or len(taken) > _MOST_LINES):
                     return
@@ -112,33 +114,34 @@ def _has_columns(file: TextFile, dialect: Dialect, config: DataConfig) -> bool:
 
 def find_quoting(file: TextFile, name: str) -> str:
     """Styles differ only at quotes and backslashes, so the rows around the first of each decide."""
-    styles = list(QUOTINGS) if name != "none" or file.suffixes & _EXPORTS else ["none"]
-    for mark in '"\\':
-        if len(styles) == 1 or not any(mark.encode() in block for block in file.blocks()):
+    best = "standard" if name != "none" or file.suffixes & _EXPORTS else "none"
+    for sign in '"' if name == "none" else '"\\':
+        if best != "standard" or not any(sign.encode() in block for block in file.blocks()):
             continue
-        at = next(n for n, line in enumerate(file.lines()) if mark in line)
-        lines = itertools.tee(itertools.islice(file.lines(), max(at - 10, 0), None), 4)
+        above = itertools.takewhile(lambda line: sign not in line, file.lines())  # noqa: B023
+        quotes = itertools.accumulate((line.count('"') for line in above), initial=0)
+        starts = deque((n for n, count in enumerate(quotes) if count % 2 == 0), 10)  # of rows
+        lines = itertools.tee(itertools.islice(file.lines(), starts[0], None), 4)
         standard, backslash, spaced, unquoted = map(Dialect, lines, [name] * 4, QUOTINGS)
-        rivals = [standard, backslash]
-        rivals += [spaced] if spaced.strays < standard.strays else []
-        rivals += [unquoted] if _quotes_may_be_text(unquoted, standard) else []
-        rivals = [dialect for dialect in rivals if dialect.quoting in styles]
+        rivals = [standard, backslash] + ([spaced] if spaced.strays < standard.strays else [])
+        rivals += [unquoted] if sign == '"' and _quotes_may_be_text(unquoted, standard) else []
         first, *tied = [d for d in rivals if d.fit == max(rival.fit for rival in rivals)]
-        if others := [dialect.quoting for dialect in tied if dialect.rows != first.rows]:
-            raise file.notes.error(f"{_SEVERAL}quoting={' or ='.join([first.quoting, *others])}.")
-        styles = [dialect.quoting for dialect in (first, *tied)]
-    return styles[0]
+        best, others = first.quoting, [d.quoting for d in tied if d.rows != first.rows]
+        if others:
+            raise file.notes.error(f"{_SEVERAL}quoting={' or ='.join([best, *others])}.")
+    return best
 
 
 def _quotes_may_be_text(unquoted: Dialect, standard: Dialect) -> bool:
     cells = [cell for cells in unquoted.rows for cell in cells]
     with_quotes = [cell for cell in cells if '"' in cell]
     enclosed = [cell for cell in with_quotes if re.fullmatch(' *".*"', cell)]
-    # Writers quote all texts, or double a text's own quotes. Excel quotes every text with a comma.
-    has_cause = any('""' in c[1:-1] for c in enclosed) or enclosed == [c for c in cells if "," in c]
+    # Writers quote all texts, or escape a text's own quotes. Excel quotes every text with a comma.
+    has_cause = any(re.match(r'".*["\\]".', c) for c in enclosed)
+    has_cause |= enclosed == [cell for cell in cells if "," in cell]
     if len(enclosed) >= 0.9 * len(unquoted.rows) or (has_cause and enclosed == with_quotes):
         return False
     # Only TSV is valid without quoting. Valid CSV is in doubt if a text's lines could all be rows.
-    is_prose = any(cell.startswith(" ") for cell in with_quotes)
+    is_prose = any(not c[:1].strip() for row in unquoted.rows if '"' in "".join(row) for c in row)
     is_doubtful = standard.strays > 0 or (enclosed != with_quotes and not is_prose)
     return unquoted.delimiter == "\t" or (unquoted.fit == 1 and is_doubtful)

@@ -33,7 +33,8 @@ class Layout:
         columns = itertools.zip_longest(*(c for c in body if _extent(c) <= width), fillvalue="")
         sizes = [sum(map(len, column)) for column in columns] or [0]
         self._text_column = sizes.index(max(sizes[:width]))
-        wider = (c for c in body if _extent(c) > width and not (top and self._joined(c, width)))
+        wide = [cells for cells in body if _extent(cells) > width]
+        wider = (c for c in wide if not (top and c[width] and self._joined(c, width)))
         self.header = [name.strip() for name in names[: max([width, *map(_extent, wider)])]]
         if len(self.header) < len(names):
             notes.add(f"Left out the unnamed columns after column {len(self.header)}.")
@@ -44,15 +45,11 @@ class Layout:
             first = int(given) if given.isdecimal() else 1
             return next((r for r in sample if r[0] >= first and given not in ("no", "false")), None)
         for place, cells in sample[:20]:
-            if len(self._roles(cells)) > 1 and not self._marks(cells):
+            roles = self._roles({*cells}.difference(marks := self._marks(cells)))
+            if roles >= {"text", "label"} or (len(roles) > 1 and not marks):
                 return place, cells
-        # A title has few cells filled, and is neither data nor directly above data.
         filled = median_high(sum(map(bool, cells)) for _, cells in sample)
-        (place, cells), *below = sample
-        while len(below) > 1 and sum(map(bool, cells)) <= filled / 2:
-            if self._marks(cells) or self._marks(below[0][1]):
-                break
-            (place, cells), *below = below
+        (place, cells), *below = sample[self._count_titles([c for _, c in sample], filled) :]
         if filled == 1 == _extent(cells):  # a single column
             is_header: bool | None = self._roles(cells) == {"text"}
         elif (is_header := self._is_header(cells, [c for _, c in below if c != cells])) is None:
@@ -62,6 +59,16 @@ class Layout:
             remedy = f"If that is wrong, say --config.data.header={other}."
             self._notes.add(f"Took {self._notes.unit} {place} for {taken}. {remedy}")
         return (place, cells) if is_header else None
+
+    def _count_titles(self, rows: list[Cells], filled: int) -> int:
+        """Those above a row that names the text and heads clear data, or else the sparse ones."""
+        is_data = [bool(self._marks(cells)) for cells in rows[:30]]
+        data = is_data.index(True) if any(is_data) else len(rows) - 1
+        for at, cells in enumerate(rows[: data + 1] if sum(is_data[data + 1 :][:10]) > 7 else []):
+            is_named = "text" in self._roles(cells) and _extent(cells) > 1
+            if is_named and {*map(role, self._marks(cells))} <= {"often label"}:
+                return at
+        return next(n for n, c in enumerate(rows) if sum(map(bool, c)) > filled / 2 or n > data - 2)
 
     def _is_header(self, cells: Cells, below: list[Cells]) -> bool | None:
         """None if it could be either."""
@@ -76,9 +83,10 @@ class Layout:
         # With other names, it is the header if hardly any row below is like it.
         alike = sum(not self._marks(row) for row in below) * sum(map(_read_as_names, below))
         has_pattern = any(k == {"0"} or len(below) >= max(6, 3 * len(k)) for k in self._kinds)
+        has_pattern &= labels.POLARITY.keys().isdisjoint(map(_kind, cells))  # a rare label, maybe
         return True if roles or (has_pattern and alike < 2e-4 * len(below) ** 2) else None
 
-    def _roles(self, cells: Cells) -> set[str]:
+    def _roles(self, cells: Iterable[str]) -> set[str]:
         return {role(cell, self._config) for cell in cells} - {"", "often label"}
 
     def _marks(self, cells: Cells) -> list[str]:

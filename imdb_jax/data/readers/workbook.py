@@ -19,6 +19,7 @@ from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, take_sampl
 from imdb_jax.data.wording import listed, quoted
 
 _SHOWN = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
+_FILLED = re.compile(rb" r=.([A-Z]{1,3})(\d+)[^<>]*+(?<!/)>\s*+<(?!/)")  # a cell, in a sheet's XML
 _TOO_LARGE = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
 
 
@@ -51,8 +52,8 @@ def _too_large(book: zipfile.ZipFile) -> Iterator[bool]:
     """Calamine holds every cell of a sheet's range, so one far cell can take gigabytes."""
     yield any(part.file_size > 10**9 for part in book.infolist())
     for xml in (book.read(part) for part in book.namelist() if "sheets/" in part):
-        height = max(map(int, re.findall(rb"row r=.(\d+)", xml)), default=0)
-        columns = {match[1].decode() for match in re.finditer(rb" r=.([A-Z]{1,3})\d", xml)}
+        height = max((int(cell[2]) for cell in _FILLED.finditer(xml)), default=0)
+        columns = {cell[1].decode() for cell in _FILLED.finditer(xml)}
         yield height * max(map(openpyxl.utils.column_index_from_string, columns), default=0) > 25e6
 
 

@@ -100,3 +100,13 @@ def test_a_column_name_between_commas_makes_no_header(write):
 def test_one_odd_row_leaves_a_table_a_table(write):
     rows = [*((f"film number {n}", n % 2) for n in range(30)), ("not rated",)]
     assert texts(write(as_csv(rows, (), delimiter=";"), "a.txt")) == [row[0] for row in rows]
+
+
+def test_a_delimiter_outside_ascii(write):
+    path = write('text§label\n"good § one"§1\nbad one§0\n')
+    assert texts(path, delimiter="§") == ["good § one", "bad one"]
+
+
+def test_plain_lines_keep_every_character(write):
+    lines = ["a\x1fb" + " and more" * 20, "", '"open, and', " spaced\\"]
+    assert texts(write("\n".join(lines), "lines.txt")) == lines

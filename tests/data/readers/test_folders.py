@@ -7,6 +7,7 @@ import pytest
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.readers.reader import named_splits
 from imdb_jax.data.reading import read_columns
 from imdb_jax.errors import UserError
 from tests.data.readers.samples import opened, rows_of
@@ -80,3 +81,38 @@ def test_a_class_may_be_a_link_and_what_is_left_out_is_named(write, tmp_path):
     found = read_columns(tmp_path / "data", DataConfig())
     assert found.labels == ["neg", "neg", "pos"]
     assert list(found.notes) == ["Skipped 'linked', 'neutral'."]
+
+
+@pytest.mark.parametrize("suffix", ["", ".txt", ".eml"])
+@pytest.mark.parametrize("extra", ["README.txt", "index.csv", "train.csv"])
+def test_a_file_beside_the_classes_does_not_displace_them(write, tmp_path, suffix, extra):
+    for name in ("neg/1", "neg/2", "pos/3"):
+        write(name, name + suffix)
+    write(shard("a"), extra)
+    found = read_columns(tmp_path, DataConfig())
+    assert (found.labels, list(found.notes)) == (["neg", "neg", "pos"], [f"Skipped '{extra}'."])
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"),
+    [
+        (["train.csv", "more.csv"], {}),
+        (["train/0.csv", "train_stats.json", "trainer.csv"], {"train": "train"}),
+        (
+            ["train1.csv", "train2.csv", "train.py", "dev.csv"],
+            {"train": "train*.csv", "validation": "dev.csv"},
+        ),
+    ],
+)
+def test_what_counts_as_a_split(write, tmp_path, names, splits):
+    for name in names:
+        write(shard("a"), name)
+    assert {split: path.name for split, path in named_splits(tmp_path).items()} == splits
+
+
+@pytest.mark.parametrize("other", ["train.jsonl", "Training.csv"])
+def test_two_files_that_could_each_be_the_split(write, tmp_path, other):
+    for name in ("train.csv", "test.csv", other):
+        write(shard("a"), name)
+    with pytest.raises(UserError, match=rf"{other}.* Name one"):
+        named_splits(tmp_path)

@@ -137,12 +137,74 @@ def test_standard_files_get_no_note(tmp_path, quoting, text):
 
 
 def test_backslashes_are_not_dropped_where_they_may_be_text(write):
-    assert (
-        texts(write(f'label,text\n{BODY}ham,a 7\\" disc in C:\\new'))[-1]
-        == 'a 7\\" disc in C:\\new'
-    )
+    path = write(f'label,text\n{BODY}ham,a 7\\" disc in C:\\new')
+    assert texts(path)[-1] == 'a 7\\" disc in C:\\new'
     with pytest.raises(UserError, match="quoting=backslash or =none"):
         rows(write(f'label,text\n{BODY}ham,a 7\\" disc'))
+
+
+def test_a_backslash_that_escapes_nothing_stays_among_those_that_do(write):
+    """Spark escapes quotes, and leaves a text without any as it is."""
+    quote, path = 'ham,"say \\"hi\\""\n', "ham,C:\\new :\\)\n"
+    expected = ['say "hi"', "C:\\new :\\)"]
+    assert texts(write(f"label,text\n{BODY}{quote}{quote}{path}"))[-2:] == expected
+    with pytest.raises(UserError, match="quoting=standard or =backslash"):
+        rows(write(f"label,text\n{BODY}{quote}{path}"))
+
+
+@pytest.mark.parametrize(
+    ("above", "text"),
+    [
+        (f"label,text\n{BODY}ham,", '"Dear Bob,\nthanks"'),
+        (f"label,text\n{BODY}ham,", "so so :\\)"),
+        ("text\nfine\n", "meh :\\"),
+        ("label,text\n" + 'ham,"good, really"\n' * 1100 + "ham,", '"' + "a\n" * 12 + 'C:\\new"'),
+    ],
+    ids=["letter", "emoticon", "one column", "long text"],
+)
+def test_ordinary_valid_files_need_no_flag(write, above, text):
+    last = "good" if above.startswith("text") else "spam,good"
+    assert texts(write(f"{above}{text}\n{last}\n"))[-2:] == [text.strip('"'), "good"]
+
+
+@pytest.mark.parametrize(
+    "titles",
+    ["Survey,\nCreated,2024-01-01\n,\n", "Exported 2024,by Ann\nFrom,the web\n", "Reviews,\n"],
+)
+@pytest.mark.parametrize("header", ["Mood,Review", "spam,text"])
+def test_titles_above_a_header_with_one_usual_name(write, titles, header):
+    table = opened(write(f"{titles}{header}\n{BODY}"))
+    assert (table.header, len(rows_of(table))) == (header.split(","), 20)
+
+
+def test_two_usual_names_make_a_header_though_others_look_like_values(write):
+    body = "".join(f"user{n},{line}\n" for n, line in enumerate(BODY.splitlines()))
+    assert opened(write(f"user1,label,text\n{body}")).header == ["user1", "label", "text"]
+
+
+def test_a_first_row_with_a_rare_label_is_not_taken_for_the_header(write):
+    path = write("Loved it,pos\n" + "".join(f"dull film {n},neg\n" for n in range(50)))
+    with pytest.raises(UserError, match="header=yes or =no"):
+        rows(path)
+
+
+def test_a_note_at_the_side_is_not_joined_to_the_text(write):
+    body = BODY.replace("\n", ",,\n")
+    assert rows(write(f"label,text,,\n{body}ham,good,,ask Ann"))[-1] == [
+        "ham",
+        "good",
+        "",
+        "ask Ann",
+    ]
+
+
+def test_formatting_does_not_count_towards_a_sheet_s_size(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["text", "label"], ["good", 1]):
+        book.active.append(row)
+    book.active["Z1048576"].number_format = "0.00"
+    book.save(path := tmp_path / "styled.xlsx")
+    assert rows(path) == [["good", "1"]]
 
 
 @pytest.mark.parametrize(

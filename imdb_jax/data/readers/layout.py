@@ -83,7 +83,9 @@ class Layout:
         # With other names, it is the header if hardly any row below is like it.
         alike = sum(not self._marks(row) for row in below) * sum(map(_read_as_names, below))
         has_pattern = any(k == {"0"} or len(below) >= max(6, 3 * len(k)) for k in self._kinds)
-        has_pattern &= labels.POLARITY.keys().isdisjoint(map(_kind, cells))  # a rare label, maybe
+        # In a file sorted by label, `pos` above nothing but `neg` may be the other class.
+        lone = (c for c, k in zip(cells, self._kinds, strict=False) if len(k - {"0"}) == 1)
+        has_pattern &= labels.POLARITY.keys().isdisjoint(map(_kind, lone))
         return True if roles or (has_pattern and alike < 2e-4 * len(below) ** 2) else None
 
     def _roles(self, cells: Iterable[str]) -> set[str]:

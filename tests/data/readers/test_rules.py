@@ -188,6 +188,10 @@ def test_a_first_row_with_a_rare_label_is_not_taken_for_the_header(write):
         rows(path)
 
 
+def test_a_header_may_hold_a_word_for_yes(write):
+    assert opened(write(f"y,x\n{BODY}")).header == ["y", "x"]
+
+
 def test_a_note_at_the_side_is_not_joined_to_the_text(write):
     body = BODY.replace("\n", ",,\n")
     assert rows(write(f"label,text,,\n{body}ham,good,,ask Ann"))[-1] == [

@@ -61,12 +61,12 @@ class Table:
 
 
 def take_sample(rows: Iterable[Row]) -> list[Row]:
-    """The first 1,000 rows, or half a megabyte of them, but 20 unless they are huge."""
+    """The first 1,000 rows, or 150 kB of them, but 20 unless they are huge."""
     sample, size = [], 0
     for place, cells in rows:
         sample.append((place, cells))
         size += sum(map(len, cells)) + 10 * len(cells)  # empty cells take room too
-        if len(sample) == 1000 or size > (500_000 if len(sample) >= 20 else 30_000_000):
+        if len(sample) == 1000 or size > (150_000 if len(sample) >= 20 else 30_000_000):
             break
     return sample
 

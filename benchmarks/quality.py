@@ -126,6 +126,8 @@ def reviews() -> list[list[list[str]]]:
     from imdb_jax.data.dataset import load_dataset
 
     data = load_dataset(DataConfig())
+    if data.test is None:
+        raise SystemExit("This suite needs IMDB's test split. Run `imdb-jax prepare` first.")
     train = data.train + data.validation
     seen = set(train.texts)
     splits = (

@@ -73,9 +73,10 @@ def take_sample(rows: Iterable[Row]) -> list[Row]:
 
 def cell_text(value: object) -> str:
     """A typed value as a CSV file would hold it."""
+    if isinstance(value, str) or value is None:
+        return str(value or "")
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0").replace("nan", "")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return "" if value is None else text
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -16,7 +16,12 @@ from tests.reviews import ROOT, SMALL, timeless, write_reviews
 
 PLUGINS = ROOT / "tests" / "training" / "plugins.py"
 OVERFITTING = {"train.epochs": 12, "optimizer.learning_rate": 0.03}
-TWO_WAYS = {"data.source": "{}/two_ways.csv", "data.delimiter": "comma", "data.text_column": "2"}
+TWO_WAYS = {
+    "data.source": "{}/two_ways.csv",
+    "data.delimiter": "comma",
+    "data.text_column": "2",
+    "data.quoting": "standard",
+}
 SGD = {"optimizer.name": "sgd"}
 
 # For each field: its new value, and what else must be set for it to matter. {} is a folder.
@@ -109,7 +114,7 @@ def outcome(tmp_path_factory, reviews_csv):
     write_reviews(folder / "rare.csv", seed=4, positive=0.1)
     angled = (f"a<{'yes' if n % 2 else 'no'} b>{n},{n % 2}\n" for n in range(99))
     (folder / "angle.csv").write_text("text,label\n" + "".join(angled))
-    lines = (f"{n % 2},one\\two {n % 7} {n};other {n % 5} {n};{n % 3}\n" for n in range(99))
+    lines = (f"{n % 2},one\\\\two {n % 7} {n};other {n % 5} {n};{n % 3}\n" for n in range(99))
     (folder / "two_ways.csv").write_text("".join(lines))
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))

@@ -85,7 +85,7 @@ def _choose_columns(table: Table, config: DataConfig) -> tuple[list[int], int, l
         raise UserError("data.text_column and data.label_column name the same column.")
     group = [columns.find_named(table, config.group_column, "group")] if config.group_column else []
     for column, cells in enumerate(map(set, zip(*table.sample, strict=True))):
-        has_sentences = len(cells) > columns.FEW and columns.mean_words(cells) >= 2.5
+        has_sentences = len(cells) > columns.FEW and columns.mean_words(cells) >= columns.SENTENCE
         if column in [*texts, label, *group] or not has_sentences:
             continue
         names = ",".join(table.header[c] or str(c + 1) for c in sorted([*texts, column]))

@@ -19,6 +19,7 @@ _NAMES = {
 }
 _CODE = re.compile(r"[\W\d]*|(?=.*\d)[!-~]{1,80}")  # numbers, dates and ids
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")  # Thai to Han
+SENTENCE = 2.5  # words to a cell
 FEW = 12  # ten stars, and a stray value or two
 
 
@@ -50,7 +51,7 @@ def find_texts(table: Table, config: DataConfig) -> list[int]:
         # From the strongest sign to the weakest: words, the name, sentences, variety, phrases.
         lambda c: len(table.sample) < 3 or any(map(str.isalpha, "".join(cells[c]))),
         lambda c: roles[c] == "text",
-        lambda c: mean_words(cells[c]) >= 2.5,
+        lambda c: mean_words(cells[c]) >= SENTENCE,
         lambda c: len(set(cells[c])) > min(FEW, 0.5 * len(cells[c])),
         lambda c: len(set(cells[c])) > 0.8 * len(cells[c]),
         lambda c: mean_words(cells[c]) > 1,

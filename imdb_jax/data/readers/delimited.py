@@ -87,4 +87,5 @@ def _rows(table: pa.Table, at: list[int], layout: Layout, wanted: Sequence[int])
     fits = at[0] >= layout.start and len(columns) == len(layout.header)
     if fits and {"", layout.header[wanted[0]]}.isdisjoint(map(str.strip, columns[wanted[0]])):
         return zip(at, zip(*columns, strict=True), strict=True)
-    return layout.rows(zip(at, zip(*table.to_pydict().values(), strict=True), strict=True))
+    whole = (cells if n in wanted else table[n].to_pylist() for n, cells in enumerate(columns))
+    return layout.rows(zip(at, zip(*whole, strict=True), strict=True))

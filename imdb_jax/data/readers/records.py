@@ -12,9 +12,8 @@ from imdb_jax.data.readers.decoding import TextFile, open_bytes
 from imdb_jax.data.readers.table import Cells, Notes, Row, Table, cell_text
 from imdb_jax.data.wording import listed, quoted
 
-_FASTTEXT_LABEL = re.compile(
-    r"__label__(?<!\S.{9})([^\s,]+)(?: ?,)?"
-)  # quicker with the word first
+# The word comes first, which lets `re` search for it. The look-behind wants a space before it.
+_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S.{9})([^\s,]+)(?: ?,)?")
 _LARGEST_DOCUMENT = 512_000_000  # characters
 
 

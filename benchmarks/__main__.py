@@ -21,7 +21,9 @@ from benchmarks import (
     score_intervals,
     sweeps,
 )
-from imdb_jax import files, machine, terminal
+from imdb_jax import machine
+from imdb_jax.display import terminal
+from imdb_jax.storage import files
 
 SUITES = {
     "epochs": epochs.suite,

@@ -14,7 +14,7 @@ import time
 import psutil
 
 from benchmarks import measuring
-from imdb_jax import terminal
+from imdb_jax.display import terminal
 
 _PEERS = "--contenders imdb_jax torch_bag torch_graph keras_jax"
 _RESULTS = "--output runs/accelerator"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import epochs, measuring
 from benchmarks.measuring import Row, call, ours, spread
-from imdb_jax import files
+from imdb_jax.paths import cache_folder
 
 Job = Callable[[Path], float]  # takes an empty folder, and returns seconds
 
@@ -32,7 +32,7 @@ def _command(line: str, folder: Path) -> float:
 
 
 def _cold(line: str, folder: Path) -> float:
-    shutil.rmtree(files.cache_folder() / "features", ignore_errors=True)
+    shutil.rmtree(cache_folder() / "features", ignore_errors=True)
     return _command(line, folder)
 
 

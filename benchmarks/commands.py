@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import measuring
 from benchmarks.measuring import Measured, Row, call, ours, spread
-from imdb_jax import files
+from imdb_jax.paths import cache_folder, read_json
 
 REPEATS = 3
 
@@ -64,12 +64,12 @@ def predicting(_: argparse.Namespace) -> Iterator[Row]:
 def _train(config: str, folder: Path, cleared: str) -> Measured:
     for part in ("features", "compiled"):
         if cleared in ("*", part):
-            shutil.rmtree(files.cache_folder() / part, ignore_errors=True)
+            shutil.rmtree(cache_folder() / part, ignore_errors=True)
     return ours("--config", config, "--workdir", folder / "run", "--overwrite")
 
 
 def _accuracy(folder: Path) -> Row:
-    return {"test accuracy": files.read_json(folder / "run" / "metrics.json")["test"]["accuracy"]}
+    return {"test accuracy": read_json(folder / "run" / "metrics.json")["test"]["accuracy"]}
 
 
 def _repeat(*words: object) -> list[Measured]:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import metrics
 from imdb_jax.baseline import network
 from imdb_jax.config.fields import override
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.features.sparse import SparseRows
+from imdb_jax.scoring import metrics
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial

@@ -12,12 +12,14 @@ import numpy as np
 
 from benchmarks import simulated
 from benchmarks.measuring import Row
-from imdb_jax import files, terminal
 from imdb_jax.baseline import network
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Examples
+from imdb_jax.display import terminal
 from imdb_jax.features.sparse import SparseRows
+from imdb_jax.paths import read_json
+from imdb_jax.storage import files
 from imdb_jax.sweeps import grid, intervals
 from imdb_jax.sweeps.runner import train_cohort
 from imdb_jax.sweeps.scorecard import Tuning
@@ -54,7 +56,7 @@ def coverage(options: argparse.Namespace) -> Iterator[Row]:
         if not path.exists():
             terminal.say(f"Training {path.stem}.")
             files.write_text(path, json.dumps(sweep_a_sample(corpus, model, rows, number)))
-        samples.append(files.read_json(path))
+        samples.append(read_json(path))
     yield from tabulate(samples)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from imdb_jax import files
+from imdb_jax.paths import cache_folder
 
 Row = dict[str, Any]
 
@@ -62,7 +62,7 @@ def ours(*words: object) -> Measured:
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     """A folder, with a cache of its own that has the prepared corpus and nothing else."""
-    usual = files.cache_folder()
+    usual = cache_folder()
     with tempfile.TemporaryDirectory() as name:
         cache = Path(name, "cache")
         cache.mkdir()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import metrics, scorecard, tasks
+from imdb_jax.scoring import metrics, summaries, tasks
 
 POPULATION = 200_000
 # The class shares, how far apart the classes lie, and how overconfident the model is.
@@ -37,7 +37,7 @@ def covered(
 
     def shown(outcomes: metrics.Outcomes) -> dict[str, Any]:
         scores = task.summarize(outcomes)
-        return scores | scorecard.featured(scores, 1)
+        return scores | summaries.featured(scores, 1)
 
     truth, random = shown(everyone), np.random.default_rng(1)
     hits: dict[str, list[bool]] = {"loss": [], "accuracy": [], "f1": []}

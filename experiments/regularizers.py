@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import imdb_jax
-from imdb_jax import terminal
 from imdb_jax.config.loading import resolve
 from imdb_jax.data.dataset import load_dataset
+from imdb_jax.display import terminal
 from imdb_jax.report import drawing
 from imdb_jax.sweeps.intervals import excludes_zero, spell
 from imdb_jax.sweeps.result import SweepResult

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from imdb_jax import terminal
 from imdb_jax.cli import data, parser, process, sweep, train, using
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 
 VERBS = train, sweep, data, using

@@ -9,8 +9,8 @@ import imdb_jax
 from imdb_jax.config import fields
 from imdb_jax.config.loading import resolve
 from imdb_jax.main import main
-from imdb_jax.run_folder import read_run
 from imdb_jax.runs import provenance
+from imdb_jax.storage.run_folder import read_run
 from tests.reviews import ROOT
 
 FORMATS = ROOT / "tests" / "formats"

@@ -11,9 +11,8 @@ PACKAGE = ROOT / "imdb_jax"
 ORDER = [
     *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "kernels"),
     *("report", "inference", "baseline", "features", "data"),
-    *("run_folder", "penalties", "config", "tensor_file", "files", "terminal", "notebook"),
-    *("scorecard", "tasks", "metrics", "intervals"),
-    *("randomness", "machine", "text", "errors", "version"),
+    *("storage", "config", "scoring", "display"),
+    *("randomness", "machine", "paths", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
 

@@ -4,14 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from imdb_jax import penalties
-from imdb_jax.baseline import network, optimizers
+from imdb_jax.baseline import network, optimizers, penalties
 from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import Config
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.randomness import dropout_mask
-from imdb_jax.tasks import Task
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring.tasks import Task
+from imdb_jax.storage.tensor_file import Arrays
 
 
 class Learner:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from imdb_jax.baseline.penalties import penalized
 from imdb_jax.config.schema import PenaltyConfig
-from imdb_jax.penalties import penalized
-from imdb_jax.tasks import Task
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring.tasks import Task
+from imdb_jax.storage.tensor_file import Arrays
 
 Losses = tuple[np.ndarray, np.ndarray]  # [rows] and [rows, outputs]
 

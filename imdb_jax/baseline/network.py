@@ -14,7 +14,7 @@ import numpy as np
 from imdb_jax.baseline import products
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.randomness import glorot_uniform
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage.tensor_file import Arrays
 
 Activations = SparseRows | np.ndarray
 

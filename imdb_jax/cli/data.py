@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import terminal
 from imdb_jax.cli.train import CONFIG_HELP
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 
 

@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from imdb_jax import terminal
 from imdb_jax.cli import teaching
+from imdb_jax.display import terminal
 
 if TYPE_CHECKING:
-    from imdb_jax.run_folder import Run
+    from imdb_jax.storage.run_folder import Run
 
 CONFIG_HELP = (
     "a shipped config's name, FILE.py[:VARIANT] or a run's config.json (default: %(default)s); "
@@ -45,18 +45,18 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def describe(run: "Run") -> str:
-    from imdb_jax import scorecard
+    from imdb_jax.scoring import summaries
 
     metrics, lines = run.metrics, []
     if metrics["status"] == "diverged":
         lines.append("Training diverged. The model is that of the best epoch before it did.")
     lines.append(f"Best epoch: {metrics['best_epoch']} of {metrics['epochs']}")
-    for split, scores in scorecard.of_run(metrics).items():
+    for split, scores in summaries.of_run(metrics).items():
         when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
-        lines.append(f"{split.capitalize()}{when}: {scorecard.summary(scores)}")
+        lines.append(f"{split.capitalize()}{when}: {summaries.summary(scores)}")
     if 2 < len(scores["classes"]) <= _MOST_CLASSES_LISTED:
-        header, rows = scorecard.class_table(scores)
+        header, rows = summaries.class_table(scores)
         lines.append(terminal.table([f"{split} class", *header[1:]], rows))
-    lines.append(scorecard.moved_threshold(metrics["label_names"], scores["threshold"]))
+    lines.append(summaries.moved_threshold(metrics["label_names"], scores["threshold"]))
     lines.append("Ranges are 95% intervals over the scored rows.")
     return "\n".join([*filter(None, lines), f"Run folder: {run.folder}"])

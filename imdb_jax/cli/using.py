@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from imdb_jax import terminal
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.paths import typed_path
 
 if TYPE_CHECKING:
     from imdb_jax.inference.classifier import Classifier

@@ -15,12 +15,12 @@ from typing import Any, TypeAlias
 from ml_collections import ConfigDict, FieldReference
 from ml_collections.config_dict import RequiredValueError
 
-from imdb_jax import files
 from imdb_jax.config import factories, fields, user_code
 from imdb_jax.config.names import find_file, name_of, shipped, split_variant
 from imdb_jax.config.schema import IN_MEMORY, Config
 from imdb_jax.config.values import is_split
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json, typed_path
 
 __all__ = ["ConfigLike", "find_file", "load_config", "name_of", "resolve", "shipped", "values_of"]
 
@@ -150,7 +150,7 @@ def _read(text: str) -> Draft:
     path = find_file(name, "configs")
     if path.suffix not in (".py", ".json"):
         raise UserError(f"{path} is not a config: that is a .py or a .json file.")
-    config = files.read_json(path) if path.suffix == ".json" else _get_config(path, variant)
+    config = read_json(path) if path.suffix == ".json" else _get_config(path, variant)
     if not isinstance(config, ConfigDict | Mapping):
         raise UserError(f"{path} must give a config, not {type(config).__name__}.")
     draft = _flatten(config["config"] if config.get("kind") == "sweep" else config)
@@ -208,7 +208,7 @@ def _anchor(config: Config) -> Config:
         "features.vocabulary_file": config.features.vocabulary_file,
         "train.continue_from": start and start not in shipped("configs") and start,
     }
-    absolute = {name: str(files.typed_path(p).absolute()) for name, p in paths.items() if p}
+    absolute = {name: str(typed_path(p).absolute()) for name, p in paths.items() if p}
     flat, folder = fields.flatten(config), Path.cwd()
     code = {name: _beside(folder, flat[name]) for name in fields.FACTORIES}
     return fields.substitute(config, absolute | code)

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from imdb_jax import files
 from imdb_jax.errors import UserError, suggestion
+from imdb_jax.paths import typed_path
 
 
 def shipped(folder: str) -> dict[str, Path]:
@@ -22,7 +22,7 @@ def question(path: Path) -> str:
 
 
 def find_file(name: str, folder: str) -> Path:
-    known, path = shipped(folder), files.typed_path(name)
+    known, path = shipped(folder), typed_path(name)
     if name in known:
         return known[name]
     if path.is_file():
@@ -40,7 +40,7 @@ def split_variant(text: str) -> tuple[str, list[str]]:
     A colon counts only after `.py` or a bare word, so that `C:\\mine.py` is a path.
     """
     match = re.fullmatch(r"(.*?\.py|\w{2,}):(.*)", text, re.DOTALL)
-    is_path = os.path.exists(files.typed_path(text))  # noqa: PTH110 (Path's raises if it is long)
+    is_path = os.path.exists(typed_path(text))  # noqa: PTH110 (Path's raises if it is long)
     return (match[1], [match[2]]) if match and not is_path else (text, [])
 
 

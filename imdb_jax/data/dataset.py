@@ -12,7 +12,7 @@ from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.data.splits import Rows, gather, split
 from imdb_jax.data.wording import listed, quoted
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.paths import typed_path
 
 _FILE_FIELDS = ("text_column", "label_column", "group_column", "encoding")
 _SPLIT_FIELDS = ("fold", "split_seed", "validation_size", "train_size", "label_noise")

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
-from imdb_jax.tasks import MOST_CLASSES
+from imdb_jax.scoring.tasks import MOST_CLASSES
 
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?(e[+-]0\d)?")  # NumPy saves 1 as 1.0e+00
 _MEASURED = re.compile(rf"[$€£]?{_NUMBER.pattern}(e[+-]?\d+)? ?[%€]?")

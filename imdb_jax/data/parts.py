@@ -13,7 +13,7 @@ from imdb_jax.data.reading import read_like
 from imdb_jax.data.source import Selection, Source
 from imdb_jax.data.wording import quoted
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.paths import typed_path
 
 _HASH_ORDER = "Slices take rows in the order of their texts' hashes, not in file or TFDS order."
 

@@ -17,7 +17,7 @@ from imdb_jax.data.readers.reader import named_splits
 from imdb_jax.data.reading import read_labelled, read_like
 from imdb_jax.data.specs import Slice
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
+from imdb_jax.paths import typed_path
 
 Selection = dict[str, np.ndarray]  # row numbers, by split
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError
-from imdb_jax.text import printable
 
 _BOUND = r"-?\d+(?:_\d+)*|-?\d+(?:\.\d+)?%"
 _SLICE = re.compile(rf"(train|test)(?:\[({_BOUND})?:({_BOUND})?\])?")

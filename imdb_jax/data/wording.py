@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from imdb_jax.text import printable
+from imdb_jax.display.text import printable
 
 
 def quoted(text: str, limit: int = 40) -> str:

@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from imdb_jax import files, tensor_file
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
@@ -17,7 +16,9 @@ from imdb_jax.features import shared_tokens
 from imdb_jax.features.featurizer import Featurizer, fit
 from imdb_jax.features.selection import vocabulary_text
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.paths import cache_folder
+from imdb_jax.storage import files, tensor_file
+from imdb_jax.storage.tensor_file import Arrays
 
 MOST_BYTES = 4 * 2**30
 _SMALL_ENTRY = 2**22
@@ -69,7 +70,7 @@ def _from_arrays(arrays: Arrays, part: int, width: int) -> SparseRows:
 def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:
     """A damaged entry is rebuilt. A cache that cannot be written costs only time."""
     key = hashlib.sha256(ascii((recipe, _code_version())).encode()).hexdigest()
-    path = files.cache_folder() / "features" / f"{key[:32]}.safetensors"
+    path = cache_folder() / "features" / f"{key[:32]}.safetensors"
     with contextlib.suppress(UserError, OSError):
         arrays, header = tensor_file.load(path, _FORMAT)
         if header.get("key") == key:

@@ -16,7 +16,7 @@ from imdb_jax.features.sparse import SparseRows, starts_of
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.features.tokens import Tokens
 from imdb_jax.features.vocabulary import RESERVED, Vocabulary
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage.tensor_file import Arrays
 
 LENGTH = "<length>"
 

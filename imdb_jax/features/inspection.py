@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from imdb_jax import terminal
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.overlap import count_overlap, count_repeats
+from imdb_jax.display import terminal
+from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError
 from imdb_jax.features.cache import fit_cached
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.features.vocabulary import START
-from imdb_jax.text import printable
 
 _MOST_CHARACTERS = 2_000
 _ENDS = 50  # of very many classes, this many of the commonest and of the rarest are shown

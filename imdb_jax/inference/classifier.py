@@ -9,18 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from imdb_jax import notebook, run_folder, tasks, tensor_file
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
+from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
-from imdb_jax.files import PathLike, typed_path
 from imdb_jax.inference import consistency
-from imdb_jax.metrics import Outcomes
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.paths import PathLike, typed_path
+from imdb_jax.scoring import tasks
+from imdb_jax.scoring.metrics import Outcomes
+from imdb_jax.storage import run_folder, tensor_file
+from imdb_jax.storage.tensor_file import Arrays
 
 FORMAT = tensor_file.Format("model", 2)
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import files, run_folder, tasks
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, FeatureConfig
@@ -21,7 +20,10 @@ from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.key_table import ABSENT
 from imdb_jax.features.weighting import has_scales
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.paths import read_json
+from imdb_jax.scoring import tasks
+from imdb_jax.storage import run_folder
+from imdb_jax.storage.tensor_file import Arrays
 
 
 def read_header(header: Mapping[str, Any]) -> tuple[Config, tasks.Task]:
@@ -59,7 +61,7 @@ def read_seen(header: Mapping[str, Any], arrays: Arrays, path: Path) -> Seen:
     fingerprints = header.get("fingerprints", {})
     if header["format_version"] == 1 and path.name == run_folder.MODEL:
         with contextlib.suppress(UserError, LookupError, TypeError):  # if it lies in its run
-            metrics = files.read_json(path.with_name(run_folder.METRICS))
+            metrics = read_json(path.with_name(run_folder.METRICS))
             fingerprints = metrics["data"]["fingerprints"]
     if not isinstance(fingerprints, dict):
         raise ValueError("Its fingerprints are not named by split.")

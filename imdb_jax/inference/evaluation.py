@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import metrics, notebook, scorecard, terminal
+from imdb_jax.display import notebook, terminal
 from imdb_jax.inference import scored_rows
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.scored_rows import Source
-from imdb_jax.intervals import Interval
-from imdb_jax.tasks import Task
+from imdb_jax.scoring import metrics, summaries
+from imdb_jax.scoring.intervals import Interval
+from imdb_jax.scoring.tasks import Task
 
 _WIDEST_CONFUSION = 8  # classes; the table of classes names each one's commonest mistake
 
@@ -46,8 +47,8 @@ class Evaluation:
     def _repr_html_(self) -> str:
         return "".join(notebook.table(*table) for table in self._tables())
 
-    def _tables(self) -> list[scorecard.Table]:
-        tables = [scorecard.score_table({"score": vars(self)}), scorecard.class_table(vars(self))]
+    def _tables(self) -> list[summaries.Table]:
+        tables = [summaries.score_table({"score": vars(self)}), summaries.class_table(vars(self))]
         if len(self.label_names) <= _WIDEST_CONFUSION:
             rows = [
                 [f"is {name}", *(f"{count:,}" for count in counts)]
@@ -76,8 +77,8 @@ class Comparison:
     def _repr_html_(self) -> str:
         return notebook.table(*self._table(), " ".join(self._findings()))
 
-    def _table(self) -> scorecard.Table:
-        return scorecard.score_table({"first": vars(self.first), "second": vars(self.second)})
+    def _table(self) -> summaries.Table:
+        return summaries.score_table({"first": vars(self.first), "second": vars(self.second)})
 
     def _findings(self) -> list[str]:
         better = "second" if self.accuracy_difference > 0 else "first"
@@ -85,7 +86,7 @@ class Comparison:
         if self.p_value >= 0.05:
             verdict = "These rows cannot tell the two accuracies apart"
         p_value = f"p = {self.p_value:.2g}" if self.p_value >= 1e-10 else "p < 1e-10"
-        loss = scorecard.figure(self.loss_difference, self.loss_difference_interval, "+.4f")
+        loss = summaries.figure(self.loss_difference, self.loss_difference_interval, "+.4f")
         return [
             f"Rows that only one gets right: {self.only_first_right:,} for the first, "
             f"{self.only_second_right:,} for the second.",

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax import notebook, scorecard, terminal
+from imdb_jax.display import notebook, terminal
+from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.inference import attribution, strength
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.highlighting import Span, highlight, shared_out
 from imdb_jax.inference.prediction import Prediction, predict
-from imdb_jax.scorecard import Table
-from imdb_jax.text import printable
+from imdb_jax.scoring import summaries
+from imdb_jax.scoring.summaries import Table
 
 TERMS_SHOWN = 15
 OTHERS = "(other classes)"
@@ -143,7 +144,7 @@ def _verdict(model: Classifier, prediction: Prediction, label: str, *, is_blank:
     )
     if is_blank and model.task.shares:
         return f"{words}, its share of the training rows, as the text has no known term"
-    rule = scorecard.moved_threshold(model.label_names, model.task.cutoff)
+    rule = summaries.moved_threshold(model.label_names, model.task.cutoff)
     return f"{words}. {rule}" if rule else words
 
 

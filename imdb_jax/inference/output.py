@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
+from imdb_jax.display.text import printable, spreadsheet_safe
 from imdb_jax.errors import UserError
-from imdb_jax.text import printable, spreadsheet_safe
+from imdb_jax.storage import files
 
 Row = Sequence[Any]
 

@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from imdb_jax import metrics
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
+from imdb_jax.scoring import metrics
 
 
 @dataclass(frozen=True, repr=False)

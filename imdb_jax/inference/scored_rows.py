@@ -9,15 +9,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from imdb_jax import terminal
 from imdb_jax.data import dataset, matching, splits
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb import corpus
 from imdb_jax.data.overlap import Seen
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.new_files import data_config
+from imdb_jax.paths import typed_path
 
 Source = Examples | Sequence[str] | str | Path | None
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import terminal
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.files import typed_path
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Row, distinct_names, write_rows
 from imdb_jax.inference.prediction import Prediction, predict
+from imdb_jax.paths import typed_path
 
 _BATCH_CHARACTERS = 8_000_000  # enough for the featurizer to use several cores
 _BATCH_ROWS = 20_000

@@ -10,7 +10,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
+from imdb_jax.paths import cache_folder
 
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.-]+)'")
 
@@ -22,7 +22,7 @@ def folder() -> Path | None:
     """
     name = "user" if sys.platform == "win32" else f"user-{os.getuid()}"
     with contextlib.suppress(OSError):
-        return _made_private(files.cache_folder() / "compiled" / name)
+        return _made_private(cache_folder() / "compiled" / name)
     with contextlib.suppress(OSError):
         return _made_private(Path(tempfile.gettempdir(), f"imdb_jax-{name}"))
     return None

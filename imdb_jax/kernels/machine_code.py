@@ -14,9 +14,9 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from imdb_jax import tensor_file
 from imdb_jax.errors import UserError
 from imdb_jax.kernels import code_cache
+from imdb_jax.storage import tensor_file
 
 _FORMAT = tensor_file.Format("kernel", 1)
 HANDLER, LOOP = "imdb_jax_handler", "imdb_jax_loop"

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from imdb_jax.files import PathLike
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.paths import PathLike
 
 
 def load_model(path: PathLike, *, trust_code: bool = False) -> Classifier:

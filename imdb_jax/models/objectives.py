@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from imdb_jax import penalties
+from imdb_jax.baseline import penalties
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.tasks import Task
+from imdb_jax.scoring.tasks import Task
 
 # JAX gives `abs` a slope of 1 at 0, which would push a weight of 0 away from it.
 _absolute = jax.custom_jvp(lambda w: abs(w))

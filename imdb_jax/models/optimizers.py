@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from imdb_jax import penalties
+from imdb_jax.baseline import penalties
 from imdb_jax.baseline.optimizers import ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, EPSILON, RMSPROP_DECAY
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config

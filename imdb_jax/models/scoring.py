@@ -11,7 +11,7 @@ from imdb_jax.features.sparse import SparseRows
 from imdb_jax.inference.classifier import Scorer
 from imdb_jax.models import compilation, functional
 from imdb_jax.models.sparse import SparseBatch
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage.tensor_file import Arrays
 
 _FEWEST_ENTRIES = 2**17
 

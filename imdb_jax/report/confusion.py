@@ -8,7 +8,7 @@ import numpy as np
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import display_width, percent, shorten
-from imdb_jax.scorecard import Scores
+from imdb_jax.scoring.summaries import Scores
 
 MOST_SHOWN = 20  # classes, beyond which neither names nor counts would be legible
 _NAME_CHARACTERS = 36

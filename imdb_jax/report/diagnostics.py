@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import metrics
 from imdb_jax.data.examples import Examples
 from imdb_jax.inference import attribution
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.explanation import Term, strongest_terms, text_terms
 from imdb_jax.inference.highlighting import highlight
+from imdb_jax.scoring import metrics
 
 _HISTOGRAM_BINS = 20
 _FIRST_ROWS = 100

@@ -15,8 +15,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
 from imdb_jax.report.wording import shorten
+from imdb_jax.storage import files
 
 INK, MUTED, FAINT, ACCENT = "#1d2733", "#66717f", "#e4e8ed", "#0b7a6b"
 LABEL_COLORS = ("#cf5f17", "#2670b8")  # negative, positive; apart for colour-blind readers too

@@ -6,15 +6,17 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from imdb_jax import files, run_folder, scorecard
 from imdb_jax.config import fields
 from imdb_jax.config.values import spell
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import run_of
+from imdb_jax.paths import read_json
 from imdb_jax.report import confusion, drawing, prediction_figures, training_figures
 from imdb_jax.report.diagnostics import sides
 from imdb_jax.report.rendering import config_rows, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
+from imdb_jax.scoring import summaries
+from imdb_jax.storage import files, run_folder
 
 COMPARISON = Path("comparison.html")
 
@@ -43,8 +45,8 @@ def write_page(
 
 def write_run_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
     run, stored = run_folder.read_run(folder), folder / run_folder.DIAGNOSTICS
-    diagnostics = files.read_json(stored) if stored.is_file() else {}
-    splits = scorecard.of_run(run.metrics)
+    diagnostics = read_json(stored) if stored.is_file() else {}
+    splits = summaries.of_run(run.metrics)
     with drawing.style():
         charts = {
             "training": training_figures.curves(run),
@@ -63,7 +65,7 @@ def write_run_page(folder: Path, output: Path | None = None, figures: str | None
             diagnostics=diagnostics,
             splits=splits,
             charts=charts,
-            scorecard=scorecard,
+            summaries=summaries,
             sides=sides,
         )
         drawn = [chart for group in charts.values() for chart in group]
@@ -90,8 +92,8 @@ def write_comparison_page(
             title=f"{len(runs)} runs compared",
             names=names,
             runs=[run.metrics for run in runs],
-            splits=[scorecard.of_run(run.metrics) for run in runs],
-            scorecard=scorecard,
+            splits=[summaries.of_run(run.metrics) for run in runs],
+            summaries=summaries,
             looks=training_figures.run_looks(len(runs)),
             differences=differences,
             unlike_splits=[

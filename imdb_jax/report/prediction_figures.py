@@ -8,7 +8,7 @@ import numpy as np
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import decimal, percent, shorten
-from imdb_jax.scorecard import Scores
+from imdb_jax.scoring.summaries import Scores
 
 Diagnostics = Mapping[str, Any]
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, run_folder
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.config.values import spell
+from imdb_jax.display.text import printable
 from imdb_jax.report import drawing, wording
-from imdb_jax.text import printable
+from imdb_jax.storage import files, run_folder
 from imdb_jax.version import VERSION
 
 FIGURES = "figures"

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from imdb_jax import run_folder
 from imdb_jax.config import fields
 from imdb_jax.report import drawing, sweep_figures, sweep_summary
 from imdb_jax.report.rendering import config_rows, render, save_page
+from imdb_jax.storage import run_folder
 
 
 def write_sweep_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:

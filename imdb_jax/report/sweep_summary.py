@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, run_folder
+from imdb_jax.paths import read_json
+from imdb_jax.storage import run_folder
 
 Entry = Mapping[str, Any]
 
@@ -21,7 +22,7 @@ _COVERS = {
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    summary = files.read_json(folder / run_folder.SUMMARY)
+    summary = read_json(folder / run_folder.SUMMARY)
     run_folder.SWEEP_FORMAT.check(summary, folder / run_folder.SUMMARY)
     return _from_format_1(summary) if summary["format_version"] == 1 else summary
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, terminal
 from imdb_jax.config.values import spell
-from imdb_jax.run_folder import History
-from imdb_jax.text import printable
+from imdb_jax.display import terminal
+from imdb_jax.display.text import printable
+from imdb_jax.storage import files
+from imdb_jax.storage.run_folder import History
 
 _EVENTS = "events.out.tfevents.imdb_jax"
 

@@ -8,7 +8,7 @@ from typing import Any
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import sentence, shorten
-from imdb_jax.run_folder import History, Run
+from imdb_jax.storage.run_folder import History, Run
 
 _MOST_DOTS = 30
 _MOST_LAYERS = 7

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 
-from imdb_jax.text import printable
+from imdb_jax.display.text import printable
 
 MISSING = "–"
 

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from imdb_jax import files, tensor_file
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage import files, tensor_file
+from imdb_jax.storage.tensor_file import Arrays
 
 FORMAT = tensor_file.Format("checkpoint", 2)
 

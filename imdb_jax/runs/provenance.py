@@ -6,13 +6,13 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import run_folder
 from imdb_jax.config import factories, fields
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.fingerprint import fingerprint
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.features.selection import vocabulary_text
+from imdb_jax.storage import run_folder
 from imdb_jax.version import VERSION
 
 # The digests of shipped files that have since gained more classes, and what format 1 stored for

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from imdb_jax import tensor_file, terminal
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.runs import interruption
 from imdb_jax.runs.checkpoints import Checkpoints, checkpoints_in
+from imdb_jax.storage import tensor_file
 from imdb_jax.training.loop import Stage
 
 

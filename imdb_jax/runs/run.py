@@ -6,19 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, run_folder, terminal
 from imdb_jax.config import fields, loading
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.features.cache import transform_cached
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.paths import PathLike
 from imdb_jax.report import diagnostics, pages, tensorboard
-from imdb_jax.run_folder import Run
 from imdb_jax.runs import continuation, provenance
 from imdb_jax.runs.locating import locate
 from imdb_jax.runs.resuming import run_stage
 from imdb_jax.runs.workdir import claim, remove_checkpoints
+from imdb_jax.storage import files, run_folder
+from imdb_jax.storage.run_folder import Run
 from imdb_jax.training import limits, summary
 from imdb_jax.training.fitted import Fitted, require_current_mlp
 from imdb_jax.training.inputs import load_data, resolve_config
@@ -31,7 +33,7 @@ _MANY_ROWS = 200_000
 
 def train(
     config: loading.ConfigLike = "baseline",
-    workdir: files.PathLike | None = None,
+    workdir: PathLike | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
     texts: Sequence[str] | None = None,

@@ -9,12 +9,13 @@ from typing import Any
 
 import filelock
 
-from imdb_jax import files, run_folder
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json
 from imdb_jax.report import tensorboard
 from imdb_jax.runs import checkpoints, provenance
+from imdb_jax.storage import files, run_folder
 
 _FOLDERS = (run_folder.CHECKPOINTS, run_folder.START, run_folder.TENSORBOARD)
 # In the order of removal: without the first the run is unfinished, without the last it is gone.
@@ -198,9 +199,9 @@ def holds_finished(folder: Path, config: Config, inputs: dict) -> bool:
 def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
     if not (_is_run(folder) and (folder / run_folder.CONFIG).exists()):
         return []  # new, or stopped before any work
-    stored = files.read_json(folder / run_folder.INPUTS)
+    stored = read_json(folder / run_folder.INPUTS)
     run_folder.FORMAT.check(stored, folder / run_folder.INPUTS)
-    before = fields.from_dict(files.read_json(folder / run_folder.CONFIG))
+    before = fields.from_dict(read_json(folder / run_folder.CONFIG))
     changes = fields.differences(*map(_comparable, (before, config)))
     known = {_without_folder(name): value for name, value in stored.items()}
     edited = [name for name in inputs if known.get(_without_folder(name)) != inputs[name]]

@@ -9,7 +9,7 @@ from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import Loader
 from imdb_jax.errors import UserError
-from imdb_jax.files import PathLike, typed_path
+from imdb_jax.paths import PathLike, typed_path
 from imdb_jax.runs import interruption
 from imdb_jax.sweeps.grid import Grid, Space
 from imdb_jax.sweeps.ranking import Ranking

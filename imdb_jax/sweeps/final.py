@@ -5,10 +5,11 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
-from imdb_jax import run_folder, terminal
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
+from imdb_jax.display import terminal
 from imdb_jax.runs import interruption, provenance, run, workdir
+from imdb_jax.storage import run_folder
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Ledger, epoch_at
 from imdb_jax.sweeps.runner import Replay, run_trials

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
 from imdb_jax.config import fields, values
 from imdb_jax.config.loading import ConfigLike, load_config, resolve
 from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json, typed_path
 from imdb_jax.sweeps import labels
 
 Grid = Mapping[str, Any]
@@ -121,7 +121,7 @@ def parse_grids(flags: Sequence[str]) -> list[Grid]:
     for flag in flags:
         name, equals, listed = flag.partition("=")
         if Path(flag).suffix == ".json" and not (equals and name in (*fields.FIELDS, CONFIG)):
-            loaded = files.read_json(files.typed_path(flag))
+            loaded = read_json(typed_path(flag))
             parts = loaded if isinstance(loaded, list) else [loaded]
             if not all(isinstance(part, dict) for part in parts):
                 raise UserError(f'{flag} must hold a grid, as in {{"model.dropout": [0, 0.5]}}.')

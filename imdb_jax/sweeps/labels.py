@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
 from imdb_jax.config import fields, values
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.names import name_of, shipped
+from imdb_jax.paths import typed_path
 
 # After a folder's name, and after the hash of a function that was given in Python.
 _PART_ENDS = re.compile(r"(?<=[/\\])|(?<=>:)")
@@ -43,7 +43,7 @@ def config_name(config: ConfigLike, others: Sequence[ConfigLike]) -> str:
 
 
 def _absolute(path: str) -> str:
-    return os.path.normpath(files.typed_path(path).absolute())
+    return os.path.normpath(typed_path(path).absolute())
 
 
 def _end(path: str, others: Iterable[str]) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, run_folder
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json
 from imdb_jax.runs import provenance, workdir
+from imdb_jax.storage import files, run_folder
 from imdb_jax.sweeps.grid import CONFIG
 from imdb_jax.sweeps.scorecard import Scores
 from imdb_jax.training.trial import Trial
@@ -112,7 +113,7 @@ class Ledger:
         for path in (self.folder / TRIALS).glob("*.json"):
             if path.name not in self._seen and files.is_ours(path):
                 try:
-                    record = files.read_json(path)
+                    record = read_json(path)
                 except UserError:
                     continue  # damaged, so its trial is missing and runs again
                 run_folder.SWEEP_FORMAT.check(record, path)
@@ -148,6 +149,6 @@ class Ledger:
         """Empty for a sweep that never began, which binds no other."""
         if not (files.is_ours(self._marker) and (self.folder / TRIALS).exists()):
             return {}
-        stored = files.read_json(self._marker)
+        stored = read_json(self._marker)
         run_folder.SWEEP_FORMAT.check(stored, self._marker)
         return stored

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from imdb_jax import files, machine, run_folder, terminal
+from imdb_jax import machine
 from imdb_jax.config.loading import resolve
 from imdb_jax.data.dataset import Loader
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
-from imdb_jax.run_folder import Run
 from imdb_jax.runs import interruption
 from imdb_jax.runs.run import train_in_folder
+from imdb_jax.storage import files, run_folder
+from imdb_jax.storage.run_folder import Run
 from imdb_jax.sweeps import grid, intervals
 
 TOLERANCES = {"loss": 0.015, "accuracy": 1.0}

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import notebook, run_folder, terminal
 from imdb_jax.config import fields
+from imdb_jax.display import notebook, terminal
+from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError
 from imdb_jax.report.sweep_summary import (
     Entry,
@@ -17,12 +18,12 @@ from imdb_jax.report.sweep_summary import (
     reference_name,
     score_name,
 )
+from imdb_jax.storage import run_folder
 from imdb_jax.sweeps import tables
 from imdb_jax.sweeps.intervals import spell
 from imdb_jax.sweeps.ranking import Ranking, Trials, analyse
 from imdb_jax.sweeps.tables import Row
 from imdb_jax.sweeps.verdict import verdict
-from imdb_jax.text import printable
 
 _MOST_ROWS = 20
 _SHARD_DONE = "This shard is done. The last one to finish ranks the trials in {}."

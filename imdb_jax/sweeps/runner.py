@@ -9,8 +9,8 @@ import numpy as np
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.examples import Dataset
-from imdb_jax.run_folder import History
 from imdb_jax.runs import interruption
+from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps import planning
 from imdb_jax.sweeps.scorecard import Scorecard, Scores, Tuning
 from imdb_jax.training.arrays import TrainingData, training_data

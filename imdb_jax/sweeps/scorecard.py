@@ -14,7 +14,7 @@ import numpy as np
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.holdout import scramble
-from imdb_jax.tasks import Binary, Task
+from imdb_jax.scoring.tasks import Binary, Task
 from imdb_jax.training import calibration, threshold
 
 BLOCKS = 32

@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from imdb_jax import files, run_folder, terminal
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.report import sweep_page, tensorboard
 from imdb_jax.runs import provenance, workdir
+from imdb_jax.storage import files, run_folder
 from imdb_jax.sweeps import final, grid, hosts, planning, tables
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import RESULTS, Ledger, Record, trial_name

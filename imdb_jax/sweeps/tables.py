@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files
+from imdb_jax.storage import files
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Record, row_at
 from imdb_jax.sweeps.ranking import Entry, Ranking, Trials, sample

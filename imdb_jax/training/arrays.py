@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import tasks
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
@@ -15,7 +14,8 @@ from imdb_jax.errors import UserError
 from imdb_jax.features.cache import fit_cached
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows, stack
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring import tasks
+from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imdb_jax.tasks import Multiclass, Task
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring.tasks import Multiclass, Task
+from imdb_jax.storage.tensor_file import Arrays
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from imdb_jax.randomness import EpochPlan
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage.tensor_file import Arrays
 
 
 class EpochOutput(NamedTuple):

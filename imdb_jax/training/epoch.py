@@ -19,7 +19,7 @@ from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
 from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.randomness import PADDING, dropout_mask
-from imdb_jax.tasks import Task
+from imdb_jax.scoring.tasks import Task
 from imdb_jax.training import layer_stats, sparse_step
 from imdb_jax.training.step import Batch, Step, TrainState
 

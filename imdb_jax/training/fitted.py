@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import notebook, scorecard
 from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
+from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Featurizer
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.metrics import Outcomes
-from imdb_jax.run_folder import History
-from imdb_jax.tasks import Task
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring import summaries
+from imdb_jax.scoring.metrics import Outcomes
+from imdb_jax.scoring.tasks import Task
+from imdb_jax.storage.run_folder import History
+from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import calibration, threshold
 from imdb_jax.training.arrays import Split, TrainingData
 from imdb_jax.training.trial import Trial
@@ -50,7 +51,7 @@ class Fitted:
         )
 
     def _repr_html_(self) -> str:
-        scores = notebook.table(*scorecard.score_table({"validation": self.validation}))
+        scores = notebook.table(*summaries.score_table({"validation": self.validation}))
         return scores + notebook.history(self.history, self.best_epoch)
 
 

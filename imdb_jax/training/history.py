@@ -5,7 +5,7 @@ import numpy as np
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.run_folder import HISTORY_COLUMNS
+from imdb_jax.storage.run_folder import HISTORY_COLUMNS
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import Engine, EpochOutput
 

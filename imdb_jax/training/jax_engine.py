@@ -9,13 +9,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from imdb_jax import machine, tasks
+from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.models import compilation, functional, optimizers
 from imdb_jax.randomness import EpochPlan, plan_epoch
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.scoring import tasks
+from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import cohorts, devices, sparse_step
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput

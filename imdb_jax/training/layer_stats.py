@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from imdb_jax import penalties
+from imdb_jax.baseline import penalties
 
 
 def norms(kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,17 +6,18 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax import machine, terminal
+from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
 from imdb_jax.data.wording import counted
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.features import shared_tokens
 from imdb_jax.randomness import plan_epoch
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import fitted, limits
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.engine import Engine, EpochOutput, import_advice

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from imdb_jax import penalties, tensor_file
-from imdb_jax.baseline import network
+from imdb_jax.baseline import network, penalties
 from imdb_jax.baseline.learner import Learner
 from imdb_jax.baseline.losses import LOSSES
 from imdb_jax.config.schema import Config
 from imdb_jax.randomness import PADDING, EpochPlan, dropout_mask
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.storage import tensor_file
+from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import layer_stats
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput

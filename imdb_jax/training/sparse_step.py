@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from imdb_jax import penalties
+from imdb_jax.baseline import penalties
 from imdb_jax.errors import UserError
 from imdb_jax.models.functional import Tree
 from imdb_jax.models.sparse import SparseBatch

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from imdb_jax import terminal
-from imdb_jax.tensor_file import Arrays
+from imdb_jax.display import terminal
+from imdb_jax.storage.tensor_file import Arrays
 
 
 def layers(weights: Arrays) -> list[dict[str, Any]]:

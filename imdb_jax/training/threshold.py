@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
-from imdb_jax import metrics
 from imdb_jax.config.schema import Config
-from imdb_jax.tasks import Binary, Task
+from imdb_jax.scoring import metrics
+from imdb_jax.scoring.tasks import Binary, Task
 from imdb_jax.training import calibration
 
 RARE = 0.2  # with a larger share, the best line for F1 is so near a half that tuning adds noise

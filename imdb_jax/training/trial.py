@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
-from imdb_jax.run_folder import History
+from imdb_jax.storage.run_folder import History
 
 PLATEAU_MARGIN = 1e-4  # as in Keras, a smaller gain does not count
 

@@ -10,7 +10,7 @@ from imdb_jax.cli.parser import parse
 from imdb_jax.config.fields import FIELDS
 from imdb_jax.config.loading import resolve, shipped
 from imdb_jax.main import VERBS, main
-from imdb_jax.run_folder import read_run
+from imdb_jax.storage.run_folder import read_run
 from tests.reviews import ROOT, environment
 
 

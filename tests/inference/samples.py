@@ -4,12 +4,12 @@ import dataclasses
 
 import numpy as np
 
-from imdb_jax import tasks
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.data.examples import Examples
 from imdb_jax.features import featurizer
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.scoring import tasks
 
 WORDS = ["good", "bad", "not", "film", "Great,", "dull.", "don’t", "<br />", "very", "好", "a"]
 HOSTILE = "<script>alert(1)</script> \x1b[31m $x^{$ =1+1"

@@ -3,12 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 
-from imdb_jax import files
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 from imdb_jax.inference.evaluation import compare, evaluate
 from imdb_jax.inference.prediction import predict
+from imdb_jax.storage import files
 from tests.inference.samples import EXAMPLES, as_custom, make_model, with_classes, with_task
 
 MODEL = make_model()

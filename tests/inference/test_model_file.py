@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from imdb_jax import tasks, tensor_file
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import FORMAT, Classifier
+from imdb_jax.scoring import tasks
+from imdb_jax.storage import tensor_file
 from tests.inference.samples import EXAMPLES, make_model
 
 RICH = {"features.ngrams": 2, "features.weighting": "tfidf", "features.length": True}

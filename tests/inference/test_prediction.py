@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from imdb_jax import tasks
 from imdb_jax.errors import UserError
 from imdb_jax.inference import streaming
 from imdb_jax.inference.output import write_rows
 from imdb_jax.inference.prediction import predict
 from imdb_jax.inference.streaming import arriving_lines, predict_batches, predict_file
+from imdb_jax.scoring import tasks
 from tests.inference.samples import (
     EXAMPLES,
     HOSTILE,

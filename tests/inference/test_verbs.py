@@ -6,9 +6,9 @@ import json
 import pytest
 
 import imdb_jax
-from imdb_jax import files
 from imdb_jax.cli import using
 from imdb_jax.errors import UserError
+from imdb_jax.storage import files
 from tests.inference.samples import EXAMPLES, make_model
 from tests.report.folders import write_run, write_sweep
 

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from imdb_jax import files, run_folder
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Examples
 from imdb_jax.report import diagnostics
+from imdb_jax.storage import files, run_folder
 from tests.inference.samples import EXAMPLES, HOSTILE, make_model
 
 

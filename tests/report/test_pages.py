@@ -8,9 +8,10 @@ import matplotlib
 import numpy as np
 import pytest
 
-from imdb_jax import files
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json
 from imdb_jax.report import pages
+from imdb_jax.storage import files
 from tests.inference.samples import HOSTILE, make_model, with_classes
 from tests.report import folders
 from tests.report.folders import make_history, write_run, write_sweep
@@ -40,7 +41,7 @@ class Page(HTMLParser):
 
 def test_a_run_page_shows_the_run(tmp_path):
     page = Page(pages.write_page([write_run(tmp_path)], figures="svg"))
-    scores = files.read_json(tmp_path / "metrics.json")["test"]
+    scores = read_json(tmp_path / "metrics.json")["test"]
     assert f"{scores['accuracy']:.1%} of 40 test rows" in page.text
     assert "model.hidden=(6,4)" in page.text
     assert "mark" in page.tags
@@ -58,7 +59,7 @@ def test_every_class_is_named_and_the_confusion_figure_stays_small(tmp_path, cla
     names, examples = with_classes(classes)
     write_run(tmp_path, make_model(label_names=names, examples=examples), examples)
     page = Page(pages.write_page([tmp_path]))
-    scores = files.read_json(tmp_path / "metrics.json")["test"]
+    scores = read_json(tmp_path / "metrics.json")["test"]
     assert f"Test macro F1{scores['macro_f1']:.3f}" in page.text
     assert set(names) <= set(re.findall(r"^<tr><td[^>]*>(class \d+)<", page.source, re.MULTILINE))
     shown = {text for text in page.figures["Confusion"] if text in names}
@@ -115,7 +116,7 @@ def test_a_comparison_shows_what_differs(tmp_path):
 
 @pytest.mark.parametrize("field", ["rate_cuts", "device"])
 def test_a_record_with_a_missing_field_is_refused(tmp_path, field):
-    record = files.read_json(write_run(tmp_path) / "metrics.json")
+    record = read_json(write_run(tmp_path) / "metrics.json")
     del record[field]
     files.write_json(tmp_path / "metrics.json", record)
     with pytest.raises(UserError, match=field):

@@ -10,8 +10,8 @@ import pytest
 
 import imdb_jax
 from imdb_jax import UserError
-from imdb_jax.run_folder import read_run
 from imdb_jax.runs import resuming
+from imdb_jax.storage.run_folder import read_run
 from tests.reviews import command, environment, run_command, timeless
 
 # Every counter is in play: Adam's state, dropout keys, plateau cuts and a refit.

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 import imdb_jax
-from imdb_jax import UserError, files
+from imdb_jax import UserError
 from imdb_jax.main import main
 from imdb_jax.runs import workdir
+from imdb_jax.storage import files
 from tests.test_formats import DATA, STORED, config_of
 
 MINE = '{"mine": true}'

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 import imdb_jax
-from imdb_jax import UserError, metrics
+from imdb_jax import UserError
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.fields import override
 from imdb_jax.config.loading import resolve, shipped
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.runs import workdir
+from imdb_jax.scoring import metrics
 from imdb_jax.training.arrays import training_data
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial

@@ -7,9 +7,10 @@ import shutil
 
 import pytest
 
-from imdb_jax import UserError, run_folder
+from imdb_jax import UserError
 from imdb_jax.config.schema import Config
 from imdb_jax.runs import workdir
+from imdb_jax.storage import run_folder
 
 # Each begins with the mark of its kind.
 RESULTS = {

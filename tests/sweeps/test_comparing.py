@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import imdb_jax
-from imdb_jax import UserError, files
+from imdb_jax import UserError
 from imdb_jax.config import fields
 from imdb_jax.report.sweep_page import write_sweep_page
+from imdb_jax.storage import files
 from imdb_jax.sweeps import grid
 from imdb_jax.sweeps.ranking import Ranking
 from tests.reviews import ROOT, SMALL, reviews, small_config, write_reviews

@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn.metrics import f1_score, log_loss
 
 from benchmarks.simulated import NOISES, any_called_worse, simulate
-from imdb_jax import tasks
 from imdb_jax.data.examples import Examples
+from imdb_jax.scoring import tasks
 from imdb_jax.sweeps import intervals, ranking
 from imdb_jax.sweeps.scorecard import Scorecard, Tuning
 

@@ -9,7 +9,7 @@ import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.config.loading import shipped
 from imdb_jax.main import main
-from imdb_jax.run_folder import read_run
+from imdb_jax.storage.run_folder import read_run
 from imdb_jax.sweeps import grid
 from tests.reviews import command, environment, run_command, small_config, write_reviews
 from tests.sweeps.helpers import VARY, losses, results, stamps, sweep

@@ -5,8 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, precision_recall_curve
 
 import imdb_jax
-from imdb_jax import tasks
 from imdb_jax.config.loading import resolve
+from imdb_jax.scoring import tasks
 from imdb_jax.training import calibration, threshold
 from imdb_jax.training.trial import Refit, Trial, schedule
 

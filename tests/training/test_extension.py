@@ -5,8 +5,9 @@ import pytest
 from sklearn.metrics import brier_score_loss
 
 import imdb_jax
-from imdb_jax import UserError, metrics
+from imdb_jax import UserError
 from imdb_jax.data.dataset import load_dataset
+from imdb_jax.scoring import metrics
 from tests.reviews import ROOT, small_config, train_cohort
 
 PLUGINS = ROOT / "tests" / "training" / "plugins.py"

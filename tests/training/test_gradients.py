@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from imdb_jax import penalties, tasks
-from imdb_jax.baseline import network
+from imdb_jax.baseline import network, penalties
 from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import PenaltyConfig
 from imdb_jax.randomness import dropout_mask
+from imdb_jax.scoring import tasks
 from tests.reviews import problem_for, small_config
 
 

@@ -3,12 +3,14 @@
 import contextlib
 from pathlib import Path
 
-from imdb_jax import files, terminal
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb import snapshot, tfds_store
 from imdb_jax.data.imdb.archive import Reviews, read_reviews
 from imdb_jax.data.imdb.download import Remote, download
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
+from imdb_jax.paths import cache_folder, typed_path
+from imdb_jax.storage import files
 
 LABEL_NAMES = ("negative", "positive")
 SPLITS = ("train", "test")
@@ -21,7 +23,7 @@ OFFICIAL = Remote(
 
 def data_folder() -> Path:
     """A TFDS data folder in the cache: without TensorFlow, the usual TFRecords are unreadable."""
-    return files.cache_folder() / "tfds"
+    return cache_folder() / "tfds"
 
 
 def is_prepared() -> bool:
@@ -45,7 +47,7 @@ def prepare(archive: Path | None = None, *, quiet: bool = False) -> Path:
     folder, reviews = data_folder(), None
     if archive is not None:
         say(f"Checking {archive}")
-        reviews = read_reviews(files.typed_path(archive))
+        reviews = read_reviews(typed_path(archive))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from imdb_jax import files
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb import snapshot
 from imdb_jax.errors import UserError
+from imdb_jax.paths import cache_folder
 
 SHA256 = "d4acac55fe7f38d09d551abf248647e257ec1ee13f5bb9ce524c2fb0b613675d"
 
@@ -26,7 +26,7 @@ def find() -> Path | None:
 
 
 def load(path: Path) -> Examples:
-    kept = files.cache_folder() / "packaged" / f"{SHA256[:16]}.safetensors"
+    kept = cache_folder() / "packaged" / f"{SHA256[:16]}.safetensors"
     return snapshot.cached(kept, lambda: _read(path))
 
 

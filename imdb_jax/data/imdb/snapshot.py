@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from imdb_jax import tensor_file
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
+from imdb_jax.storage import tensor_file
 
 _FORMAT = tensor_file.Format("examples", 1)
 _HASHES = ("hashes", "normalized_hashes")  # computed again if an earlier snapshot lacks them

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import files
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb.archive import Reviews
 from imdb_jax.errors import UserError
+from imdb_jax.paths import read_json
 
 DATASET = Path("imdb_reviews", "plain_text", "1.0.0")  # within a TFDS data folder
 
@@ -76,7 +76,7 @@ def move(source: Path, target: Path) -> None:
 def _is_ours(dataset: Path) -> bool:
     """TFDS by itself always adds the unlabelled split."""
     with contextlib.suppress(UserError, LookupError, TypeError):
-        info = files.read_json(dataset / "dataset_info.json")
+        info = read_json(dataset / "dataset_info.json")
         splits = {split["name"] for split in info["splits"]}
         return splits == {"train", "test"} and info["fileFormat"] == "array_record"
     return False

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError
-from imdb_jax.text import printable
 
 Cells = Sequence[str]
 Row = tuple[int, Cells]  # its place in the file, from 1, and its cells

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax import metrics
+from imdb_jax.scoring import metrics
 
 Scores = Mapping[str, Any]
 Table = tuple[list[str], list[list[str]]]  # the header and the rows

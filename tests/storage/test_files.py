@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from imdb_jax import UserError, files, tensor_file
+from imdb_jax import UserError
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
 from imdb_jax.features import cache
+from imdb_jax.paths import read_json
 from imdb_jax.runs import checkpoints
+from imdb_jax.storage import files, tensor_file
 from tests.reviews import command, environment
 
 KIND = tensor_file.Format("model", 2)
@@ -105,9 +107,9 @@ def test_a_target_that_windows_holds_open_is_waited_for_or_named(tmp_path, monke
 
     monkeypatch.setattr(Path, "replace", as_on_windows)
     if refusals == 2:
-        files.write_json(path, [])
+        files.write_json(path, {})
     else:
         with pytest.raises(UserError, match=r"a\.json.*open in another program"):
-            files.write_json(path, [])
-    assert files.read_json(path) == ([] if refusals == 2 else KIND.stamp())
+            files.write_json(path, {})
+    assert read_json(path) == ({} if refusals == 2 else KIND.stamp())
     assert list(tmp_path.iterdir()) == [path]

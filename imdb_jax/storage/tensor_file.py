@@ -11,8 +11,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from imdb_jax import files
 from imdb_jax.errors import UserError
+from imdb_jax.storage import files
 
 Arrays = dict[str, np.ndarray]
 

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from imdb_jax.text import printable
+from imdb_jax.display.text import printable
 
 Say = Callable[[str], None]
 

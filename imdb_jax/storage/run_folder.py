@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from imdb_jax import files, notebook, scorecard
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
+from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
-from imdb_jax.tensor_file import Format
+from imdb_jax.paths import read_json
+from imdb_jax.scoring import summaries
+from imdb_jax.storage import files
+from imdb_jax.storage.tensor_file import Format
 
 FORMAT = Format("run", 2)
 SWEEP_FORMAT = Format("sweep", 2)
@@ -53,7 +56,7 @@ class Run:
         return f"Run({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        scores = scorecard.score_table(scorecard.of_run(self.metrics))
+        scores = summaries.score_table(summaries.of_run(self.metrics))
         epochs = f"best epoch {self.metrics['best_epoch']} of {self.metrics['epochs']}"
         return notebook.table(*scores, f"{self.folder.name}: {epochs}")
 
@@ -65,9 +68,9 @@ def is_finished(folder: Path) -> bool:
 def read_run(folder: Path) -> Run:
     if not is_finished(folder):
         raise UserError(f"{folder} is not a finished run: it has no {METRICS}.")
-    metrics = files.read_json(folder / METRICS)
+    metrics = read_json(folder / METRICS)
     FORMAT.check(metrics, folder / METRICS)
-    config = fields.from_dict(files.read_json(folder / CONFIG))
+    config = fields.from_dict(read_json(folder / CONFIG))
     try:
         with (folder / HISTORY).open(encoding="utf-8", newline="") as file:
             history = [

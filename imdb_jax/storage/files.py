@@ -12,10 +12,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from imdb_jax.display.text import spreadsheet_safe
 from imdb_jax.errors import UserError
-from imdb_jax.text import spreadsheet_safe
-
-PathLike = str | os.PathLike[str]
 
 # A name proves nothing, so a file is replaced or removed only if it holds the mark of its kind.
 # The first name that fits counts. New JSON files get theirs from `Format.stamp`.
@@ -36,17 +34,6 @@ _MARKS = {
     "*": rb'(?s)\A.{8}\{"__metadata__":\{"imdb_jax":',  # a tensor file, under any other name
 }
 _MARK_WITHIN = 2**16  # bytes of either end
-
-
-def typed_path(path: PathLike) -> Path:
-    """With `~` expanded, which neither Python nor a shell does in --output=~/x."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~$book.xlsx)
-
-
-def cache_folder() -> Path:
-    """Where prepared data, features and compiled code are kept."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "imdb_jax")
-    return typed_path(os.environ.get("IMDB_JAX_CACHE") or default).absolute()
 
 
 def is_ours(path: Path) -> bool:
@@ -141,18 +128,6 @@ def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
-
-
-def read_json(path: Path) -> Any:
-    try:
-        value = json.loads(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise UserError(f"{path} is not valid JSON: {error}.") from error
-    if path.name in _MARKS and not isinstance(value, dict):
-        raise UserError(f"{path} must hold a JSON object, not a {type(value).__name__}.")
-    return value
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:

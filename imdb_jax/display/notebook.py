@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterable, Mapping, Sequence
 
-from imdb_jax.text import printable
+from imdb_jax.display.text import printable
 
 _MOST_EPOCHS = 20
 

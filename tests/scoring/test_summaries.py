@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import imdb_jax
-from imdb_jax import notebook
 from imdb_jax.cli.train import describe
 from imdb_jax.data.examples import Examples
+from imdb_jax.display import notebook
 from imdb_jax.report import pages
-from imdb_jax.run_folder import read_run
+from imdb_jax.storage.run_folder import read_run
 from tests.inference.samples import EXAMPLES, HOSTILE, as_custom, make_model, with_task
 from tests.report.folders import make_history, write_run
 from tests.report.test_pages import Page

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imdb_jax import intervals
+from imdb_jax.scoring import intervals
 
 CALIBRATION_BINS = 10
 UNEVEN = 0.7  # with more than this share in one class, accuracy says little

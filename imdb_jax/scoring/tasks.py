@@ -12,8 +12,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from imdb_jax import intervals, metrics
-from imdb_jax.metrics import Outcomes
+from imdb_jax.scoring import intervals, metrics
+from imdb_jax.scoring.metrics import Outcomes
 
 MOST_CLASSES = 1_000
 _SURE = math.log(4)  # odds of four to one: a probability of 0.8

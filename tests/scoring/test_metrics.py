@@ -10,7 +10,7 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from benchmarks import score_intervals
-from imdb_jax import intervals, metrics, tasks
+from imdb_jax.scoring import intervals, metrics, tasks
 
 TWO = tasks.Binary(("no", "yes"))
 

@@ -1,0 +1,1 @@
+"""Tables, progress and users' text, for terminals, notebooks and spreadsheets."""

@@ -1,0 +1,1 @@
+"""What a label is, and the scores and intervals that follow from it."""

@@ -1,0 +1,1 @@
+"""Files that are whole or absent, array files, and the layout of a run's folder."""

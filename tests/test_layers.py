@@ -9,7 +9,7 @@ from tests.reviews import ROOT
 PACKAGE = ROOT / "imdb_jax"
 # From the top down. Modules of one package may import each other.
 ORDER = [
-    *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "kernels"),
+    *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "native"),
     *("report", "inference", "baseline", "features", "data"),
     *("storage", "config", "scoring", "display"),
     *("randomness", "machine", "paths", "errors", "version"),
@@ -40,6 +40,6 @@ def test_imports_only_go_down(layer):
         for top, *rest in imported(path):
             assert top not in {"tensorflow", "pickle", "keras", "pandas"}, path
             assert top != "sklearn" or layer == "estimator", path
-            assert top not in HEAVY or place <= ORDER.index("kernels"), path
+            assert top not in HEAVY or place <= ORDER.index("native"), path
             if top == "imdb_jax":
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from imdb_jax.kernels import sparse_products
+from imdb_jax.native import sparse_products
 
-# kernel: Numba, on CPU. matmul: dense rows, so a cohort is one wide product. gather: plain XLA
+# native: Numba, on CPU. matmul: dense rows, so a cohort is one wide product. gather: plain XLA
 # for vocabularies too large for that.
-Method = Literal["kernel", "matmul", "gather"]
+Method = Literal["native", "matmul", "gather"]
 
 _STATIC = {"static": True}
 
@@ -40,7 +40,7 @@ class SparseBatch:
     capacity: int = dataclasses.field(metadata=_STATIC)
     # If set, no row is longer, and `dense` saves work by padding each row to this.
     longest: int = dataclasses.field(default=0, metadata=_STATIC)
-    cores: int = dataclasses.field(default=1, metadata=_STATIC)  # that the kernel may use
+    cores: int = dataclasses.field(default=1, metadata=_STATIC)  # that the native loops may use
     # `SparseLinear` passes its output through each of these, as `hook(batch, output)`.
     hooks: tuple[Callable, ...] = dataclasses.field(default=(), metadata=_STATIC)
 
@@ -55,7 +55,7 @@ class SparseBatch:
         starts, rows = jnp.asarray(csr.indptr, jnp.int32), jnp.arange(csr.shape[0], dtype=jnp.int32)
         columns = jnp.asarray(csr.indices if csr.nnz else [0], jnp.int32)
         values = None if (csr.data == 1).all() else jnp.asarray(csr.data, jnp.float32)
-        method: Method = "kernel" if jax.default_backend() == "cpu" else "gather"
+        method: Method = "native" if jax.default_backend() == "cpu" else "gather"
         return cls(starts, columns, values, rows, csr.shape[1], method, capacity=2**16)
 
     @property
@@ -90,7 +90,7 @@ class SparseBatch:
 
     def add_transposed_times(self, table: jax.Array, per_row: jax.Array) -> jax.Array:
         """`table + self.T @ per_row`"""
-        if self.method == "kernel":
+        if self.method == "native":
             parts = sparse_products.parts_for(self.capacity, per_row.shape[1], self.cores)
             return sparse_products.add_transposed_times(table, self._arrays, per_row, parts)
         if self.method == "matmul":
@@ -141,7 +141,7 @@ def _rows_of(array: jax.Array, rows: jax.Array) -> jax.Array:
 
 @jax.custom_vjp
 def _times(batch: SparseBatch, table: jax.Array) -> jax.Array:
-    if batch.method == "kernel":
+    if batch.method == "native":
         parts = sparse_products.parts_for(batch.capacity, table.shape[1], batch.cores)
         return sparse_products.times(batch._arrays, table, parts)
     if batch.method == "matmul":

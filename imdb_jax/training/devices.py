@@ -25,7 +25,7 @@ _rooms: list[int] = []
 @dataclass(frozen=True)
 class Placement:
     devices: tuple[Any, ...]
-    accelerated: bool  # plain XLA and stacked trials, in place of the kernel and a trial per core
+    accelerated: bool  # plain XLA and stacked trials, in place of native loops and a trial per core
 
     @property
     def name(self) -> str:
@@ -45,7 +45,7 @@ class Placement:
 
     def method(self, features: int, batch_size: int) -> Method:
         if not self.accelerated:
-            return "kernel"
+            return "native"
         small = features <= _WIDEST_MATMUL and features * batch_size <= _MOST_MATMUL_CELLS
         return "matmul" if small and self.devices[0].platform != "cpu" else "gather"
 

@@ -13,11 +13,11 @@ from jax.typing import ArrayLike
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.kernels import fusion
 from imdb_jax.models import objectives, optimizers
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
 from imdb_jax.models.sparse import SparseBatch
+from imdb_jax.native import fusion
 from imdb_jax.randomness import PADDING, dropout_mask
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.training import layer_stats, sparse_step
@@ -73,7 +73,7 @@ class Trainer:
 
         keys = jax.vmap(functools.partial(jax.random.key, impl="threefry2x32"))(data.step_keys)
         scan: Callable = jax.lax.scan
-        if train.method == "kernel":  # on a CPU
+        if train.method == "native":  # on a CPU
             scan = functools.partial(fusion.scan, cores=train.cores)
         saved, metrics = scan(step, saved, (train.rows, keys, rates))
         if self.config.optimizer.sparse:  # as a scan of one step, so that it too is done in place

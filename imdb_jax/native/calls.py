@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from imdb_jax.kernels import machine_code
+from imdb_jax.native import machine_code
 
 _JOB_WORDS = 5  # what `jobs` keeps besides an address and a length for each vector
 

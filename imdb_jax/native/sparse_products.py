@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from imdb_jax.kernels import calls
+from imdb_jax.native import calls
 
 _LARGEST_BLOCK = 64  # floats: as many as stay in registers on most processors
 _ONE_REGISTER = 16  # floats; LLVM takes a longer vector apart unless its length is a power of two
@@ -63,6 +63,6 @@ def _call(
 
 
 def _write(loop: str, size: int, wide: bool, weighted: bool) -> str:
-    from imdb_jax.kernels import jobs, sparse_loops
+    from imdb_jax.native import jobs, sparse_loops
 
     return jobs.write_loop(getattr(sparse_loops, loop)(size, wide, weighted))

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax.kernels import ffi, jobs
-from imdb_jax.kernels.lanes import add_scaled, clear_first, load, prefetch, store, zeros
+from imdb_jax.native import ffi, jobs
+from imdb_jax.native.lanes import add_scaled, clear_first, load, prefetch, store, zeros
 
 _ONE = np.float32(1)
 _ENTRIES_PER_CACHE_LINE = 16

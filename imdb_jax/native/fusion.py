@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from imdb_jax.kernels import calls, elementwise, graphs
-from imdb_jax.kernels.graphs import Node
+from imdb_jax.native import calls, elementwise, graphs
+from imdb_jax.native.graphs import Node
 
 _SMALLEST = 256  # floats; for fewer, calling a loop costs more than it saves
 _FLOATS_PER_PART = 2**17  # with fewer, sharing the work costs more than it saves

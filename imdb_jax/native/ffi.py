@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import carray, njit, types
 from numba.core import cgutils
 
-from imdb_jax.kernels.lanes import Typed, intrinsic
+from imdb_jax.native.lanes import Typed, intrinsic
 
 _MAJOR, _MINOR = 0, 3
 _METADATA_REQUEST = 1

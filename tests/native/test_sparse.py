@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.kernels import sparse_products
 from imdb_jax.models.sparse import SparseBatch
+from imdb_jax.native import sparse_products
 
 ROWS = np.array([3, 0, 7, 3, 11, 5, -1, -1], np.int32)  # a repeat, two empty rows, and padding
 
@@ -40,18 +40,18 @@ def check(method, width, seed=0):
 
 
 @pytest.mark.parametrize("width", [1, 3, 16, 17, 31, 64, 100, 300])
-def test_the_kernel_matches_a_dense_product(width):
-    check("kernel", width)
+def test_the_loop_matches_a_dense_product(width):
+    check("native", width)
 
 
 @pytest.mark.slow
-def test_the_kernel_at_every_width():
+def test_the_loop_at_every_width():
     for width in range(1, 301):
-        check("kernel", width)
+        check("native", width)
 
 
 @settings(max_examples=20)
-@given(st.sampled_from(["kernel", "matmul", "gather"]), st.integers(0, 1000))
+@given(st.sampled_from(["native", "matmul", "gather"]), st.integers(0, 1000))
 def test_every_method_on_random_rows(method, seed):
     check(method, 17, seed)
 
@@ -101,7 +101,7 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
                 if 0 <= column < 6:
                     dense[at, column] += 1
     table, cotangent = np.arange(102, dtype=np.float32).reshape(6, 17), np.ones((4, 17), np.float32)
-    batch = SparseBatch(starts, columns, np.ones(8, np.float32), rows, 6, "kernel", 0, 0)
+    batch = SparseBatch(starts, columns, np.ones(8, np.float32), rows, 6, "native", 0, 0)
     product, gradient = product_and_gradient(batch, table, cotangent)
     np.testing.assert_array_equal(product, dense @ table)
     np.testing.assert_array_equal(gradient, dense.T @ cotangent)
@@ -114,18 +114,18 @@ def test_wild_indices_count_as_empty(starts, columns, rows):
 def test_rows_of_ones_need_no_values():
     (starts, columns, _, rows), dense = example()
     table, cotangent = np.ones((20, 17), np.float32), np.ones((len(rows), 17), np.float32)
-    for method in ("kernel", "matmul", "gather"):
+    for method in ("native", "matmul", "gather"):
         batch = SparseBatch(starts, columns, None, rows, 20, method, 80, 20)
         product, gradient = product_and_gradient(batch, table, cotangent)
         np.testing.assert_array_equal(product, (dense != 0) @ table)
         np.testing.assert_array_equal(gradient, (dense != 0).T @ cotangent)
 
 
-def test_the_kernel_on_a_processor_without_wide_vectors(plain_processor):
-    check("kernel", 301)
+def test_the_loop_on_a_processor_without_wide_vectors(plain_processor):
+    check("native", 301)
 
 
-def test_buffers_of_the_wrong_type_or_size_never_reach_the_kernel():
+def test_buffers_of_the_wrong_type_or_size_never_reach_the_loop():
     (starts, columns, values, rows), _ = example()
     table = jnp.zeros((20, 4))
     with pytest.raises(TypeError):

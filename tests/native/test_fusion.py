@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from imdb_jax.kernels import elementwise, fusion, sparse_products
+from imdb_jax.native import elementwise, fusion, sparse_products
 
 SHAPE = 67, 5  # no multiple of a vector's length
 SPECIAL = np.array([0, -0.0, 1, -1, 0.5, -3, 1e-40, 3e38, np.inf, -np.inf, np.nan], np.float32)

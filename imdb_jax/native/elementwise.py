@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from imdb_jax.kernels import machine_code
+from imdb_jax.native import machine_code
 
 _LANES = 16
 _WORD, _INDEX, _FLOAT, _POINTER = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.PointerType()

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import jax
 import pytest
 
-from imdb_jax.kernels import calls, machine_code
+from imdb_jax.native import calls, machine_code
 
 
 @pytest.fixture(autouse=True, scope="module")

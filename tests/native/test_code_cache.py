@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from imdb_jax.kernels import code_cache, machine_code
+from imdb_jax.native import code_cache, machine_code
 from tests.reviews import environment
 
 

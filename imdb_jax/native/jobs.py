@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba import cfunc, types
 from numba.core import cgutils
 
-from imdb_jax.kernels import ffi, machine_code
-from imdb_jax.kernels.lanes import Typed, intrinsic
+from imdb_jax.native import ffi, machine_code
+from imdb_jax.native.lanes import Typed, intrinsic
 
 _TASK = "imdb_jax_task"
 

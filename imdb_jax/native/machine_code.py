@@ -15,10 +15,10 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from imdb_jax.errors import UserError
-from imdb_jax.kernels import code_cache
+from imdb_jax.native import code_cache
 from imdb_jax.storage import tensor_file
 
-_FORMAT = tensor_file.Format("kernel", 1)
+_FORMAT = tensor_file.Format("machine code", 1)
 HANDLER, LOOP = "imdb_jax_handler", "imdb_jax_loop"
 
 _loaded: list[Any] = []  # code lives as long as its engine, and XLA may call it at any time
@@ -39,7 +39,7 @@ def address_of(name: str, write: Callable[[], str]) -> int:
     recipe = machine.triple, processor, llvm.llvm_version_info, sources
 
     def link_handler() -> bytes:
-        from imdb_jax.kernels import jobs
+        from imdb_jax.native import jobs
 
         return str(_link(jobs.write_handler(), machine, public={HANDLER, LOOP})).encode()
 

@@ -22,11 +22,11 @@ from imdb_jax.paths import read_json
 from imdb_jax.storage import files
 from imdb_jax.sweeps import grid, intervals
 from imdb_jax.sweeps.runner import train_cohort
-from imdb_jax.sweeps.scorecard import Tuning
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.inputs import resolve_config
 from imdb_jax.training.loop import make_engine
 from imdb_jax.training.trial import Trial
+from imdb_jax.training.tuning import HeldOut, Tuning
 
 REPEATS = 5
 SAMPLES = {300: 50, 1_000: 36, 2_000: 12, 5_000: 6}  # of each model, by rows
@@ -82,8 +82,9 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
             labels = fresh[config.data.fold].labels
             scores, weights = _train(config, data)
             logits = data.task.logits(network.forward(weights, unseen)[0])
-            logits, decided = Tuning(*scores["tuning"]).apply(data.task, logits)
-            truth = {"loss": data.task.loss(logits, labels), "accuracy": np.mean(decided == labels)}
+            held_out = HeldOut(logits, labels, data.featurizer.is_blank(unseen))
+            tuned = Tuning(*scores["tuning"]).outcomes(data.task, held_out)
+            truth = {"loss": tuned.losses.mean(), "accuracy": np.mean(tuned.predicted == labels)}
             trials[name].append({score: [truth[score], scores[score]] for score in truth})
     return {"model": model, "rows": rows, "trials": trials}
 

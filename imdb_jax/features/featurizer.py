@@ -60,6 +60,16 @@ class Featurizer:
         mean, deviation = self.length_moments
         return _with_last_column(counts, (_byte_lengths(texts) - mean) / deviation)
 
+    def is_blank(self, rows: SparseRows) -> np.ndarray:
+        """Whether each row lacks a known term. `<unknown>` and the length are not terms."""
+        return self.lacks(rows, len(self.vocabulary))
+
+    def lacks(self, rows: SparseRows, end: int) -> np.ndarray:
+        """Whether each row has no telling column before `end`."""
+        # Unlike `take`, indexing makes no 64-bit copy of the columns.
+        is_telling = np.append(self.vocabulary.telling, False)[rows.columns]
+        return ~rows.sum_rows(is_telling & (rows.columns < end))
+
     def to_arrays(self) -> Arrays:
         vocabulary = self.vocabulary
         return {

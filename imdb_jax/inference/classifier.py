@@ -70,21 +70,11 @@ class Classifier:
             parts.append(self.task.judged(self._row_answers(own), labels[part]))
         return Outcomes.join(parts)
 
-    def is_blank(self, rows: SparseRows) -> np.ndarray:
-        """Whether each row lacks a known term. `<unknown>` and the length are not terms."""
-        return self._lacks(rows, len(self.featurizer.vocabulary))
-
-    def _lacks(self, rows: SparseRows, end: int) -> np.ndarray:
-        """Whether each row has no telling column before `end`."""
-        # Unlike `take`, indexing makes no 64-bit copy of the columns.
-        is_telling = np.append(self.featurizer.vocabulary.telling, False)[rows.columns]
-        return ~rows.sum_rows(is_telling & (rows.columns < end))
-
     def _row_answers(self, rows: SparseRows) -> tasks.Answers:
-        answers = self.task.answers(self.row_logits(rows), self.is_blank(rows))
+        answers = self.task.answers(self.row_logits(rows), self.featurizer.is_blank(rows))
         vocabulary = self.featurizer.vocabulary
         if vocabulary.subwords:  # alone, they may be a misspelt word or a chance match in nonsense
-            answers.uncertain[self._lacks(rows, vocabulary.first_subword)] = True
+            answers.uncertain[self.featurizer.lacks(rows, vocabulary.first_subword)] = True
         return answers
 
     def save(self, path: PathLike) -> None:

@@ -132,7 +132,7 @@ def explain(model: Classifier, text: str, label: str | None = None) -> Explanati
         empty_logit,
         text_terms(model, text, columns, parts),
         highlight(model.featurizer, text, columns, parts),
-        _verdict(model, prediction, label, is_blank=model.is_blank(empty_and_text)[1]),
+        _verdict(model, prediction, label, is_blank=model.featurizer.is_blank(empty_and_text)[1]),
     )
 
 

@@ -13,7 +13,7 @@ from imdb_jax.storage import run_folder
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Ledger, epoch_at
 from imdb_jax.sweeps.runner import Replay, run_trials
-from imdb_jax.sweeps.scorecard import Tuning
+from imdb_jax.training.tuning import Tuning
 
 
 def save_winner(winner: Setting, ledger: Ledger, load: Callable[[DataConfig], Dataset]) -> dict:

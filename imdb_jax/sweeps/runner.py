@@ -12,11 +12,12 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.runs import interruption
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps import planning
-from imdb_jax.sweeps.scorecard import Scorecard, Scores, Tuning
+from imdb_jax.sweeps.scorecard import Scorecard, Scores
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.engine import Engine
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
+from imdb_jax.training.tuning import HeldOut, Tuning
 
 Outcome = tuple[Trial, dict[str, Scores]]
 
@@ -92,10 +93,11 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
     def objective(logits: np.ndarray) -> np.ndarray:
         return losses(logits, labels) * weights
 
-    def tune(logits: np.ndarray, labels: np.ndarray) -> Tuning:
+    def tune(held_out: HeldOut) -> Tuning:
         if isinstance(trial, Replay):
             return trial.tuning
-        return Tuning.fit(config, task, logits, labels)
+        return Tuning.fit(config, task, held_out)
 
     balance = data.class_weights(fields.substitute(config, {"train.class_weight": "balanced"}))
-    return Scorecard(task, data.validation.examples, objective, tune, balance)
+    blank = data.featurizer.is_blank(data.validation.rows)
+    return Scorecard(task, data.validation.examples, objective, tune, balance, blank)

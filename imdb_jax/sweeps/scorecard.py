@@ -5,17 +5,15 @@ are dealt into blocks, and a quarter of the blocks is scored at the epoch that i
 That is averaged over many quarters, since it jumps whenever two epochs are nearly tied.
 """
 
-import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.holdout import scramble
-from imdb_jax.scoring.tasks import Binary, Task
-from imdb_jax.training import calibration, threshold
+from imdb_jax.scoring.tasks import Task
+from imdb_jax.training.tuning import HeldOut, Tuning, cross_fitted
 
 BLOCKS = 32
 _MEANS = ("loss", "balanced_loss", "objective", "accuracy")
@@ -33,34 +31,11 @@ _SCORED = np.concatenate(
 Scores = dict[str, Any]  # the `tuning`, and by name: a score, then each block's part in it
 
 
-class Tuning(NamedTuple):
-    """What a run takes from its validation rows besides the epoch, as plain numbers for JSON."""
-
-    threshold: float = 0.0
-    slope: float = 1.0
-    shift: Sequence[float] = (0.0,)
-
-    @classmethod
-    def fit(cls, config: Config, task: Task, logits: np.ndarray, labels: np.ndarray) -> "Tuning":
-        fix = calibration.Correction()
-        if config.train.calibrate:
-            fix = calibration.fit(task, logits, labels)
-            logits = fix.of_logits(logits)
-        line = getattr(threshold.tuned(config, task, logits, labels), "threshold", 0.0)
-        return cls(line, fix.slope, fix.shift.tolist())
-
-    def apply(self, task: Task, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The corrected logits, and the decisions."""
-        logits = self.slope * logits + np.array(self.shift, logits.dtype)
-        if isinstance(task, Binary):
-            task = dataclasses.replace(task, threshold=self.threshold)
-        return logits, task.decide(logits)
-
-
 class Scorecard:
     """`objective` gives each row's share in what the trial minimizes, from the logits.
 
-    `tune` takes logits and labels. `balance` is each class's weight when all count the same.
+    `balance` is each class's weight when all count the same. `blank` marks the rows that the
+    prior answers for.
     """
 
     def __init__(
@@ -68,11 +43,12 @@ class Scorecard:
         task: Task,
         rows: Examples,
         objective: Callable[[np.ndarray], np.ndarray],
-        tune: Callable[[np.ndarray, np.ndarray], Tuning],
+        tune: Callable[[HeldOut], Tuning],
         balance: np.ndarray,
+        blank: np.ndarray,
     ) -> None:
         self._task, self._objective, self._balance = task, objective, balance
-        self._tune, self._labels = tune, rows.labels
+        self._tune, self._labels, self._blank = tune, rows.labels, blank
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
         self._sizes = self._sums(None)
@@ -98,7 +74,7 @@ class Scorecard:
         weights = {epoch: _SCORED[self._chosen == epoch].sum(axis=0) / _DEALS for epoch in sums}
         best = np.sum([weights[epoch][:, None] * sums[epoch] for epoch in sums], axis=0)
         return {
-            at: {"tuning": self._tune(self._logits[epoch], self._labels)} | self._jackknife(own)
+            at: {"tuning": self._tune(self._held_out(self._logits[epoch]))} | self._jackknife(own)
             for at, epoch, own in (
                 ("best", self._best, best),
                 ("last", self._epoch, sums[self._epoch]),
@@ -107,9 +83,12 @@ class Scorecard:
 
     def _block_sums(self, logits: np.ndarray) -> np.ndarray:
         """[blocks, sums]: one sum for each of `_MEANS`, then the counts by class that F1 needs."""
-        logits, predicted = self._tuned(logits)
+        # Like its epoch, a row's tuning is chosen on other rows.
+        parts = _SCORED[:_PARTS, self._block].argmax(axis=0)
+        tuned = cross_fitted(self._tune, self._task, self._held_out(logits), parts)
+        predicted = tuned.predicted
         labels, classes = self._labels, len(self._task.names)
-        losses, right = self._task.cross_entropies(logits, labels), predicted == labels
+        losses, right = tuned.losses, predicted == labels
         means = losses, losses * self._balance[labels], self._objective(logits), right
         counts = [
             np.bincount(self._block * classes + named, which, BLOCKS * classes).reshape(BLOCKS, -1)
@@ -117,13 +96,8 @@ class Scorecard:
         ]
         return np.column_stack([*map(self._sums, means), *counts])
 
-    def _tuned(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Logits and decisions. Like its epoch, a row's tuning is chosen on other rows."""
-        tuned, predicted = np.empty_like(logits), np.empty_like(self._labels)
-        for own in _SCORED[:_PARTS, self._block]:
-            tuning = Tuning() if own.all() else self._tune(logits[~own], self._labels[~own])
-            tuned[own], predicted[own] = tuning.apply(self._task, logits[own])
-        return tuned, predicted
+    def _held_out(self, logits: np.ndarray) -> HeldOut:
+        return HeldOut(logits, self._labels, self._blank)
 
     def _jackknife(self, sums: np.ndarray) -> Scores:
         """A block's part is how much the score changes without it."""

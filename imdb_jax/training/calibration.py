@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from imdb_jax.scoring.tasks import Multiclass, Task
-from imdb_jax.storage.tensor_file import Arrays
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50
@@ -23,13 +22,6 @@ class Correction(NamedTuple):
 
     def of_logits(self, logits: np.ndarray) -> np.ndarray:
         return self.slope * logits + self.shift
-
-    def of_weights(self, weights: Arrays) -> Arrays:
-        """Weights that give the corrected logits."""
-        return weights | {
-            "output.kernel": self.slope * weights["output.kernel"],
-            "output.bias": self.of_logits(weights["output.bias"]),
-        }
 
 
 def fit(task: Task, logits: np.ndarray, labels: np.ndarray) -> Correction:

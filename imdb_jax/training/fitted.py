@@ -18,9 +18,9 @@ from imdb_jax.scoring.metrics import Outcomes
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.run_folder import History
 from imdb_jax.storage.tensor_file import Arrays
-from imdb_jax.training import calibration, threshold
 from imdb_jax.training.arrays import Split, TrainingData
 from imdb_jax.training.trial import Trial
+from imdb_jax.training.tuning import HeldOut, Tuning
 
 _CHECKED_ROWS = 64
 
@@ -33,7 +33,7 @@ class Fitted:
     validation_logits: np.ndarray  # of `validated_model`
     validation_outcomes: Outcomes
     validation: dict[str, Any]  # its scores
-    correction: calibration.Correction | None = None  # which a refit gets too
+    tuning: Tuning  # which a refit gets too
 
     @property
     def history(self) -> History:
@@ -59,25 +59,24 @@ def validated(
     trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str, seen: Seen
 ) -> Fitted:
     """`logits` are those that training gave the validation rows, with these weights."""
-    held_out: Split = data.validation  # type: ignore[assignment]
-    correction = None
-    if trial.config.train.calibrate:
-        correction = calibration.fit(data.task, logits, held_out.labels)
-        weights, logits = correction.of_weights(weights), correction.of_logits(logits)
-    task = threshold.tuned(trial.config, data.task, logits, held_out.labels)
-    model = _classifier(trial.config, data.featurizer, weights, task, source, seen)
+    split: Split = data.validation  # type: ignore[assignment]
+    held_out = HeldOut(logits, split.labels, data.featurizer.is_blank(split.rows))
+    tuning = Tuning.fit(trial.config, data.task, held_out)
+    task, logits = tuning.of_task(data.task), tuning.of_logits(logits)
+    model = _classifier(
+        trial.config, data.featurizer, tuning.of_weights(weights), task, source, seen
+    )
     first = np.arange(min(len(logits), _CHECKED_ROWS))
-    _require_same(model, held_out.rows.take(first), logits[first])
-    outcomes = task.outcomes(logits, held_out.labels, model.is_blank(held_out.rows))
-    scores = task.summarize(outcomes, held_out.examples.groups)
-    return Fitted(model, model, trial, logits, outcomes, scores, correction)
+    _require_same(model, split.rows.take(first), logits[first])
+    outcomes = tuning.outcomes(data.task, held_out)
+    scores = task.summarize(outcomes, split.examples.groups)
+    return Fitted(model, model, trial, logits, outcomes, scores, tuning)
 
 
 def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:
     first.trial.diverged |= refit.diverged
     before = first.model
-    weights = first.correction.of_weights(weights) if first.correction else weights
-    task = dataclasses.replace(before.task, shares=data.task.shares)
+    weights, task = first.tuning.of_weights(weights), first.tuning.of_task(data.task)
     model = _classifier(before.config, data.featurizer, weights, task, before.source, before.seen)
     return dataclasses.replace(first, model=model)
 

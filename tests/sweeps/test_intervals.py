@@ -9,7 +9,8 @@ from benchmarks.simulated import NOISES, any_called_worse, simulate
 from imdb_jax.data.examples import Examples
 from imdb_jax.scoring import tasks
 from imdb_jax.sweeps import intervals, ranking
-from imdb_jax.sweeps.scorecard import Scorecard, Tuning
+from imdb_jax.sweeps.scorecard import Scorecard
+from imdb_jax.training.tuning import Tuning
 
 
 @given(st.integers(0, 999), st.integers(2, 8))
@@ -51,7 +52,8 @@ def card_for(labels, classes, groups=None):
     rows = Examples([str(row) for row in range(len(labels))], labels.astype(np.uint8))
     rows = rows if groups is None else rows.replace(groups=groups.astype(np.uint64))
     losses = lambda logits: task.cross_entropies(logits, labels)  # noqa: E731
-    return task, Scorecard(task, rows, losses, lambda *_: Tuning(), np.ones(classes))
+    blank = np.zeros(len(labels), bool)
+    return task, Scorecard(task, rows, losses, lambda _: Tuning(), np.ones(classes), blank)
 
 
 def test_the_best_epoch_does_not_favour_a_noisy_curve():

@@ -121,7 +121,7 @@ class FeatureConfig:
     ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
     subwords_below: int = added(
         0,
-        "Add character n-grams within words if the data has fewer tokens than this.",
+        "Add character n-grams within words if the training rows have fewer tokens than this.",
         NON_NEGATIVE,
     )
     vocab_size: int = field(10_000, "Most columns for terms, reserved ids included.", POSITIVE)

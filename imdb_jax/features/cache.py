@@ -29,14 +29,23 @@ _CSR = ("starts", "columns", "values")
 
 
 def fit_cached(
-    train: Examples, config: FeatureConfig, held_out: Examples | None = None, *, disk: bool = True
+    train: Examples,
+    config: FeatureConfig,
+    held_out: Examples | None = None,
+    *,
+    disk: bool = True,
+    deciding: int | None = None,
 ) -> tuple[Featurizer, list[SparseRows]]:
-    """A featurizer of the training rows, their features, and those of any held-out rows."""
+    """A featurizer of the training rows, their features, and those of any held-out rows.
+
+    `deciding` is how many training rows, from the first, decide on subwords. By default all do.
+    """
+    deciding = deciding or len(train)
     parts = [train, held_out] if held_out else [train]
     built: list[Featurizer] = []  # which has its lookup tables already
 
     def build() -> Arrays:
-        tokens = shared_tokens.of(parts, config)
+        tokens = shared_tokens.of(parts, config, deciding)
         featurizer, rows = fit(train.texts, train.labels, config, next(tokens))
         built.append(featurizer)
         others = [featurizer.transform(part.texts, next(tokens)) for part in parts[1:]]
@@ -45,7 +54,7 @@ def fit_cached(
     if disk:
         supplied = vocabulary_text(config) if config.vocabulary_file else None
         contents = [part.fingerprint for part in parts]
-        arrays = _cached(("fit", contents, dataclasses.astuple(config), supplied), build)
+        arrays = _cached(("fit", contents, deciding, dataclasses.astuple(config), supplied), build)
     else:
         arrays = build()
     featurizer = built[0] if built else Featurizer.from_arrays(config, arrays)

@@ -109,7 +109,9 @@ def fit(
 
 def training_tokens(texts: Sequence[str], config: FeatureConfig) -> Tokens:
     """With subwords, if the config asks for them with this much text."""
-    return subwords.added_below(config.subwords_below, tokenize(texts, config))
+    tokens = tokenize(texts, config)
+    wanted = subwords.are_wanted(config.subwords_below, tokens, np.arange(len(tokens)))
+    return subwords.added(tokens) if wanted else tokens
 
 
 def _joined(words: Sequence[str]) -> np.ndarray:

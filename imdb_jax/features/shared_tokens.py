@@ -5,6 +5,7 @@ Tokens hold no statistics, so nothing passes from held-out rows to a model.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,11 @@ import pyarrow as pa
 from imdb_jax import machine
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
-from imdb_jax.features.featurizer import training_tokens
+from imdb_jax.features import subwords
+from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.features.tokens import Tokens
 
-_TOKENIZING = ("tokenizer", "punctuation", "strip_html", "html_tags", "subwords_below")
+_TOKENIZING = ("tokenizer", "punctuation", "strip_html", "html_tags")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,22 @@ class _Corpus:
     hashes: np.ndarray  # of its texts, ascending
     rows: np.ndarray  # where in `tokens` each of those is
 
+    @cached_property
+    def with_subwords(self) -> Tokens:
+        return subwords.added(self.tokens)
+
+    def rows_of(self, part: Examples) -> np.ndarray:
+        return self.rows[np.searchsorted(self.hashes, part.hashes)]
+
 
 _last: list[_Corpus] = []  # one at most
 
 
-def of(parts: Sequence[Examples], config: FeatureConfig) -> Iterator[Tokens]:
-    """Each part's tokens. Tokenizes only if the parts do not make up the last data set."""
+def of(parts: Sequence[Examples], config: FeatureConfig, deciding: int) -> Iterator[Tokens]:
+    """Each part's tokens. Tokenizes only if the parts do not make up the last data set.
+
+    The first `deciding` rows of the first part decide whether there are subwords.
+    """
     settings = tuple(getattr(config, name) for name in _TOKENIZING)
     hashes = np.concatenate([part.hashes for part in parts])
     rows = np.argsort(hashes).astype(np.int32)
@@ -38,11 +50,14 @@ def of(parts: Sequence[Examples], config: FeatureConfig) -> Iterator[Tokens]:
     same = (c for c in _last if c.settings == settings and np.array_equal(c.hashes, hashes))
     if not (corpus := next(same, None)):
         forget()
-        tokens = training_tokens([text for part in parts for text in part.texts], config)
+        tokens = tokenize([text for part in parts for text in part.texts], config)
         _last.append(corpus := _Corpus(settings, tokens, hashes, rows))
         machine.return_free_memory()
+    training = corpus.rows_of(parts[0])[:deciding]
+    wanted = subwords.are_wanted(config.subwords_below, corpus.tokens, training)
+    tokens = corpus.with_subwords if wanted else corpus.tokens
     for part in parts:
-        yield corpus.tokens.take(corpus.rows[np.searchsorted(corpus.hashes, part.hashes)])
+        yield tokens.take(corpus.rows_of(part))
 
 
 def forget() -> None:

@@ -27,14 +27,20 @@ def of(words: Sequence[str]) -> tuple[Iterator[str], np.ndarray]:
     return runs, starts_of(np.maximum(lengths[:, None] - SIZES + 1, 0).sum(axis=1))
 
 
-def added_below(limit: int, tokens: Tokens) -> Tokens:
-    """With subwords, if there are fewer tokens than the limit.
+def are_wanted(limit: int, tokens: Tokens, training: np.ndarray) -> bool:
+    """Whether the `training` texts have fewer tokens than the limit. Other texts have no say.
 
     Texts full of ids have few tokens but millions of subwords, so the limit also holds for the
     characters of the distinct words.
     """
-    if len(tokens.ids) >= limit or sum(map(len, tokens.words)) >= limit:
-        return tokens
+    if tokens.lengths[training].sum() >= limit:
+        return False
+    is_used = np.bincount(tokens.take(training).ids, minlength=len(tokens.words)) > 0
+    return sum(map(len, itertools.compress(tokens.words, is_used.tolist()))) < limit
+
+
+def added(tokens: Tokens) -> Tokens:
+    """The same tokens, with the subwords of each word."""
     runs, starts = of(tokens.words)
     numbers: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     ids = np.fromiter(map(numbers.__getitem__, runs), np.int32)

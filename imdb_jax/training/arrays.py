@@ -108,7 +108,8 @@ def training_data(
     """With `refit`, the validation rows are training rows too."""
     train = dataset.train + dataset.untested_validation if refit else dataset.train
     held_out = None if refit else dataset.validation
-    featurizer, rows = fit_cached(train, config, held_out, disk=cache)
+    # A refit has subwords if the model that was validated has them.
+    featurizer, rows = fit_cached(train, config, held_out, disk=cache, deciding=len(dataset.train))
     validation = Split(rows[1], held_out) if held_out else None
     task = tasks.for_classes(dataset.label_names, train.labels)
     return TrainingData(featurizer, task, Split(rows[0], train), validation, dataset.flipped)

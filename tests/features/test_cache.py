@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.data.examples import Examples
-from imdb_jax.features import cache, featurizer
+from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.features import cache, featurizer, shared_tokens
 from imdb_jax.features.tokenizers import tokenize
+from imdb_jax.training.arrays import training_data
 
 
 def test_the_cache_serves_nothing_stale_or_damaged(tmp_path, monkeypatch):
@@ -66,7 +67,7 @@ def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subword
     held_alone = [own.transform(part[1].texts) for (own, _), part in zip(alone, parts, strict=True)]
 
     seen = []
-    monkeypatch.setattr(featurizer, "tokenize", lambda t, c: seen.extend(t) or tokenize(t, c))
+    monkeypatch.setattr(shared_tokens, "tokenize", lambda t, c: seen.extend(t) or tokenize(t, c))
     for (train, held), (own, own_rows), own_held in zip(parts, alone, held_alone, strict=True):
         shared, (rows, held_rows) = cache.fit_cached(train, config, held, disk=False)
         assert shared.fingerprint == own.fingerprint
@@ -74,3 +75,14 @@ def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subword
         np.testing.assert_array_equal(held_rows.dense(), own_held.dense())
     cache.fit_cached(train + held, config, disk=False)
     assert sorted(seen) == sorted(texts)
+
+
+@pytest.mark.parametrize("held_out", ["ab " * 100, "x" * 100], ids=["tokens", "characters"])
+def test_only_training_rows_decide_on_subwords_and_the_refit_follows(held_out):
+    labels = np.array([0, 1], np.uint8)
+    train, validation = Examples(["good", "bad"], labels), Examples([held_out, "ab"], labels)
+    dataset, config = Dataset(train, validation, None, ("a", "b")), FeatureConfig(subwords_below=50)
+    alone, _ = featurizer.fit(train.texts, labels, config)
+    assert alone.vocabulary.subwords
+    assert training_data(config, dataset).featurizer.fingerprint == alone.fingerprint
+    assert training_data(config, dataset, refit=True).featurizer.vocabulary.subwords

@@ -67,6 +67,7 @@ def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subword
     held_alone = [own.transform(part[1].texts) for (own, _), part in zip(alone, parts, strict=True)]
 
     seen = []
+    shared_tokens.forget()
     monkeypatch.setattr(shared_tokens, "tokenize", lambda t, c: seen.extend(t) or tokenize(t, c))
     for (train, held), (own, own_rows), own_held in zip(parts, alone, held_alone, strict=True):
         shared, (rows, held_rows) = cache.fit_cached(train, config, held, disk=False)

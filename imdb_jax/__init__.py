@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from imdb_jax.runs.run import train
     from imdb_jax.sweeps.api import experiment, sweep
     from imdb_jax.training.arrays import load_arrays
-    from imdb_jax.training.loop import fit
+    from imdb_jax.training.fit import fit
     from imdb_jax.training.step import Batch, Step, TrainState, loss_fn, train_step
 
 __all__ = [
@@ -71,7 +71,7 @@ _HOMES = {
     "models.sparse": ("SparseBatch", "SparseLinear"),
     "randomness": ("epoch_batches",),
     "training.arrays": ("load_arrays",),
-    "training.loop": ("fit",),
+    "training.fit": ("fit",),
     "training.step": ("Batch", "Step", "TrainState", "loss_fn", "train_step"),
     "runs.run": ("train",),
     "sweeps.api": ("experiment", "sweep"),

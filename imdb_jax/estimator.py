@@ -11,7 +11,7 @@ from imdb_jax.config import fields, loading
 from imdb_jax.errors import UserError
 from imdb_jax.inference.prediction import as_texts
 from imdb_jax.scoring.tasks import MOST_CLASSES, Answers
-from imdb_jax.training.loop import fit
+from imdb_jax.training.fit import fit
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

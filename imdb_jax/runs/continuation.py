@@ -4,7 +4,7 @@ from pathlib import Path
 
 from imdb_jax.errors import UserError
 from imdb_jax.storage import run_folder, tensor_file
-from imdb_jax.training.loop import Stage
+from imdb_jax.training.stage import Stage
 
 FORMAT = tensor_file.Format("training state", 2)
 

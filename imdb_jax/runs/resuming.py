@@ -1,8 +1,8 @@
-"""Runs a stage so that it survives a kill: from its last checkpoint, saving new ones."""
+"""Lets a stage survive a kill: it starts from its last checkpoint, and saves new ones."""
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,27 +11,37 @@ from imdb_jax.errors import UserError
 from imdb_jax.runs import interruption
 from imdb_jax.runs.checkpoints import Checkpoints, checkpoints_in
 from imdb_jax.storage import tensor_file
-from imdb_jax.training.loop import Stage
+from imdb_jax.training.stage import Stage
 
 
-def run_stage(stage: Stage, folder: Path, meanwhile: Callable[[], None] | None = None) -> None:
-    """`meanwhile` runs beside the epochs after the first, which leave Python idle."""
+@contextlib.contextmanager
+def checkpointing(
+    stage: Stage, folder: Path, say: terminal.Say, meanwhile: Callable[[], None] | None = None
+) -> Iterator[Callable[[], None]]:
+    """Restores the last checkpoint, and yields a function that saves a new one when it is due.
+
+    `meanwhile` runs beside the epochs after the first, which leave Python idle.
+    """
     checkpoints = checkpoints_in(folder, stage.trial.config)
     _resume(stage, checkpoints, folder)
+    if stage.trial.history:
+        say(f"Resuming after epoch {len(stage.trial.history)}.")
     saved_at, interval = time.monotonic(), stage.trial.config.train.checkpoint_seconds
-    with (
-        interruption.deferred() as signals,
-        ThreadPoolExecutor(1) as spare,
-        contextlib.closing(stage.epochs()) as epochs,
-    ):
-        for _ in epochs:
+
+    with interruption.deferred() as signals, ThreadPoolExecutor(1) as spare:
+
+        def after_epoch() -> None:
+            nonlocal saved_at
             if meanwhile and len(stage.trial.history) == 1:
                 spare.submit(meanwhile)
-            if signals or time.monotonic() - saved_at >= interval:
+            must_stop = bool(signals)  # read once: a signal may come while saving
+            if must_stop or time.monotonic() - saved_at >= interval:
                 _save(stage, checkpoints)
                 saved_at = time.monotonic()
-                if signals:
-                    break
+            if must_stop:
+                raise interruption.Interrupted(signals[0])
+
+        yield after_epoch
 
 
 def _save(stage: Stage, checkpoints: Checkpoints) -> None:
@@ -58,5 +68,3 @@ def _resume(stage: Stage, checkpoints: Checkpoints, folder: Path) -> None:
     stage.validation_logits = arrays["validation_logits"]
     for row in header["history"]:
         stage.trial.record(row)
-    if not stage.quiet:
-        terminal.say(f"Resuming after epoch {len(stage.trial.history)}.")

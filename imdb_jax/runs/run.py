@@ -1,8 +1,9 @@
 """A whole run, from labelled texts to a finished folder: `fit_dataset` with files around it."""
 
+import contextlib
 import functools
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,21 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.features.cache import transform_cached
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.paths import PathLike
-from imdb_jax.report import diagnostics, pages, tensorboard
+from imdb_jax.report import pages
 from imdb_jax.runs import continuation, provenance
 from imdb_jax.runs.locating import locate
-from imdb_jax.runs.resuming import run_stage
+from imdb_jax.runs.results import write_results
+from imdb_jax.runs.resuming import checkpointing
 from imdb_jax.runs.workdir import claim, remove_checkpoints
-from imdb_jax.storage import files, run_folder
+from imdb_jax.storage import run_folder
 from imdb_jax.storage.run_folder import Run
 from imdb_jax.training import limits, summary
-from imdb_jax.training.fitted import Fitted, require_current_mlp
+from imdb_jax.training.fit import fit_dataset, refits
+from imdb_jax.training.fitted import require_current_mlp
 from imdb_jax.training.inputs import load_data, resolve_config
-from imdb_jax.training.loop import Stage, fit_dataset, refits
+from imdb_jax.training.stage import Stage
 from imdb_jax.training.trial import Refit
 
 # With more, importing the report's libraries during the epochs would only raise the peak memory.
@@ -86,7 +88,19 @@ def train_in_folder(
     """Starts the run, resumes it, or returns it if it is finished already."""
     with claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
         if not run_folder.is_finished(folder):
-            _Job(config, dataset, folder, quiet, report, use_up).run()
+            started, say = time.monotonic(), terminal.silent if quiet else terminal.say
+            watch = functools.partial(
+                _watch,
+                folder=folder,
+                start=_run_to_continue(config, dataset, folder, say),
+                will_refit=refits(config, dataset),
+                say=say,
+                report=report,
+            )
+            fitted = fit_dataset(
+                config, dataset, quiet=quiet, cache=True, use_up=use_up, watch=watch
+            )
+            write_results(folder, fitted, dataset, started)
         elif not quiet:
             if config.backend == "jax" and config.model.is_built_in:
                 require_current_mlp(Classifier.load(folder), dataset.validation.texts)
@@ -97,94 +111,43 @@ def train_in_folder(
         return run_folder.read_run(folder)
 
 
-class _Job:
-    def __init__(
-        self,
-        config: Config,
-        dataset: Dataset,
-        folder: Path,
-        quiet: bool,
-        report: bool,
-        use_up: bool,
-    ) -> None:
-        self.config, self.dataset, self.folder, self.quiet = config, dataset, folder, quiet
-        self.say = terminal.silent if quiet else terminal.say
-        self.meanwhile = pages.import_libraries if report else None
-        self.started = time.monotonic()
-        self.device, self.use_up = "", use_up
+def _run_to_continue(
+    config: Config, dataset: Dataset, folder: Path, say: terminal.Say
+) -> Path | None:
+    """Trains it first if the config names a shipped config and not a folder."""
+    start = config.train.continue_from
+    if start not in loading.shipped("configs"):
+        return Path(start) if start else None
+    if run_folder.is_finished(Path(start)):
+        raise UserError(f"{start} is a shipped config and a run. For the run, write ./{start}.")
+    same = {name: getattr(config, name) for name in ("seed", "backend", "data", "features")}
+    first = fields.substitute(loading.resolve(start), same)
+    say(f"First training {start}, to continue from it.")
+    return train_in_folder(
+        first, dataset, folder / run_folder.START, quiet=True, report=False
+    ).folder
 
-    def run(self) -> None:
-        config, dataset = self.config, self.dataset
-        self.start = self._run_to_continue()
-        fitted = fit_dataset(
-            config, dataset, quiet=self.quiet, cache=True, use_up=self.use_up, run=self._run_stage
-        )
-        model, test = fitted.model, None
-        run_folder.write_history(self.folder, fitted.history)
-        model.save(self.folder / run_folder.MODEL)
 
-        if dataset.test:
-            rows = transform_cached(model.featurizer, dataset.test)
-            outcomes = model.outcomes(rows, dataset.test.labels)
-            test = model.task.summarize(outcomes, dataset.test.groups)
-            details = diagnostics.collect(model, dataset.test, outcomes, "test")
-        else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
-            validated, outcomes = fitted.validated_model, fitted.validation_outcomes
-            details = diagnostics.collect(validated, dataset.validation, outcomes, "validation")
-        files.write_json(self.folder / run_folder.DIAGNOSTICS, details)
-        events = self.folder / run_folder.TENSORBOARD
-        tensorboard.write_events(events, fitted.history, fields.flatten(config))
-        files.write_json(self.folder / run_folder.METRICS, self._record(fitted, test))
-
-    def _run_stage(self, stage: Stage) -> None:
-        refitting, self.device = isinstance(stage.trial, Refit), stage.engine.device
-        if self.start:
-            continuation.restore(self.start, stage)
-        if not (refitting or self.quiet):
-            self.say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {self.device}.")
-        checkpoints = self.folder / run_folder.CHECKPOINTS / ("refit" if refitting else "train")
-        is_small = len(stage.data.train.rows) < _MANY_ROWS
-        run_stage(stage, checkpoints, self.meanwhile if is_small else None)
-        if refitting == refits(self.config, self.dataset):  # the last stage
-            continuation.save(self.folder, stage)
-
-    def _run_to_continue(self) -> Path | None:
-        """Trains it first if the config names a shipped config and not a folder."""
-        start = self.config.train.continue_from
-        if start not in loading.shipped("configs"):
-            return Path(start) if start else None
-        if run_folder.is_finished(Path(start)):
-            raise UserError(f"{start} is a shipped config and a run. For the run, write ./{start}.")
-        same = {
-            name: getattr(self.config, name) for name in ("seed", "backend", "data", "features")
-        }
-        first = fields.substitute(loading.resolve(start), same)
-        self.say(f"First training {start}, to continue from it.")
-        folder = self.folder / run_folder.START
-        return train_in_folder(first, self.dataset, folder, quiet=True, report=False).folder
-
-    def _record(self, fitted: Fitted, test: dict[str, Any] | None) -> dict[str, Any]:
-        dataset, trial, model = self.dataset, fitted.trial, fitted.model
-        return {
-            **run_folder.FORMAT.stamp(),
-            "status": trial.status,
-            "best_epoch": trial.best_epoch,
-            "epochs": len(trial.history),
-            "rate_cuts": trial.rate_cuts,
-            "refit": refits(self.config, dataset),
-            "rows": {
-                "train": len(dataset.train),
-                "validation": len(dataset.validation),
-                "test": len(dataset.test) if dataset.test else None,
-            },
-            "left_out": dataset.left_out,
-            "validation": fitted.validation,
-            "test": test,
-            "label_names": dataset.label_names,
-            "features": model.featurizer.width,
-            "layers": summary.layers(model.weights),
-            "data": {"fingerprints": dataset.fingerprints, "notes": dataset.notes},
-            "versions": provenance.versions(self.config),
-            "device": self.device,
-            "seconds": round(time.monotonic() - self.started, 2),
-        }
+@contextlib.contextmanager
+def _watch(
+    stage: Stage,
+    *,
+    folder: Path,
+    start: Path | None,
+    will_refit: bool,
+    say: terminal.Say,
+    report: bool,
+) -> Iterator[Callable[[], None]]:
+    """What a folder adds to a stage: a state to start from, checkpoints, and its last state."""
+    is_refit = isinstance(stage.trial, Refit)
+    if start:
+        continuation.restore(start, stage)
+    if not is_refit and say is not terminal.silent:
+        say(f"{summary.layer_table(stage.engine.weights())}\nTraining on {stage.engine.device}.")
+    checkpoints = folder / run_folder.CHECKPOINTS / ("refit" if is_refit else "train")
+    is_small = len(stage.data.train.rows) < _MANY_ROWS
+    meanwhile = pages.import_libraries if report and is_small else None
+    with checkpointing(stage, checkpoints, say, meanwhile) as after_epoch:
+        yield after_epoch
+    if is_refit or not will_refit:
+        continuation.save(folder, stage)

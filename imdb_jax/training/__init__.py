@@ -1,1 +1,1 @@
-"""The training loop, its two engines, and whole runs. Only the JAX engine imports JAX."""
+"""The training loop, its two engines, and `fit`. Only the JAX engine imports JAX."""

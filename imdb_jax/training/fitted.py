@@ -18,7 +18,8 @@ from imdb_jax.scoring.metrics import Outcomes
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.run_folder import History
 from imdb_jax.storage.tensor_file import Arrays
-from imdb_jax.training.arrays import Split, TrainingData
+from imdb_jax.training.arrays import Split
+from imdb_jax.training.stage import Stage
 from imdb_jax.training.trial import Trial
 from imdb_jax.training.tuning import HeldOut, Tuning
 
@@ -34,6 +35,7 @@ class Fitted:
     validation_outcomes: Outcomes
     validation: dict[str, Any]  # its scores
     tuning: Tuning  # which a refit gets too
+    device: str
 
     @property
     def history(self) -> History:
@@ -55,10 +57,10 @@ class Fitted:
         return scores + notebook.history(self.history, self.best_epoch)
 
 
-def validated(
-    trial: Trial, data: TrainingData, weights: Arrays, logits: np.ndarray, source: str, seen: Seen
-) -> Fitted:
-    """`logits` are those that training gave the validation rows, with these weights."""
+def validated(stage: Stage, source: str, seen: Seen) -> Fitted:
+    """The model of the stage's best epoch, tuned and scored on its validation rows."""
+    trial, data, weights = stage.trial, stage.data, stage.best_weights
+    logits = stage.validation_logits
     split: Split = data.validation  # type: ignore[assignment]
     held_out = HeldOut(logits, split.labels, data.featurizer.is_blank(split.rows))
     tuning = Tuning.fit(trial.config, data.task, held_out)
@@ -70,10 +72,11 @@ def validated(
     _require_same(model, split.rows.take(first), logits[first])
     outcomes = tuning.outcomes(data.task, held_out)
     scores = task.summarize(outcomes, split.examples.groups)
-    return Fitted(model, model, trial, logits, outcomes, scores, tuning)
+    return Fitted(model, model, trial, logits, outcomes, scores, tuning, stage.engine.device)
 
 
-def refitted(first: Fitted, refit: Trial, data: TrainingData, weights: Arrays) -> Fitted:
+def refitted(first: Fitted, stage: Stage) -> Fitted:
+    refit, data, weights = stage.trial, stage.data, stage.best_weights
     first.trial.diverged |= refit.diverged
     before = first.model
     weights, task = first.tuning.of_weights(weights), first.tuning.of_task(data.task)

@@ -20,7 +20,7 @@ from imdb_jax.display import terminal
 from imdb_jax.features.sparse import SparseRows
 from imdb_jax.paths import read_json
 from imdb_jax.storage import files
-from imdb_jax.sweeps import grid, intervals
+from imdb_jax.sweeps import estimates, grid
 from imdb_jax.sweeps.runner import train_cohort
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.inputs import resolve_config
@@ -106,8 +106,8 @@ def tabulate(samples: list[dict[str, Any]]) -> Iterator[Row]:
         both = [[trial[score] for trial in sample["trials"][name]] for name in ("control", pair)]
         truth = np.diff([np.mean([fresh for fresh, _ in own]) for own in both])[0]
         scores = np.array([[blocks for _, blocks in own] for own in both])
-        found = intervals.differences(scores, 0, folds=True)[1]
-        decided = intervals.excludes_zero(found)
+        found = estimates.differences(scores, 0, folds=True)[1]
+        decided = estimates.excludes_zero(found)
         outcome = {
             "covers %": 100 * (found["low"] <= truth <= found["high"]),
             "half width": found["high"] - found["mean"],

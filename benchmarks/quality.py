@@ -99,7 +99,7 @@ def score(model: Any, test: str) -> Row:
 
 def over_seeds(config: str, folder: str) -> Row:
     import imdb_jax
-    from imdb_jax.sweeps.intervals import estimate, spell
+    from imdb_jax.sweeps.estimates import estimate, spell
 
     runs = [
         imdb_jax.train(config, Path(folder, "run"), overrides=one, overwrite=True, quiet=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax.sweeps import intervals
+from imdb_jax.sweeps import estimates
 from imdb_jax.sweeps.scorecard import BLOCKS
 
 NOISES: dict[str, dict[str, Any]] = {
@@ -28,7 +28,7 @@ def simulate(
     spread: float = 0,
     erratic: float = 1,
 ) -> np.ndarray:
-    """Samples for `intervals`. The first three keywords are deviations of one trial's score.
+    """Samples for `estimates`. The first three keywords are deviations of one trial's score.
 
     `spread` is the deviation of the log of each setting's seed noise. `erratic` scales the first's.
     """
@@ -47,5 +47,5 @@ def any_called_worse(
     """Without the allowance for overlapping folds, which only widens the intervals."""
     samples = simulate(random, settings, repeats, **NOISES[noise])
     best = int(samples[..., 0].mean(axis=1).argmin())
-    differences = intervals.differences_from_best(samples, best, folds=False)
-    return any(map(intervals.excludes_zero, differences))
+    differences = estimates.differences_from_best(samples, best, folds=False)
+    return any(map(estimates.excludes_zero, differences))

@@ -11,8 +11,8 @@ import imdb_jax
 from imdb_jax.config.loading import resolve
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.display import terminal
-from imdb_jax.report import drawing
-from imdb_jax.sweeps.intervals import excludes_zero, spell
+from imdb_jax.report import drawing, forest
+from imdb_jax.sweeps.estimates import spell
 from imdb_jax.sweeps.result import SweepResult
 
 Panel = dict[str, dict[str, Any]]  # by method
@@ -57,10 +57,11 @@ def tuned(result: SweepResult) -> Panel:
     ranked = sorted((row for row in result.settings if row["rank"]), key=lambda row: row["rank"])
     panel: Panel = {}
     for row in ranked:
-        ends = {end: row[f"difference_{end}"] for end in ("low", "high")}
+        found = {end: row[f"difference_{end}"] for end in ("low", "high")}
+        found |= {"mean": row["difference"], "tied": row["rank"] == 1 or row["tied_with_best"]}
         for name, (_, field, strengths) in METHODS.items():
             if row[field] in strengths:
-                panel.setdefault(name, {"strength": row[field], "mean": row["difference"], **ends})
+                panel.setdefault(name, {"strength": row[field], **found})
     return panel
 
 
@@ -71,11 +72,11 @@ def cell(found: dict | None) -> str:
 def draw(panels: dict[str, Panel], score: str, folder: Path) -> None:
     """The panels have scales of their own, since the last epoch's differences are far larger."""
     with drawing.style():
-        figure = drawing.new_figure((9.4, 3.5))
+        figure = drawing.new_figure((9.4, 3.8))
         for column, (title, panel) in enumerate(panels.items()):
             axes = drawing.add_axes(figure, 1.75 + 4.7 * column, 0.5, 2.8, 2.7)
             for place, found in enumerate(panel.values()):
-                color = drawing.ACCENT if excludes_zero(found) else drawing.MUTED
+                color = forest.color(found["tied"])
                 axes.plot(drawing.drawable([found["low"], found["high"]]), [place] * 2, color=color)
                 axes.plot(found["mean"], place, "o", color=color, markersize=5)
             axes.axvline(0, color=drawing.INK, linewidth=0.8)
@@ -84,4 +85,6 @@ def draw(panels: dict[str, Panel], score: str, folder: Path) -> None:
             axes.set(title=title, xlabel=f"validation {score} minus the baseline's")
             axes.invert_yaxis()
             axes.grid(axis="x")
+        bars = any(found["low"] is not None for own in panels.values() for found in own.values())
+        forest.add_legend(figure, intervals=bars)
         drawing.Chart("regularizers", "", "", figure).save(folder, "svg")

@@ -14,14 +14,29 @@ LINE = 0.155  # inches
 MOST_LABELS = 400  # further rows are only numbered
 _MOST_FIGURES = 60  # the table has them too, and text is most of the time that a figure takes
 _WIDTH = 3.8  # inches
+_LEGEND = 0.3  # inches
 _FAR = 8  # times the usual distance from the middle: such a row would squeeze all others
 
 
 class Row(NamedTuple):
     label: str
     estimate: Mapping[str, Any] | None  # None for a setting that diverged
-    marked: bool = False
+    tied: bool = False  # with the best, or is the best
     heading: bool = False
+
+
+def color(tied: bool) -> str:
+    """Green has this one meaning wherever settings are compared."""
+    return ACCENT if tied else MUTED
+
+
+def add_legend(figure: Any, *, intervals: bool = True) -> None:
+    """Says what the colours mean, in a row along the figure's top."""
+    names = ["the best, or tied with it", "worse than the best"]
+    if not intervals:
+        names = ["the best", "the others"]
+    handles = [figure.axes[0].plot([], "o-", color=color(tied), ms=4)[0] for tied in (True, False)]
+    figure.legend(handles, names, loc="upper center", ncols=2)
 
 
 def draw(rows: Sequence[Row], title: str, *, zero: bool = False) -> Any:
@@ -34,7 +49,7 @@ def draw(rows: Sequence[Row], title: str, *, zero: bool = False) -> Any:
     # Unlabelled rows stand at their ranks, and labelled ones at so many inches from the top.
     places = np.cumsum(heights) - np.divide(heights, 2) if labels else np.arange(len(rows)) + 1
     height, above = sum(heights) or 6, 0.3 if len(rows) > _MOST_FIGURES else 0.1
-    figure = drawing.new_figure((margin + _WIDTH + 0.85, height + 0.52 + above))
+    figure = drawing.new_figure((margin + _WIDTH + 0.85, height + 0.52 + above + _LEGEND))
     axes = drawing.add_axes(figure, margin, 0.52, _WIDTH, height)
     axes.set(xlabel=title, ylim=(height if labels else len(rows) + 1, 0))
     axes.tick_params(labeltop=len(rows) > _MOST_FIGURES)
@@ -42,6 +57,7 @@ def draw(rows: Sequence[Row], title: str, *, zero: bool = False) -> Any:
     if zero:
         axes.axvline(0, color=INK, linewidth=0.8)
     _bars(axes, rows, places, zero)
+    add_legend(figure, intervals=any(r.estimate and r.estimate["low"] is not None for r in rows))
 
     if not labels:
         axes.set_ylabel("rank")
@@ -75,7 +91,7 @@ def _bars(axes: Any, rows: Sequence[Row], places: np.ndarray, zero: bool) -> Non
     axes.locator_params(axis="x", nbins=5)
 
     left, right = left - pad / 2, right + pad / 2
-    colors = np.array([ACCENT if row.marked else MUTED for row in rows])
+    colors = np.array([color(row.tied) for row in rows])
     axes.hlines(places, lows.clip(left, right), highs.clip(left, right), colors=colors, lw=1.6)
     inside = (left <= means) & (means <= right)
     for marker, at, chosen in (

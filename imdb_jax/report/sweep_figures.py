@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.report import drawing, forest
-from imdb_jax.report.drawing import ACCENT, INK, MUTED, Chart
+from imdb_jax.report.drawing import INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.sweep_summary import Entry, by_rank, score_name
 from imdb_jax.report.wording import decimal, shorten
 
 MOST_PANELS = 24
 _BLOWN_UP = 5  # times the usual highest loss
+_CURVE_COLORS = {"loss": MUTED, "val_loss": LABEL_COLORS[1]}  # green is for the best settings
 _PANELS_ACROSS = 4
 _PANEL = (2.35, 1.45)  # inches, without the title
 _TITLE_CHARACTERS, _TITLE_LINES = 32, 7
@@ -40,7 +41,7 @@ def _settings(summary: Entry) -> Chart:
     control = shorten(summary["against"], 40) if summary["against"] else "the best"
     caption = f"Every setting in order of rank, less {control}. "
     if len(summary["seeds"]) > 1:
-        caption += "Bars are 95% intervals. Green settings cannot be told apart from the best."
+        caption += "Bars are 95% intervals. A tied setting cannot be told apart from the best."
     figure = forest.draw(rows, f"difference in validation {score_name(summary)}", zero=True)
     return Chart("settings", "Each setting", caption, figure)
 
@@ -52,7 +53,9 @@ def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
         scores = [level["score"] for level in effect["levels"]]
         best = pick(scores, key=lambda score: score["mean"])
         rows.append(forest.Row(effect["field"], None, heading=True))
-        rows += [forest.Row(v["value"], v["score"], v["score"] is best) for v in effect["levels"]]
+        for level in effect["levels"]:
+            tied = level["score"] is best or _spans_zero(level.get("difference"))
+            rows.append(forest.Row(level["value"], level["score"], tied))
     caption = f"The {score_name(summary)} at each value"
     caption += ", averaged over the other factors." if len(summary["fields"]) > 1 else "."
     if len(summary["seeds"]) > 1:
@@ -60,6 +63,12 @@ def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
         caption += "overlap may still differ."
     figure = forest.draw(rows, f"validation {score_name(summary)}")
     return Chart("effects", "Effect of each factor", caption, figure)
+
+
+def _spans_zero(difference: Entry | None) -> bool:
+    if not difference or difference["low"] is None:
+        return False
+    return difference["low"] <= 0 <= difference["high"]
 
 
 def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
@@ -83,7 +92,7 @@ def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
         axes.set(ylim=(0, 1.15 * ceiling), xlabel="epoch" * (index + across >= len(settings)))
         axes.set_ylabel("loss" * (column == 0))
         axes.tick_params(labelleft=column == 0)
-    handles = [axes.plot([], color=color)[0] for color in (MUTED, ACCENT)]
+    handles = [axes.plot([], color=color)[0] for color in _CURVE_COLORS.values()]
     handles += axes.plot([], color=INK, linewidth=1, linestyle="--")
     figure.legend(
         handles, ["training", "validation", f"at the {at} epoch"], loc="upper center", ncols=3
@@ -94,7 +103,7 @@ def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
 
 
 def _panel(axes: Any, setting: Entry, ceiling: float, at: str) -> None:
-    for name, color in (("loss", MUTED), ("val_loss", ACCENT)):
+    for name, color in _CURVE_COLORS.items():
         values = np.array(drawing.drawable(setting["curves"][name]))
         epochs, marker = np.arange(1, len(values) + 1), "o" if len(values) == 1 else ""
         axes.plot(epochs, np.minimum(values, ceiling), color=color, linewidth=1.4, marker=marker)

@@ -15,7 +15,7 @@ from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.paths import read_json, typed_path
-from imdb_jax.sweeps import labels
+from imdb_jax.sweeps import short_names
 
 Grid = Mapping[str, Any]
 Resolve = Callable[[ConfigLike, Mapping[str, Any]], Config]
@@ -66,7 +66,7 @@ class Space:
             if CONFIG in grid and not all(isinstance(item, str | Path) for item in items):
                 raise UserError('To vary configs that are not files, name them: {"a": config}.')
             if not isinstance(items, Mapping):
-                items = {labels.config_name(item, typed): item for item in items}
+                items = {short_names.config_name(item, typed): item for item in items}
             self._configs |= {name: load_config(item) for name, item in items.items()}
             self.grids.append({CONFIG: list(items)} | {n: grid[n] for n in grid if n != CONFIG})
         self.name = "several configs" if CONFIG in self.varied else name_of(config)
@@ -96,9 +96,9 @@ class Space:
         if config.train.continue_from:
             raise UserError("A sweep trains from scratch, so it cannot use train.continue_from.")
         flat = fields.flatten(config) | {CONFIG: name}
-        shown = {n: labels.shown(n, flat.get(n), self.grids) for n in self.varied}
+        shown = {n: short_names.shown(n, flat.get(n), self.grids) for n in self.varied}
         parts = [name] * (CONFIG in self.varied or not changes)
-        parts += [f"{labels.short(n, self.varied)}={shown[n]}" for n in changes]
+        parts += [f"{short_names.short(n, self.varied)}={shown[n]}" for n in changes]
         return Setting(" ".join(parts), config, name, shown)
 
     def _base(self) -> Config:

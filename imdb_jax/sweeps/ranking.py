@@ -12,7 +12,7 @@ from imdb_jax.config import fields, values
 from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError, suggestion
-from imdb_jax.sweeps import intervals
+from imdb_jax.sweeps import estimates
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Record, row_at
 
@@ -87,7 +87,7 @@ def _has(setting: Setting, word: str) -> bool:
 
 
 def sample(records: Sequence[Record], measure: str, at: str, blocks: bool = True) -> np.ndarray:
-    """For `intervals`. Format 1 kept only histories, which say nothing of single rows."""
+    """For `estimates`. Format 1 kept only histories, which say nothing of single rows."""
     if blocks and all("scores" in record for record in records):
         return np.array([record["scores"][at][measure] for record in records])
     if measure == "f1":
@@ -114,11 +114,11 @@ def analyse(trials: Trials, ranking: Ranking, base: Config) -> dict[str, Any]:
     for rank, (setting, figures) in enumerate(zip(ranked, compared, strict=True), start=1):
         own = trials[setting]
         for name in ("loss", "accuracy", "f1")[: 2 + blocks]:
-            figures[f"val_{name}"] = intervals.estimate(sample(own, name, at, blocks), folds=folds)
+            figures[f"val_{name}"] = estimates.estimate(sample(own, name, at, blocks), folds=folds)
         gaps = sample(own, "loss", at, blocks)
         rows = [row_at(record, at) for record in own]  # as trained, before any calibration
         gaps[:, 0] = [row["val_loss"] - row["loss"] for row in rows]
-        entries[setting] |= figures | {"rank": rank, "gap": intervals.estimate(gaps, folds=folds)}
+        entries[setting] |= figures | {"rank": rank, "gap": estimates.estimate(gaps, folds=folds)}
     if ranked and all(at in record.get("test", ()) for s in ranked for record in trials[s]):
         tests = _test([trials[setting] for setting in ranked], measure, at, reference or 0)
         for setting, test in zip(ranked, tests, strict=True):
@@ -142,23 +142,23 @@ def _compare(
     if not len(samples):
         return []
     stacked = np.array(samples)
-    behind = intervals.differences_from_best(stacked, best, folds=folds)
-    chosen = behind if control is None else intervals.differences(stacked, control, folds=folds)
+    behind = estimates.differences_from_best(stacked, best, folds=folds)
+    chosen = behind if control is None else estimates.differences(stacked, control, folds=folds)
     if control == best:  # a pair has one interval, so that no two statements disagree
         behind = chosen
     elif control is not None:
-        behind[control] = intervals.negated(chosen[best])
+        behind[control] = estimates.negated(chosen[best])
 
     def is_tied(index: int) -> bool | None:
         if behind[index]["low"] is None:
             return None
         # What is clearly worse than the control is worse than the best too.
-        loses = control is not None and index > control and intervals.excludes_zero(chosen[index])
-        return not (loses or intervals.excludes_zero(behind[index]))
+        loses = control is not None and index > control and estimates.excludes_zero(chosen[index])
+        return not (loses or estimates.excludes_zero(behind[index]))
 
     return [
         {
-            "score": intervals.estimate(own, folds=folds),
+            "score": estimates.estimate(own, folds=folds),
             "difference": chosen[index],
             "from_best": behind[index],
             "tied_with_best": is_tied(index),
@@ -194,9 +194,9 @@ def _test(trials: Sequence[Sequence[Record]], measure: str, at: str, reference: 
         name: np.array([[record["test"][at][stored] for record in own] for own in trials])
         for name, stored in {"score": measure, **{n: n for n in _CHOICES["score"]}}.items()
     }
-    differences = intervals.differences(samples["score"], reference, folds=False)
+    differences = estimates.differences(samples["score"], reference, folds=False)
     return [
-        {name: intervals.estimate(samples[name][index]) for name in samples} | {"difference": gap}
+        {name: estimates.estimate(samples[name][index]) for name in samples} | {"difference": gap}
         for index, gap in enumerate(differences)
     ]
 

@@ -19,7 +19,7 @@ from imdb_jax.runs import interruption
 from imdb_jax.runs.run import train_in_folder
 from imdb_jax.storage import files, run_folder
 from imdb_jax.storage.run_folder import Run
-from imdb_jax.sweeps import grid, intervals
+from imdb_jax.sweeps import estimates, grid
 
 TOLERANCES = {"loss": 0.015, "accuracy": 1.0}
 
@@ -109,11 +109,11 @@ def _compare(claim: Claim, figure: str, runs: Sequence[Run]) -> tuple[str, ...]:
     on_test = claim.on == "test" or runs[0].config.data.validation == "test"
     if on_test and runs[0].metrics["test"] is None:
         return (*start, "no test split", "unknown")
-    measured = intervals.estimate([_read(run, claim.on)[figure] for run in runs])
-    return (*start, intervals.spell(measured, form), _agreement(measured, published, figure))
+    measured = estimates.estimate([_read(run, claim.on)[figure] for run in runs])
+    return (*start, estimates.spell(measured, form), _agreement(measured, published, figure))
 
 
-def _agreement(measured: intervals.Estimate, published: float, figure: str) -> str:
+def _agreement(measured: estimates.Estimate, published: float, figure: str) -> str:
     if measured["high"] is None:
         return "one run"
     beyond = abs(measured["mean"] - published) - TOLERANCES[figure]

@@ -20,7 +20,7 @@ from imdb_jax.report.sweep_summary import (
 )
 from imdb_jax.storage import run_folder
 from imdb_jax.sweeps import tables
-from imdb_jax.sweeps.intervals import spell
+from imdb_jax.sweeps.estimates import spell
 from imdb_jax.sweeps.ranking import Ranking, Trials, analyse
 from imdb_jax.sweeps.tables import Row
 from imdb_jax.sweeps.verdict import verdict

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from imdb_jax.report.sweep_summary import by_rank, score_name
-from imdb_jax.sweeps.intervals import excludes_zero, spell
+from imdb_jax.sweeps.estimates import excludes_zero, spell
 
 Entry = Mapping[str, Any]
 

@@ -39,3 +39,16 @@ def test_a_page_opens_offline_and_fits_the_window(browser, tmp_path, kind):
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("parameters", [4_400_000, 118_000_000, 12_345_678_901])
+def test_a_parameter_count_stays_on_one_line_within_its_tile(browser, tmp_path, parameters):
+    layers = [{"name": "hidden", "shape": [], "parameters": parameters}]
+    run = folders.write_run(tmp_path / "run", layers=layers)
+    page = browser.new_page(offline=True)
+    page.goto(pages.write_page([run], tmp_path / "page.html").as_uri())
+    figure = page.locator(".tile b", has_text=f"{parameters:,}")
+    for width in (1280, 900, 600, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert figure.evaluate("figure => figure.scrollWidth <= figure.clientWidth")
+        assert figure.bounding_box()["height"] < 45

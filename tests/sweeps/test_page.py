@@ -1,6 +1,11 @@
 import re
+from types import SimpleNamespace
 
+from matplotlib.colors import same_color
+
+from experiments import regularizers
 from imdb_jax.report import sweep_figures
+from imdb_jax.report.drawing import ACCENT
 from imdb_jax.report.sweep_page import write_sweep_page
 from imdb_jax.report.sweep_summary import read_summary
 from tests.report.folders import write_sweep
@@ -41,3 +46,29 @@ def test_a_blown_up_setting_stays_in_its_panel_and_squeezes_no_other(tmp_path):
 def test_a_sweep_in_which_all_diverged_has_a_page(tmp_path):
     write_sweep(tmp_path, {"a": ["1"]}, diverged=[0], effects=[])
     assert "3 diverged" in Page(write_sweep_page(tmp_path)).text
+
+
+def test_green_means_tied_with_the_best_and_a_legend_says_so(tmp_path):
+    def green_rows(figure):
+        names = [text.get_text() for text in figure.legends[0].get_texts()]
+        assert names == ["the best, or tied with it", "worse than the best"]
+        assert same_color(figure.legends[0].legend_handles[0].get_color(), ACCENT)
+        return [same_color(color, ACCENT) for color in figure.axes[0].collections[0].get_colors()]
+
+    summary = read_summary(write_sweep(tmp_path, {"a": list("123")}))
+    assert green_rows(sweep_figures.draw(summary)[0].figure) == [True, True, False]
+
+
+def test_the_findings_use_green_as_reports_do(tmp_path):
+    def row(rank, field, strength, difference, tied):
+        return dict.fromkeys(field for _, field, _ in regularizers.METHODS.values()) | {
+            **{"rank": rank, field: strength, "tied_with_best": tied, "difference": difference},
+            **{"difference_low": difference - 0.01, "difference_high": difference + 0.01},
+        }
+
+    # Both differ from the control, but only the first is among the best.
+    rows = [row(1, "options.radius", 0.1, -0.1, True), row(2, "penalty.l2", 0.01, 0.1, False)]
+    regularizers.draw({"": regularizers.tuned(SimpleNamespace(settings=rows))}, "loss", tmp_path)
+    drawn = (tmp_path / "regularizers.svg").read_text()
+    assert "the best, or tied with it" in drawn
+    assert drawn.count(f"fill: {ACCENT}") == 2  # its dot, and the legend's

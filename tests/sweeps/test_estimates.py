@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, log_loss
 from benchmarks.simulated import NOISES, any_called_worse, simulate
 from imdb_jax.data.examples import Examples
 from imdb_jax.scoring import tasks
-from imdb_jax.sweeps import intervals, ranking
+from imdb_jax.sweeps import estimates, ranking
 from imdb_jax.sweeps.scorecard import Scorecard
 from imdb_jax.training.tuning import Tuning
 
@@ -16,10 +16,10 @@ from imdb_jax.training.tuning import Tuning
 @given(st.integers(0, 999), st.integers(2, 8))
 def test_without_blocks_a_pair_gets_scipys_paired_interval(seed, repeats):
     losses = np.random.default_rng(seed).normal([[0.3], [0.31]], 0.01, (2, repeats))
-    found = intervals.differences_from_best(losses[..., None], 0, folds=False)[1]
+    found = estimates.differences_from_best(losses[..., None], 0, folds=False)[1]
     expected = stats.ttest_rel(losses[1], losses[0]).confidence_interval()
     assert (found["low"], found["high"]) == pytest.approx(expected)
-    own = intervals.estimate(losses[1])
+    own = estimates.estimate(losses[1])
     expected = stats.ttest_1samp(losses[1], 0).confidence_interval()
     assert (own["low"], own["high"]) == pytest.approx(expected)
 
@@ -35,7 +35,7 @@ def test_equivalent_settings_are_seldom_called_worse(settings, sweeps, noise):
 def test_a_setting_that_is_worse_is_called_so(settings):
     samples = simulate(np.random.default_rng(0), settings, 5, **NOISES["seeds"])
     samples[1, :, 0] += 8  # deviations of one trial's noise
-    for compare in (intervals.differences, intervals.differences_from_best):
+    for compare in (estimates.differences, estimates.differences_from_best):
         assert compare(samples, 0, folds=False)[1]["low"] > 0
 
 
@@ -43,7 +43,7 @@ def test_a_setting_that_is_worse_is_called_so(settings):
 def test_more_seeds_do_not_average_away_the_noise_of_fixed_rows(repeats):
     random = np.random.default_rng(0)
     pairs = [simulate(random, 2, repeats, seeds=0.1, shared_rows=1) for _ in range(400)]
-    missed = [intervals.excludes_zero(intervals.differences(p, 0, folds=False)[1]) for p in pairs]
+    missed = [estimates.excludes_zero(estimates.differences(p, 0, folds=False)[1]) for p in pairs]
     assert 0.01 <= np.mean(missed) <= 0.07
 
 
@@ -106,5 +106,5 @@ def test_what_loses_to_the_control_is_not_tied_with_a_noisy_best():
     noisy_best, control = [0.0, 0.4, 0.1, 0.5, 0.2], np.array([0.3, 0.31, 0.29, 0.3, 0.3])
     worse = control + np.array([0.05, 0.051, 0.049, 0.05, 0.05])
     compared = ranking._compare(np.array([noisy_best, control, worse])[..., None], 0, 1, False)
-    assert not intervals.excludes_zero(compared[2]["from_best"])
+    assert not estimates.excludes_zero(compared[2]["from_best"])
     assert [entry["tied_with_best"] for entry in compared] == [True, True, False]

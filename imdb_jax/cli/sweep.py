@@ -60,14 +60,14 @@ def add_verbs(verbs: Any) -> None:
 @contextlib.contextmanager
 def _stopping_at_once() -> Iterator[None]:
     """Finished trials are on disk, so an interrupted command waits for no epoch and no peer."""
-    from imdb_jax.runs import interruption
+    from imdb_jax.runs import background, interruption
     from imdb_jax.sweeps import hosts
 
     try:
         with interruption.prompt():
             yield
     except interruption.Interrupted as interrupt:
-        interruption.leave_at_exit(128 + interrupt.signal_number, always=hosts.joined())
+        background.leave_at_exit(128 + interrupt.signal_number, always=hosts.joined())
         raise
 
 

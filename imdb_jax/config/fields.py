@@ -46,13 +46,13 @@ def as_dict(config: Config) -> dict[str, Any]:
 
 
 def identity(section: Any) -> dict[str, Any]:
-    """A config or one of its sections, for hashing: without added fields that are not in use."""
+    """A config or one of its sections, for hashing: without the added fields that are not in use."""
     values = {}
     for field in dataclasses.fields(section):
         value = getattr(section, field.name)
         if dataclasses.is_dataclass(value):
             values[field.name] = identity(value)
-        elif "before" not in field.metadata or value != field.default:
+        elif value != field.metadata.get("unhashed", dataclasses.MISSING):
             values[field.name] = dict(value) if field.name == "options" else value
     return values
 
@@ -60,7 +60,7 @@ def identity(section: Any) -> dict[str, Any]:
 def from_dict(nested: Mapping[str, Any], *, whole: bool = True) -> Config:
     """Checks every value, and if the config is `whole`, that they go together.
 
-    Missing fields take their defaults or, if format 1 stored the config, their `before` values.
+    Missing fields take their defaults or, in a config that was stored, their `before` values.
     """
     if not isinstance(nested, Mapping):
         raise UserError(f"A config holds fields by name, and this is a {type(nested).__name__}.")
@@ -84,7 +84,10 @@ def as_stored(config: Config, stored: Mapping[str, Any]) -> Config:
 
 
 def _implied(flat: Mapping[str, Any]) -> dict[str, Any]:
-    """The `before` value of each absent field whose section has all that format 1 had."""
+    """The `before` value of each absent field whose section has all that format 1 had.
+
+    Such a section was stored, while one that a user wrote lists only what it changes.
+    """
     absent = {name: f.metadata.get("before") for name, f in FIELDS.items() if name not in flat}
     partial = {name.rpartition(".")[0] for name, before in absent.items() if before is None}
     if not flat.get("features.strip_html"):  # so that such a run equals today's

@@ -63,12 +63,17 @@ def field(default: Any, meaning: str, rule: Rule | None = None) -> Any:
     return dataclasses.field(default=default, metadata={"meaning": meaning, "rule": rule})
 
 
-def added(default: Any, meaning: str, rule: Rule | None = None, *, before: Any = None) -> Any:
-    """A field that format 1 lacks. At its default it changes no fingerprint or folder name.
+def added(
+    default: Any, meaning: str, rule: Rule | None = None, *, before: object = None, since: int = 3
+) -> Any:
+    """A field that formats older than `since` lack. It orphans nothing that they stored.
 
-    `before` is the value that gives what format 1 did, where that is not the default.
+    `before` is the value that gives what they did, where that is not the default. A stored config
+    that lacks the field is read with that value, and at that value no hash takes the field in.
     """
-    metadata = {"meaning": meaning, "rule": rule, "before": default if before is None else before}
+    before = default if before is None else before
+    unhashed = default if since == 2 else before  # as format 2 hashed its own new fields
+    metadata = {"meaning": meaning, "rule": rule, "before": before, "unhashed": unhashed}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -87,6 +92,7 @@ class DataConfig:
         "Which texts stay on one side. `auto` is `near_copies`, but `exact` on IMDB.",
         one_of("auto", "exact", "near_copies", "similar"),
         before="exact",
+        since=2,
     )
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
     label_noise: float = added(0.0, "Share of training labels changed at random.", FRACTION)
@@ -117,6 +123,7 @@ class FeatureConfig:
         "What `strip_html` removes: real tags, or `any` text from `<x` to `>`.",
         one_of("known", "any"),
         before="any",
+        since=2,
     )
     ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
     subwords_below: int = added(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.display import terminal
-from imdb_jax.runs import interruption, provenance, run, workdir
+from imdb_jax.runs import background, provenance, run, workdir
 from imdb_jax.storage import run_folder
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ledger import Ledger, epoch_at
@@ -26,7 +26,7 @@ def save_winner(winner: Setting, ledger: Ledger, load: Callable[[DataConfig], Da
         best = run_folder.read_run(folder)
     else:
         workdir.set_aside_other_run(folder, config, inputs)
-        best = interruption.in_thread(
+        best = background.in_thread(
             functools.partial(run.train_in_folder, config, dataset, folder, quiet=True)
         )
     return {"label": winner.label, "test": best.metrics["test"]}

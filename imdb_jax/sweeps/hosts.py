@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from imdb_jax.errors import UserError
-from imdb_jax.runs import interruption
+from imdb_jax.runs import background
 from imdb_jax.sweeps.ledger import Record
 
 _PATIENCE_MS = 7 * 24 * 3600 * 1000  # a process that dies ends the wait sooner
@@ -31,7 +31,7 @@ def join(address: str, shard: tuple[int, int] | None) -> tuple[int, int]:
     # That service would swallow SIGTERM, and go on until the scheduler kills the process.
     jax.config.update("jax_enable_preemption_service", False)
     try:
-        interruption.in_thread(lambda: jax.distributed.initialize(**explicit))
+        background.in_thread(lambda: jax.distributed.initialize(**explicit))
     except (ValueError, RuntimeError) as error:
         raise UserError(
             f"Cannot join other processes: {error}\n"
@@ -62,7 +62,7 @@ def joined() -> bool:
 
 def gather(own: list[Record], index: int, count: int) -> list[Record]:
     """Returns the others' records in process 0, so that hosts need share no disk."""
-    return interruption.in_thread(lambda: _gather(own, index, count))
+    return background.in_thread(lambda: _gather(own, index, count))
 
 
 def _gather(own: list[Record], index: int, count: int) -> list[Record]:

@@ -15,7 +15,7 @@ from imdb_jax.data.dataset import Loader
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
-from imdb_jax.runs import interruption
+from imdb_jax.runs import background, interruption
 from imdb_jax.runs.run import train_in_folder
 from imdb_jax.storage import files, run_folder
 from imdb_jax.storage.run_folder import Run
@@ -95,7 +95,7 @@ def _train_all(
 
     loader, reading, runs = Loader(), threading.Lock(), {}
     calls = [functools.partial(train_one, *job) for job in jobs]
-    finishing = interruption.in_threads(calls, min(machine.cores(), 4))
+    finishing = background.in_threads(calls, min(machine.cores(), 4))
     with terminal.Progress(len(jobs), "run", every=5) as progress, contextlib.closing(finishing):
         for job, run in finishing:
             runs[job] = run

@@ -9,7 +9,7 @@ import numpy as np
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.examples import Dataset
-from imdb_jax.runs import interruption
+from imdb_jax.runs import background
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps import planning
 from imdb_jax.sweeps.scorecard import Scorecard, Scores
@@ -62,7 +62,7 @@ def run_trials(
         engine = make_engine(cohort, data, alone=workers == 1)
         yield from train_cohort(engine, [waiting[config] for config in cohort], data)
 
-    yield from interruption.in_threads([functools.partial(train, part) for part in plan], workers)
+    yield from background.in_threads([functools.partial(train, part) for part in plan], workers)
 
 
 def train_cohort(

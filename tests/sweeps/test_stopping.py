@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from imdb_jax.runs import interruption
+from imdb_jax.runs import background, interruption
 from tests.reviews import command, environment, run_command
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -64,7 +64,7 @@ def test_abandoned_workers_stop_at_their_next_epoch():
                 time.sleep(0.01)
             saved.set()
 
-    results = interruption.in_threads([run, lambda: pytest.fail("it was abandoned")], 1)
+    results = background.in_threads([run, lambda: pytest.fail("it was abandoned")], 1)
     assert next(results) == "started"
     results.close()
     assert saved.wait(60)

@@ -48,6 +48,7 @@ SUITES = {
     "grouping": grouping.folds,
     "grouping_cost": grouping.cost,
     "score_intervals": score_intervals.suite,
+    "grouped_intervals": score_intervals.grouped_suite,
 }
 
 

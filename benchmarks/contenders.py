@@ -69,7 +69,8 @@ def scikit_learn(config: Config, problem: TrainingData, report: Report) -> str:
 
     def epoch() -> float:
         p = np.clip(model.partial_fit(x, y).predict_proba(held_out), 1e-7, 1)
-        return metrics.cross_entropy(np.log(p[:, 1] / p[:, 0]), problem.validation.labels)
+        logits = np.log(p[:, 1] / p[:, 0])
+        return float(metrics.cross_entropies(logits, problem.validation.labels).mean())
 
     while report(epoch()):
         pass

@@ -10,7 +10,7 @@ from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.reading import from_lists, read_labelled
 from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.data.splits import Rows, gather, split
-from imdb_jax.data.wording import listed, quoted
+from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.paths import typed_path
 

@@ -5,7 +5,7 @@ import numpy as np
 from imdb_jax.data import neighbours
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.neighbours import Links
-from imdb_jax.data.wording import counted
+from imdb_jax.display.phrases import counted
 
 _ROUNDS = 3  # of joining similar groups. Each makes them about four times as large.
 _MOST_SIMILAR = 0.05  # the share of all rows that a group of similar texts may have

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from imdb_jax.data.wording import counted, quoted
+from imdb_jax.display.phrases import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.scoring.tasks import MOST_CLASSES
 

@@ -12,7 +12,7 @@ from imdb_jax.data.labels import (
     is_number,
     members,
 )
-from imdb_jax.data.wording import listed, quoted
+from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import UserError
 
 _HIDDEN = "-1"  # how public test sets mark a label that they withhold

@@ -11,7 +11,7 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.data.readers.reader import matches
 from imdb_jax.data.reading import read_like
 from imdb_jax.data.source import Selection, Source
-from imdb_jax.data.wording import quoted
+from imdb_jax.display.phrases import quoted
 from imdb_jax.errors import UserError
 from imdb_jax.paths import typed_path
 

@@ -22,7 +22,7 @@ from imdb_jax.data.overlap import count_repeats
 from imdb_jax.data.readers import columns
 from imdb_jax.data.readers.reader import open_table
 from imdb_jax.data.readers.table import Cells, Notes, Table, cell_text
-from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.display.phrases import counted, listed, quoted
 from imdb_jax.errors import UserError
 
 Names = tuple[str, ...]

@@ -10,7 +10,7 @@ from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.overlap import also_in, unless_official
 from imdb_jax.data.parts import Part, read_parts
 from imdb_jax.data.source import Source
-from imdb_jax.data.wording import counted
+from imdb_jax.display.phrases import counted
 
 OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from imdb_jax.display import notebook, terminal
 from imdb_jax.inference import scored_rows
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.scored_rows import Source
-from imdb_jax.scoring import metrics, summaries
-from imdb_jax.scoring.intervals import Interval
+from imdb_jax.scoring import metrics, paired, summaries
+from imdb_jax.scoring.scores import Calibration, ClassScores, Interval, Scores
 from imdb_jax.scoring.tasks import Task
 
 _WIDEST_CONFUSION = 8  # classes; the table of classes names each one's commonest mistake
@@ -37,9 +37,15 @@ class Evaluation:
     macro_f1_interval: Interval | None
     roc_auc: float | None
     threshold: float | None  # the probability above which a row is positive
-    classes: list[dict[str, Any]]
+    classes: list[ClassScores]
+    unknown_classes: list[ClassScores]  # which rows have and the model lacks
+    unscored_classes: list[str]  # which the model has and no row has
     confusion: list[list[int]]  # [label][prediction]
-    calibration: dict[str, Any] | None
+    calibration: Calibration | None
+
+    @property
+    def scores(self) -> Scores:
+        return cast(Scores, vars(self))
 
     def __repr__(self) -> str:
         return "\n\n".join(terminal.table(*table) for table in self._tables())
@@ -48,7 +54,7 @@ class Evaluation:
         return "".join(notebook.table(*table) for table in self._tables())
 
     def _tables(self) -> list[summaries.Table]:
-        tables = [summaries.score_table({"score": vars(self)}), summaries.class_table(vars(self))]
+        tables = [summaries.score_table({"score": self.scores}), summaries.class_table(self.scores)]
         if len(self.label_names) <= _WIDEST_CONFUSION:
             rows = [
                 [f"is {name}", *(f"{count:,}" for count in counts)]
@@ -68,7 +74,7 @@ class Comparison:
     only_second_right: int
     accuracy_difference: float
     p_value: float  # of McNemar's exact test, that both are equally accurate
-    loss_difference: float
+    loss_difference: float | None
     loss_difference_interval: Interval | None
 
     def __repr__(self) -> str:
@@ -78,7 +84,7 @@ class Comparison:
         return notebook.table(*self._table(), " ".join(self._findings()))
 
     def _table(self) -> summaries.Table:
-        return summaries.score_table({"first": vars(self.first), "second": vars(self.second)})
+        return summaries.score_table({"first": self.first.scores, "second": self.second.scores})
 
     def _findings(self) -> list[str]:
         better = "second" if self.accuracy_difference > 0 else "first"
@@ -162,7 +168,7 @@ def compare(
     return Comparison(
         _evaluation(first.task, one, chosen),
         _evaluation(replace(task, names=first.label_names), other, chosen),
-        **metrics.paired_test(one, other, chosen.examples.groups),
+        **paired.differences(one, other, chosen.examples.groups),
     )
 
 

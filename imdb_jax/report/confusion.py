@@ -8,7 +8,8 @@ import numpy as np
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import display_width, percent, shorten
-from imdb_jax.scoring.summaries import Scores
+from imdb_jax.scoring.scores import Scores
+from imdb_jax.scoring.summaries import every_class
 
 MOST_SHOWN = 20  # classes, beyond which neither names nor counts would be legible
 _NAME_CHARACTERS = 36
@@ -17,7 +18,8 @@ _CENTRED = {"ha": "center", "va": "center"}
 
 
 def draw(scores: Scores) -> Chart:
-    counts, names = np.array(scores["confusion"]), [each["name"] for each in scores["classes"]]
+    names = [each["name"] for each in every_class(scores)]
+    counts = np.pad(scores["confusion"], [(0, 0), (0, len(scores["unknown_classes"]))])
     caption = f"{counts.sum() - counts.trace():,} of {counts.sum():,} rows are misjudged. "
     if len(names) == 2:
         figure = _four_cells(counts, drawing.short_labels(names))

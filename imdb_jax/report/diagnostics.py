@@ -31,7 +31,7 @@ def collect(
     Probabilities are those that predictions give. They are grouped by whether the row has that
     class: by label with two classes, and into wrong and right with more.
     """
-    if not np.isfinite(outcomes.losses).all():
+    if not (outcomes.known.any() and np.isfinite(outcomes.losses).all()):
         return {}
     task, probabilities = model.task, metrics.sigmoid(outcomes.log_odds)
     groups = (task.reported(outcomes.predicted) == outcomes.labels).astype(int)
@@ -66,7 +66,7 @@ def collect(
 
 def _worst_rows(outcomes: metrics.Outcomes) -> list[int]:
     """The most confident mistakes, most confident first, and only a few for any one label."""
-    wrong = np.flatnonzero(outcomes.predicted != outcomes.labels)
+    wrong = np.flatnonzero(outcomes.known & ~outcomes.right)
     wrong = wrong[np.argsort(-outcomes.losses[wrong], kind="stable")]
     labels = outcomes.labels[wrong]
     kept = [np.flatnonzero(labels == label)[:_MISTAKES_PER_LABEL] for label in np.unique(labels)]

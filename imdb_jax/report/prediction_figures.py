@@ -8,7 +8,7 @@ import numpy as np
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import decimal, percent, shorten
-from imdb_jax.scoring.summaries import Scores
+from imdb_jax.scoring.scores import Calibration, Scores
 
 Diagnostics = Mapping[str, Any]
 
@@ -65,12 +65,13 @@ def _probabilities(diagnostics: Diagnostics, subject: _Subject) -> Chart:
     return Chart("probabilities", "Probabilities", caption, axes.figure)
 
 
-def _calibration(calibration: Mapping[str, Any], subject: _Subject) -> Chart:
+def _calibration(calibration: Calibration | None, subject: _Subject) -> Chart:
     axes = drawing.plot(subject.probability, f"share that {subject.groups[1]}")
-    said, seen, rows = (
-        np.array([group[key] for group in calibration["bins"]])
-        for key in ("probability", "positive_rate", "rows")
-    )
+    assert calibration, "a model without finite losses has no diagnostics"
+    bins = [
+        (each["probability"], each["positive_rate"], each["rows"]) for each in calibration["bins"]
+    ]
+    said, seen, rows = np.transpose(bins)
     (ideal,) = axes.plot([0, 1], [0, 1], color=MUTED, linewidth=1, linestyle="--")
     (model,) = axes.plot(said, seen, color=ACCENT)
     axes.scatter(said, seen, 10 + 90 * rows / rows.max(), color=ACCENT)

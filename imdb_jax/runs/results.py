@@ -9,6 +9,7 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.features.cache import transform_cached
 from imdb_jax.report import diagnostics, tensorboard
 from imdb_jax.runs import provenance
+from imdb_jax.scoring.scores import Scores
 from imdb_jax.storage import files, run_folder
 from imdb_jax.training import summary
 from imdb_jax.training.fit import refits
@@ -36,7 +37,7 @@ def write_results(folder: Path, fitted: Fitted, dataset: Dataset, started: float
 
 
 def _record(
-    fitted: Fitted, dataset: Dataset, test: dict[str, Any] | None, started: float
+    fitted: Fitted, dataset: Dataset, test: Scores | None, started: float
 ) -> dict[str, Any]:
     trial, model, config = fitted.trial, fitted.model, fitted.model.config
     return {

@@ -4,26 +4,11 @@ import math
 
 import numpy as np
 
-Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+from imdb_jax.scoring.clusters import Z, design_effect
+from imdb_jax.scoring.scores import Interval
+
 _FEWEST_ROWS_PER_CLASS = 5
-
-Interval = list[float]
-
-
-def design_effect(values: np.ndarray, groups: np.ndarray | None) -> float:
-    """How many of these rows are worth one independent row, for the mean of `values`.
-
-    Rows of one group, such as copies of a text, tend to be right or wrong together (Kish 1965).
-    """
-    if groups is None:
-        return 1.0
-    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if len(sizes) == len(values):
-        return 1.0
-    gaps = values - values.mean()
-    if len(sizes) == 1 or not gaps.any():  # there is no telling, so assume the worst
-        return float(np.square(sizes).sum() / len(values))
-    return max(float(np.square(np.bincount(group_of_row, gaps)).sum() / np.square(gaps).sum()), 1.0)
+_MOST_SKEW = 1.0
 
 
 def share(hits: float, rows: float) -> Interval:
@@ -61,7 +46,8 @@ def _skewed_end(samples: np.ndarray, z: float, effect: float) -> float:
     """One end of the interval for a mean, with Hall's (1992) correction for skew."""
     centre, deviation, root = samples.mean(), samples.std(ddof=1), math.sqrt(len(samples) / effect)
     standard = (samples - centre) / (deviation or 1)
-    skew = (standard * standard * standard).mean() / root
+    # The correction is made for a small skew, and turns back beyond this one.
+    skew = float(np.clip((standard * standard * standard).mean() / root, -_MOST_SKEW, _MOST_SKEW))
     shifted = z - skew / 6
     bend = np.cbrt(1 + skew * shifted)
     return float(centre - deviation / root * 3 * shifted / (bend**2 + bend + 1))
@@ -72,12 +58,20 @@ def f1(hits: float, misses: float) -> Interval | None:
     return [2 * s / (1 + s) for s in share(hits, hits + misses)] if hits + misses else None
 
 
-def macro_f1(confusion: np.ndarray, value: float) -> Interval | None:
-    """The delta method. None where most classes have so few rows that it would not hold."""
+def macro_f1(
+    confusion: np.ndarray, value: float, effect: float, class_effects: np.ndarray
+) -> Interval | None:
+    """The delta method. None where most classes have so few rows that it would not hold.
+
+    `confusion` is square. The design effects are those of all rows and of each class's F1.
+    """
     occurs = confusion.any(axis=0) | confusion.any(axis=1)
     counts, classes = confusion[occurs][:, occurs], int(occurs.sum())
     if classes < 2 or np.median(counts.sum(axis=1)) < _FEWEST_ROWS_PER_CLASS:
         return None
+    # A class's share of the variance is about its effect over its size.
+    weights = 1 / (counts.sum(axis=0) + counts.sum(axis=1))
+    counts = counts / max(effect, np.average(class_effects[occurs], weights=weights))
     # Half a hit and half a miss more for each class, so that a perfect one has some doubt too.
     counts = counts + np.where(np.eye(classes), 0.5, 0.25 / (classes - 1))
     sizes = counts.sum(axis=0) + counts.sum(axis=1)

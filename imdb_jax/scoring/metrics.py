@@ -1,12 +1,12 @@
 """Scores, from arrays with an item for each row. `tasks` says which ones apply."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from imdb_jax.scoring import intervals
+from imdb_jax.scoring import clusters, intervals
+from imdb_jax.scoring.scores import Calibration, ClassScores, CountedScores
 
 CALIBRATION_BINS = 10
 UNEVEN = 0.7  # with more than this share in one class, accuracy says little
@@ -20,6 +20,11 @@ class Outcomes(NamedTuple):
     predicted: np.ndarray
     log_odds: np.ndarray  # of the positive class, or with more classes of the predicted one
     uncertain: np.ndarray
+    known: np.ndarray  # whether the model has the row's class; if not, its loss stands as 0
+
+    @property
+    def right(self) -> np.ndarray:
+        return self.predicted == self.labels
 
     @classmethod
     def join(cls, parts: Iterable["Outcomes"]) -> "Outcomes":
@@ -36,10 +41,6 @@ def cross_entropies(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.maximum(logits, 0) - logits * labels + np.log1p(np.exp(-np.abs(logits)))
 
 
-def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> float:
-    return float(cross_entropies(logits, labels).mean(dtype=np.float64))
-
-
 def roc_auc(logits: np.ndarray, labels: np.ndarray) -> float | None:
     """The chance that a positive row outscores a negative one. A tie counts half."""
     positives, negatives = np.sort(logits[labels > 0]), np.sort(logits[labels == 0])
@@ -48,7 +49,7 @@ def roc_auc(logits: np.ndarray, labels: np.ndarray) -> float | None:
     return _ratio(below + not_above, 2 * len(positives) * len(negatives))
 
 
-def calibration(logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+def calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     """Mean probability against the share of positives, in each equal-width bin that has rows."""
     probabilities = sigmoid(logits)
     bin_of_row = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], probabilities)
@@ -83,34 +84,72 @@ def class_to_find(sizes: Sequence[float]) -> int:
     return int(sizes[1] <= UNEVEN * sum(sizes))
 
 
-def confusion_scores(
-    confusion: np.ndarray, names: Sequence[str], effect: float = 1.0
-) -> dict[str, Any]:
-    """Every score that follows from the counts of [label, prediction].
+class Effects(NamedTuple):
+    """How many rows count as one: see `clusters.design_effect`."""
 
-    The intervals count `effect` rows as one: see `intervals.design_effect`.
-    """
-    counts = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1)
-    columns = zip(names, *(each.tolist() for each in counts), strict=True)
-    classes = [_class_scores(name, hits, said, true, effect) for name, hits, said, true in columns]
-    rows, right, macro_f1 = int(confusion.sum()), int(confusion.trace()), _macro(classes, "f1")
+    accuracy: float
+    f1: np.ndarray  # of each class, whose rows may lie in far fewer groups than the others'
+
+
+def design_effects(rows: Outcomes, classes: int, groups: np.ndarray | None) -> Effects:
+    groups, right = clusters.related(groups), rows.right
+    if groups is None:
+        return Effects(1.0, np.ones(classes))
+    # A row bears on its label's F1, and a mistake also on that of the predicted class.
+    wrong = np.flatnonzero(~right)
+    row = np.append(np.arange(len(right)), wrong)
+    owner = np.append(rows.labels, rows.predicted[wrong])
+    ends = np.cumsum(np.bincount(owner, minlength=classes))
+    by_class = np.split(row[np.argsort(owner, kind="stable")], ends[:-1])
+    hits, losses = right.astype(float), np.where(rows.known, rows.losses, np.inf)
+    of_f1 = [
+        clusters.design_effect_of_hits(hits[own], losses[own], groups[own]) for own in by_class
+    ]
+    return Effects(clusters.design_effect_of_hits(hits, losses, groups), np.array(of_f1))
+
+
+def confusion_table(rows: Outcomes, classes: int) -> np.ndarray:
+    """The counts of [label, prediction]."""
+    cells = rows.labels.astype(np.intp) * classes + rows.predicted
+    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
+
+
+def confusion_scores(
+    confusion: np.ndarray,
+    names: Sequence[str],
+    unknown: Sequence[str] = (),
+    effects: Effects | None = None,
+) -> CountedScores:
+    """`confusion` is square: the model's classes `names`, and then the `unknown` ones."""
+    effect, class_effects = effects or Effects(1.0, np.ones(len(confusion)))
+    counts = confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1), class_effects
+    columns = zip([*names, *unknown], *(each.tolist() for each in counts), strict=True)
+    every = [_class_scores(*column) for column in columns]
+    own, is_binary = every[: len(names)], len(names) == 2
+    rows, right, macro_f1 = int(confusion.sum()), int(confusion.trace()), macro(every, "f1")
+    ends = [each["f1_interval"] for each in every if each["f1_interval"]]
+    if len(ends) == 2:  # two classes share their mistakes, so their F1s rise and fall together
+        macro_interval = np.mean(ends, axis=0).tolist()
+    else:
+        macro_interval = intervals.macro_f1(confusion, macro_f1, effect, class_effects)
     return {
         "rows": rows,
         "accuracy": right / rows,
         "accuracy_interval": intervals.share(right / effect, rows / effect),
-        "majority_accuracy": max(each["rows"] for each in classes) / rows,
-        **{
-            score: classes[1][score] if len(classes) == 2 else _macro(classes, score)
-            for score in ("precision", "recall", "f1")
-        },
+        "majority_accuracy": max(each["rows"] for each in own) / rows,
+        "precision": own[1]["precision"] if is_binary else macro(every, "precision"),
+        "recall": own[1]["recall"] if is_binary else macro(every, "recall"),
+        "f1": own[1]["f1"] if is_binary else macro_f1,
         "macro_f1": macro_f1,
-        "macro_f1_interval": intervals.macro_f1(confusion / effect, macro_f1),
-        "classes": classes,
-        "confusion": confusion.tolist(),
+        "macro_f1_interval": macro_interval,
+        "classes": own,
+        "unknown_classes": every[len(names) :],
+        "unscored_classes": [each["name"] for each in own if not each["rows"]],
+        "confusion": confusion[:, : len(names)].tolist(),
     }
 
 
-def _class_scores(name: str, hits: int, said: int, true: int, effect: float) -> dict[str, Any]:
+def _class_scores(name: str, hits: int, said: int, true: int, effect: float) -> ClassScores:
     return {
         "name": name,
         "rows": true,
@@ -121,39 +160,9 @@ def _class_scores(name: str, hits: int, said: int, true: int, effect: float) -> 
     }
 
 
-def _macro(classes: Sequence[Mapping[str, Any]], score: str) -> float:
+def macro(classes: Sequence[ClassScores], score: Literal["precision", "recall", "f1"]) -> float:
     """As in scikit-learn: over the classes that occur, with an undefined score counted as 0."""
     return float(np.mean([each[score] or 0 for each in classes if each["f1"] is not None]))
-
-
-def mcnemar(only_first: int, only_second: int) -> float:
-    """The exact two-sided p-value, from the rows that just one of two models gets right."""
-    tosses, fewer = only_first + only_second, min(only_first, only_second)
-    heads = np.arange(1, fewer + 1)
-    log_ways = np.append(0.0, np.cumsum(np.log((tosses - heads + 1) / heads)))
-    return min(1.0, 2 * float(np.exp(log_ways - tosses * math.log(2)).sum()))
-
-
-def paired_test(
-    first: Outcomes, second: Outcomes, groups: np.ndarray | None = None
-) -> dict[str, Any]:
-    """Compares two models on the same rows. Differences are second minus first.
-
-    Rows with the same id in `groups` are related, and count for less.
-    """
-    first_right, second_right = (each.predicted == each.labels for each in (first, second))
-    only_first = int(np.count_nonzero(first_right & ~second_right))
-    only_second = int(np.count_nonzero(second_right & ~first_right))
-    differences = second.losses - first.losses
-    effect = intervals.design_effect(second_right.astype(float) - first_right, groups)
-    return {
-        "only_first_right": only_first,
-        "only_second_right": only_second,
-        "accuracy_difference": (only_second - only_first) / len(differences),
-        "p_value": mcnemar(round(only_first / effect), round(only_second / effect)),
-        "loss_difference": float(differences.mean()),
-        "loss_difference_interval": intervals.mean(differences, groups),
-    }
 
 
 def _ratio(part: int, whole: int) -> float | None:

@@ -1,46 +1,68 @@
 """Scores in words and tables, for the terminal, notebooks and pages alike."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.scoring import metrics
+from imdb_jax.scoring.scores import ClassScores, Interval, Scores
 
-Scores = Mapping[str, Any]
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
 
+class Featured(NamedTuple):
+    """A precision, recall and F1 to show beside the accuracy."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    f1_interval: Interval | None
+    before: str = ""  # the words around a score's name that say whose it is
+    after: str = ""
+
+    def title(self, score: str) -> str:
+        return f"{self.before}{score}{self.after}"
+
+
 def of_run(record: Mapping[str, Any]) -> dict[str, Scores]:
-    """The scores of each split in a run's `metrics.json`, with those that format 1 lacks."""
-    left_out, names = record.get("left_out", {}), record["label_names"]
-    return {
-        split: {"left_out": left_out.get(split, 0), **_completed(record[split], names)}
-        for split in ("validation", "test")
-        if record[split]
-    }
+    """The scores of each split in a run's `metrics.json`, with those that older formats lack."""
+    return {split: _completed(record, split) for split in ("validation", "test") if record[split]}
 
 
-def _completed(scores: Scores, names: Sequence[str]) -> Scores:
-    if "classes" in scores:
-        return scores
-    counted = metrics.confusion_scores(np.array(scores["confusion"]), names)
-    return {"loss_interval": None, "threshold": 0.5, **counted, **scores}
+def _completed(record: Mapping[str, Any], split: str) -> Scores:
+    scores = record[split]
+    if "unknown_classes" not in scores:
+        counted = metrics.confusion_scores(np.array(scores["confusion"]), record["label_names"])
+        scores = {"loss_interval": None, "threshold": 0.5, **counted, **scores}
+    counts = {name: record.get(name, {}).get(split, 0) for name in ("left_out", "unlisted")}
+    return cast(Scores, counts | scores)
 
 
-def featured(scores: Scores, wanted: int | None = None) -> dict[str, Any]:
-    """The precision, recall and F1 to show beside accuracy, and a `title` that says whose they are.
-
-    Of two classes that is number `wanted`, by default the rare or else the positive one.
-    """
-    if len(scores["classes"]) > 2:
-        averages = {score: scores[score] for score in ("precision", "recall", "f1")}
-        return averages | {"title": "macro {}".format, "f1_interval": scores["macro_f1_interval"]}
-    return _titled(scores["classes"][class_to_find(scores) if wanted is None else wanted])
+def every_class(scores: Scores) -> list[ClassScores]:
+    """One for each row of the confusion table."""
+    return scores["classes"] + scores["unknown_classes"]
 
 
-def class_to_find(scores: Scores) -> int:
-    return metrics.class_to_find([each["rows"] for each in scores["classes"]])
+def featured(scores: Scores) -> list[Featured]:
+    """Nothing tells which of two classes people look for, so both. Of more, their average."""
+    if len(scores["classes"]) == 2:
+        return [_of_class(each) for each in reversed(scores["classes"])]
+    return [macro(scores)]
+
+
+def macro(scores: Scores) -> Featured:
+    classes = every_class(scores)
+    counted = sum(each["f1"] is not None for each in classes)
+    return Featured(
+        metrics.macro(classes, "precision"),
+        metrics.macro(classes, "recall"),
+        scores["macro_f1"],
+        scores["macro_f1_interval"],
+        before="macro ",
+        after=f" of {counted:,} of the {len(classes):,} classes" if counted < len(classes) else "",
+    )
 
 
 def uneven(scores: Scores) -> str:
@@ -49,18 +71,21 @@ def uneven(scores: Scores) -> str:
         return ""
     ordered = sorted(scores["classes"], key=lambda each: each["rows"])
     rarest = next((each for each in ordered[:-1] if each["rows"]), ordered[0])
-    return f"With classes this uneven, accuracy says little: {_in_words(_titled(rarest))}"
+    return f"With classes this uneven, accuracy says little: {_in_words(_of_class(rarest))}"
 
 
-def _titled(own: Scores) -> dict[str, Any]:
+def _of_class(own: ClassScores) -> Featured:
     name = own["name"] if own["name"][:1].isalpha() else f"class {own['name']}"
-    return {**own, "title": lambda score: f"{score} of {name}"}
+    figures = own["precision"], own["recall"], own["f1"], own["f1_interval"]
+    return Featured(*figures, after=f" of {name}")
 
 
-def _in_words(shown: Scores) -> str:
-    f1 = f"{shown['title']('F1')} {figure(shown['f1'], shown['f1_interval'], '.3f')}"
-    others = [f"{name} {figure(shown[name], form='.3f')}" for name in ("precision", "recall")]
-    return ", ".join([f1, *others])
+def _in_words(shown: Featured) -> str:
+    return (
+        f"{shown.title('F1')} {figure(shown.f1, shown.f1_interval, '.3f')}, "
+        f"precision {figure(shown.precision, form='.3f')}, "
+        f"recall {figure(shown.recall, form='.3f')}"
+    )
 
 
 def moved_threshold(names: Sequence[str], threshold: float | None) -> str:
@@ -89,55 +114,80 @@ def summary(scores: Scores) -> str:
         f"accuracy {figure(scores['accuracy'], scores['accuracy_interval'], '.2%')}, "
         f"majority class {scores['majority_accuracy']:.2%}"
     )
-    usual, rare = _in_words(featured(scores)), uneven(scores)
-    lines = [rare] if rare.endswith(usual) else [usual, rare]
     if scores["roc_auc"] is not None:
-        lines[0] += f", ROC AUC {scores['roc_auc']:.3f}"
-    return "\n  ".join(filter(None, [overall, *lines, left_out(scores)]))
+        overall += f", ROC AUC {scores['roc_auc']:.3f}"
+    rare = uneven(scores)
+    usual = [line for line in map(_in_words, featured(scores)) if not rare.endswith(line)]
+    return "\n  ".join(filter(None, [overall, *usual, rare, *caveats(scores)]))
 
 
-def left_out(scores: Scores) -> str:
-    count = scores["left_out"]
-    return (
-        f"Rows left out because the model was trained on their texts: {count:,}." if count else ""
-    )
+def caveats(scores: Scores) -> list[str]:
+    """A sentence for each way in which the scored rows are not what one would take them for."""
+    said = []
+    if unknown := scores["unknown_classes"]:
+        said.append(
+            f"Rows of a class that the model lacks ({_names(each['name'] for each in unknown)}): "
+            f"{sum(each['rows'] for each in unknown):,}. They count as mistakes, and have no loss."
+        )
+    if unscored := scores["unscored_classes"]:
+        said.append(f"Classes with no scored row, and so untested: {_names(unscored)}.")
+    for reason, count in _left_out(scores).items():
+        if count:
+            said.append(f"Rows left out because {reason}: {count:,}.")
+    return said
+
+
+def _names(names: Iterable[str]) -> str:
+    return listed(map(quoted, names), 5)
+
+
+def _left_out(scores: Scores) -> dict[str, int]:
+    unlisted = scores.get("unlisted", 0)
+    return {
+        "training saw their texts or near-copies": scores.get("left_out", 0) - unlisted,
+        "data.labels does not list their class": unlisted,
+    }
 
 
 def score_table(columns: Mapping[str, Scores]) -> Table:
     """A column for each set of scores, which all have the same classes."""
-    wanted = class_to_find(list(columns.values())[-1])
-    cells = [_score_cells(scores, wanted) for scores in columns.values()]
-    rows = [[name, *(column[name] for column in cells)] for name in cells[0]]
-    if any(counts := [scores.get("left_out", 0) for scores in columns.values()]):
-        rows.insert(1, ["left out: texts that were trained on", *(f"{n:,}" for n in counts)])
-    if any(scores.get("is_training_data") for scores in columns.values()):
-        rows[0][0] = "rows, all seen in training"
+    cells = [_score_cells(scores) for scores in columns.values()]
+    # Each name stays as near the top as it is in any column.
+    places = sorted((place, name) for column in cells for place, name in enumerate(column))
+    names = dict.fromkeys(name for _, name in places)
+    rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
     return ["", *(f"{name} (95% interval)" for name in columns)], rows
 
 
-def _score_cells(scores: Scores, wanted: int) -> dict[str, str]:
-    shown, calibration = featured(scores, wanted), scores["calibration"]
+def _score_cells(scores: Scores) -> dict[str, str]:
+    rows = "rows, all seen in training" if scores.get("is_training_data") else "rows"
     cells = {
-        "rows": f"{scores['rows']:,}",
+        rows: f"{scores['rows']:,}",
         "loss": figure(scores["loss"], scores["loss_interval"]),
         "accuracy": figure(scores["accuracy"], scores["accuracy_interval"], ".2%"),
         "always the commonest label": figure(scores["majority_accuracy"], form=".2%"),
-        shown["title"]("precision"): figure(shown["precision"]),
-        shown["title"]("recall"): figure(shown["recall"]),
-        shown["title"]("F1"): figure(shown["f1"], shown["f1_interval"]),
-        "macro F1": figure(scores["macro_f1"], scores["macro_f1_interval"]),
-        "calibration error": figure(calibration and calibration["error"]),
     }
+    for shown in featured(scores):
+        cells[shown.title("precision")] = figure(shown.precision)
+        cells[shown.title("recall")] = figure(shown.recall)
+        cells[shown.title("F1")] = figure(shown.f1, shown.f1_interval)
+    cells[macro(scores).title("F1")] = figure(scores["macro_f1"], scores["macro_f1_interval"])
+    calibration = scores["calibration"]
+    cells["calibration error"] = figure(calibration["error"] if calibration else None)
     if scores["threshold"] is not None:
         cells["ROC AUC"] = figure(scores["roc_auc"])
         cells[f"threshold for {scores['classes'][1]['name']}"] = f"{scores['threshold']:.4g}"
-    return cells
+    if unknown := sum(each["rows"] for each in scores["unknown_classes"]):
+        cells["rows of a class that the model lacks"] = f"{unknown:,}"
+    if scores["unscored_classes"]:
+        cells["classes without a scored row"] = _names(scores["unscored_classes"])
+    return cells | {f"left out: {why}": f"{n:,}" for why, n in _left_out(scores).items() if n}
 
 
 def class_table(scores: Scores) -> Table:
-    classes, rows = scores["classes"], []
+    classes, rows = every_class(scores), []
     for each, (other, count) in zip(classes, commonest_mistakes(scores), strict=True):
-        shares = [figure(each[score], form=".3f") for score in ("precision", "recall")]
+        shares = [figure(each["precision"], form=".3f"), figure(each["recall"], form=".3f")]
         f1 = figure(each["f1"], each["f1_interval"], ".3f")
         mistake = f"{classes[other]['name']} ({count:,})" if count else ""
         rows.append([each["name"], f"{each['rows']:,}", *shares, f1, mistake])
@@ -145,7 +195,7 @@ def class_table(scores: Scores) -> Table:
 
 
 def commonest_mistakes(scores: Scores) -> list[tuple[int, int]]:
-    """For each class, the other one that its rows get most often, and how often."""
-    wrong = np.array(scores["confusion"])
-    np.fill_diagonal(wrong, 0)
+    """For `every_class`, the other one that its rows get most often, and how often."""
+    counts = np.array(scores["confusion"])
+    wrong = np.where(np.eye(*counts.shape), 0, counts)
     return list(zip(wrong.argmax(axis=1).tolist(), wrong.max(axis=1).tolist(), strict=True))

@@ -1,7 +1,8 @@
 """What a label is: how many outputs a model has, and what they mean.
 
 Labels are class numbers. Two classes share one logit, so their `logits` are [rows]. More classes
-have a logit each, [rows, classes], under a softmax.
+have a logit each, [rows, classes], under a softmax. Scored rows may have unknown classes, which the
+model lacks. Those are numbered after its own, count as mistakes and have no loss.
 """
 
 import math
@@ -12,8 +13,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from imdb_jax.scoring import intervals, metrics
+from imdb_jax.scoring import clusters, intervals, metrics
 from imdb_jax.scoring.metrics import Outcomes
+from imdb_jax.scoring.scores import Scores
 
 MOST_CLASSES = 1_000
 _SURE = math.log(4)  # odds of four to one: a probability of 0.8
@@ -100,7 +102,14 @@ class Task(ABC):
         Takes `metrics.class_counts`, each [..., classes].
         """
 
+    def knows(self, labels: np.ndarray) -> np.ndarray:
+        """Whether the model has each row's class."""
+        return labels < len(self.names)
+
     def loss(self, logits: np.ndarray, labels: np.ndarray) -> float:
+        known = self.knows(labels)
+        if not known.all():
+            logits, labels = logits[known], labels[known]
         return float(self.cross_entropies(logits, labels).mean(dtype=np.float64))
 
     def accuracy(self, logits: np.ndarray, labels: np.ndarray) -> float:
@@ -108,7 +117,7 @@ class Task(ABC):
 
     def scores(
         self, logits: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None
-    ) -> dict[str, Any]:
+    ) -> Scores:
         return self.summarize(self.outcomes(logits, labels), groups)
 
     def batches(self, rows: int) -> Iterator[slice]:
@@ -128,9 +137,12 @@ class Task(ABC):
         return Answers(logits, predicted, log_odds, blank | (low <= log_odds) & (log_odds <= high))
 
     def judged(self, answers: Answers, labels: np.ndarray) -> Outcomes:
-        logits, *said = answers
+        known = self.knows(labels)
         with np.errstate(invalid="ignore"):  # the logits of a model that diverged
-            return Outcomes(labels, self.cross_entropies(logits, labels), *said)
+            losses = np.where(known, self.cross_entropies(answers.logits, labels * known), 0)
+        return Outcomes(
+            labels, losses, answers.predicted, answers.log_odds, answers.uncertain, known
+        )
 
     def outcomes(
         self, logits: np.ndarray, labels: np.ndarray, blank: np.ndarray | None = None
@@ -140,29 +152,33 @@ class Task(ABC):
             for at in self.batches(len(labels))
         )
 
-    def summarize(self, rows: Outcomes, groups: np.ndarray | None = None) -> dict[str, Any]:
-        """Every score, ready for JSON. One that is undefined for these rows is None.
-
-        Rows with the same id in `groups` are related, which widens the intervals.
-        """
-        size, finite = len(self.names), bool(np.isfinite(rows.losses).all())
-        cells = rows.labels.astype(np.intp) * size + rows.predicted
-        confusion = np.bincount(cells, minlength=size * size).reshape(size, size)
-        effect = intervals.design_effect(rows.predicted == rows.labels, groups)
+    def summarize(
+        self, rows: Outcomes, groups: np.ndarray | None = None, unknown: Sequence[str] = ()
+    ) -> Scores:
+        """Rows with the same id in `groups` are related. `unknown` names the unknown classes."""
+        size, losses = len(self.names) + len(unknown), rows.losses[rows.known]
+        finite = len(losses) > 0 and bool(np.isfinite(losses).all())
+        effects = metrics.design_effects(rows, size, groups)
+        confusion = metrics.confusion_table(rows, size)
         came_true = self.reported(rows.predicted) == rows.labels
+        known_groups = clusters.of_rows(groups, rows.known)
         return {
-            "rows": len(cells),
-            "loss": float(rows.losses.mean()) if finite else None,
-            "loss_interval": intervals.loss(rows.losses, groups) if finite else None,
+            **metrics.confusion_scores(confusion, self.names, unknown, effects),
+            "loss": float(losses.mean()) if finite else None,
+            "loss_interval": intervals.loss(losses, known_groups) if finite else None,
             "threshold": self.cutoff,
-            "roc_auc": None,
-            **metrics.confusion_scores(confusion, self.names, effect),
+            "roc_auc": self.roc_auc(rows),
             "calibration": metrics.calibration(rows.log_odds, came_true) if finite else None,
         }
 
+    def roc_auc(self, rows: Outcomes) -> float | None:
+        """Only two classes have one."""
+        return None
+
     def reordered(self, order: np.ndarray, rows: Outcomes) -> tuple["Task", Outcomes]:
         """The same task and outcomes, with class `order[i]` as class `i`."""
-        renumber = np.argsort(order).take
+        unknown = np.arange(len(order), int(rows.labels.max()) + 1)  # these keep their numbers
+        renumber = np.append(np.argsort(order), unknown).take
         names = tuple(self.names[i] for i in order)
         shares = self.shares and tuple(self.shares[i] for i in order)
         rows = rows._replace(labels=renumber(rows.labels), predicted=renumber(rows.predicted))
@@ -224,10 +240,10 @@ class Binary(Task):
         wanted = metrics.class_to_find(self.shares or true.reshape(-1, 2).sum(axis=0))
         return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., wanted])
 
-    def summarize(self, rows: Outcomes, groups: np.ndarray | None = None) -> dict[str, Any]:
-        finite = np.isfinite(rows.log_odds).all()
-        area = metrics.roc_auc(rows.log_odds, rows.labels) if finite else None
-        return super().summarize(rows, groups) | {"roc_auc": area}
+    def roc_auc(self, rows: Outcomes) -> float | None:
+        if not np.isfinite(rows.log_odds).all():
+            return None
+        return metrics.roc_auc(rows.log_odds[rows.known], rows.labels[rows.known])
 
     def reordered(self, order: np.ndarray, rows: Outcomes) -> tuple[Task, Outcomes]:
         sign = -1 if order[0] else 1

@@ -8,8 +8,8 @@ from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
-from imdb_jax.data.wording import counted
 from imdb_jax.display import terminal
+from imdb_jax.display.phrases import counted
 from imdb_jax.errors import UserError
 from imdb_jax.features import shared_tokens
 from imdb_jax.training import fitted, limits

@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from imdb_jax.features.sparse import SparseRows
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.scoring import summaries
 from imdb_jax.scoring.metrics import Outcomes
+from imdb_jax.scoring.scores import Scores
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.run_folder import History
 from imdb_jax.storage.tensor_file import Arrays
@@ -33,7 +33,7 @@ class Fitted:
     trial: Trial
     validation_logits: np.ndarray  # of `validated_model`
     validation_outcomes: Outcomes
-    validation: dict[str, Any]  # its scores
+    validation: Scores  # its scores
     tuning: Tuning  # which a refit gets too
     device: str
 

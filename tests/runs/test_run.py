@@ -38,7 +38,9 @@ def test_the_saved_model_is_the_best_epochs(tmp_path, small, backend):
     assert run.metrics["best_epoch"] == np.argmin(losses) + 1 < 15
     held_out = load_dataset(run.config.data).validation
     logits = imdb_jax.load_model(run).logits(held_out.texts)
-    assert metrics.cross_entropy(logits, held_out.labels) == pytest.approx(min(losses), abs=1e-5)
+    assert metrics.cross_entropies(logits, held_out.labels).mean() == pytest.approx(
+        min(losses), abs=1e-5
+    )
     assert run.metrics["validation"]["loss"] == pytest.approx(min(losses), abs=1e-6)
     assert run.metrics["rows"] == {"train": 320, "validation": 80, "test": None}
     with (run.folder / "history.csv").open() as file:

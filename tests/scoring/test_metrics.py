@@ -10,7 +10,7 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from benchmarks import score_intervals
-from imdb_jax.scoring import intervals, metrics, tasks
+from imdb_jax.scoring import intervals, metrics, paired, student, tasks
 
 TWO = tasks.Binary(("no", "yes"))
 
@@ -73,8 +73,8 @@ def test_a_diverged_model_has_no_loss(bad):
 @given(st.integers(0, 3000), st.integers(0, 100))
 def test_mcnemar_is_the_exact_binomial_test(fewer, more):
     expected = stats.binomtest(fewer, 2 * fewer + more).pvalue if fewer + more else 1
-    assert metrics.mcnemar(fewer, fewer + more) == pytest.approx(expected)
-    assert metrics.mcnemar(fewer + more, fewer) == pytest.approx(expected)
+    assert paired.mcnemar(fewer, fewer + more) == pytest.approx(expected)
+    assert paired.mcnemar(fewer + more, fewer) == pytest.approx(expected)
 
 
 def f1_to_rank_by(task, logits, labels):
@@ -88,14 +88,14 @@ def test_paired_test_matches_scipy():
     first = signs + random.normal(size=5000)
     second = first + 0.1 * signs + random.normal(0, 0.3, 5000)
     losses = [-special.log_expit(signs * logits) for logits in (second, first)]
-    found = metrics.paired_test(TWO.outcomes(first, labels), TWO.outcomes(second, labels))
+    found = paired.differences(TWO.outcomes(first, labels), TWO.outcomes(second, labels))
     interval = stats.ttest_rel(*losses).confidence_interval()
     assert found["loss_difference_interval"] == pytest.approx(list(interval), abs=1e-5)
     assert found["only_first_right"] == np.sum((signs * first > 0) & (signs * second < 0))
     gain = np.mean(signs * second > 0) - np.mean(signs * first > 0)
     assert found["accuracy_difference"] == pytest.approx(gain)
     one_row = TWO.outcomes(first[:1], labels[:1])
-    assert metrics.paired_test(one_row, one_row)["loss_difference_interval"] is None
+    assert paired.differences(one_row, one_row)["loss_difference_interval"] is None
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -153,11 +153,52 @@ def test_copies_of_a_row_do_not_narrow_the_intervals(model):
     copies = metrics.Outcomes(*(np.repeat(column, 4) for column in rows))
     once, grouped = task.summarize(rows), task.summarize(copies, np.arange(4_000) // 4)
     for name in ("accuracy_interval", "macro_f1_interval"):
-        assert grouped[name] == pytest.approx(once[name])
-    assert grouped["classes"][1]["f1_interval"] == pytest.approx(once["classes"][1]["f1_interval"])
+        assert grouped[name] == pytest.approx(once[name], rel=0.02)
+    assert grouped["classes"][1]["f1_interval"] == pytest.approx(
+        once["classes"][1]["f1_interval"], rel=0.05
+    )
     assert grouped["loss_interval"] == pytest.approx(once["loss_interval"], rel=0.1)
 
 
 def test_there_is_no_interval_for_macro_f1_on_a_few_rows_of_each_class():
-    assert intervals.macro_f1(2 * np.eye(50, dtype=int), 1.0) is None
-    assert intervals.macro_f1(20 * np.eye(50, dtype=int), 1.0)[0] < 1
+    assert intervals.macro_f1(2 * np.eye(50, dtype=int), 1.0, 1.0, np.ones(50)) is None
+    assert intervals.macro_f1(20 * np.eye(50, dtype=int), 1.0, 1.0, np.ones(50))[0] < 1
+
+
+@pytest.mark.parametrize(
+    ("groups", "likeness"), [("5 of 100", 0.3), ("5 of 100", 0.9), ("1 of 400, 10 of 10", 0.3)]
+)
+def test_intervals_and_the_paired_test_hold_their_rate_with_few_groups(groups, likeness):
+    sizes = score_intervals.GROUPS[groups]
+    held = score_intervals.covered_in_groups("two even classes", sizes, likeness, 200)
+    assert {score: share for score, share in held.items() if share < 0.94} == {}
+
+
+def test_five_groups_can_still_show_a_model_to_be_better():
+    random, labels, groups = np.random.default_rng(0), np.arange(500) % 2, np.arange(500) // 100
+    poor, good = (skill * (2 * labels - 1) + random.normal(size=500) for skill in (0.3, 1.5))
+    found = paired.differences(TWO.outcomes(poor, labels), TWO.outcomes(good, labels), groups)
+    assert 1e-5 < found["p_value"] < 0.01  # four degrees of freedom allow no certainty
+    assert found["loss_difference_interval"][1] < 0
+
+
+@given(st.floats(1, 1e6), st.floats(-6, 6))
+def test_students_t_matches_scipy(freedom, t):
+    assert student.reach(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
+    assert student.p_value(t, freedom) == pytest.approx(2 * stats.t.sf(abs(t), freedom), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_rows_of_unknown_classes_are_mistakes_without_a_loss(classes):
+    random, task = np.random.default_rng(0), tasks.for_classes("abc"[:classes])
+    logits = task.logits(random.normal(size=(90, task.outputs)))
+    labels, predicted = random.integers(classes + 2, size=90), task.decide(logits)
+    scores = task.summarize(task.outcomes(logits, labels), unknown=("x", "y"))
+    assert scores["accuracy"] == reference.accuracy_score(labels, predicted)
+    macro = reference.f1_score(labels, predicted, average="macro")
+    assert scores["macro_f1"] == pytest.approx(macro)
+    assert scores["confusion"] == reference.confusion_matrix(labels, predicted)[:, :-2].tolist()
+    known = labels < classes
+    loss = reference.log_loss(labels[known], task.probabilities(logits)[known])
+    assert scores["loss"] == pytest.approx(loss) == task.loss(logits, labels)

@@ -47,7 +47,7 @@ def test_the_threshold_and_rows_left_out_are_shown(tmp_path):
     run = read_run(write_run(tmp_path, model, left_out={"test": 1_234}))
     for shown in (describe(run), Page(pages.write_page([tmp_path])).text):
         assert "labelled pos when the probability of that is above 0.2." in shown
-        assert "trained on their texts: 1,234" in shown
+        assert "their texts or near-copies: 1,234" in shown
     assert re.search(r"threshold for pos +0.2\n", repr(imdb_jax.evaluate(model, EXAMPLES)))
     assert "above 0.2." in repr(imdb_jax.explain(model, "good"))
 
@@ -81,3 +81,24 @@ def test_a_long_history_is_thinned_but_keeps_its_best_and_last_epochs():
     epochs = [row[0].text for row in tree.find("tbody")]
     assert {"1", "7 (best)", "303"} <= set(epochs)
     assert len(epochs) < 25
+
+
+def test_both_of_two_classes_have_their_f1_shown(tmp_path):
+    model = make_model(label_names=("hate", "noHate"))
+    run = read_run(write_run(tmp_path, model))
+    page = Page(pages.write_page([tmp_path])).text
+    for shown in (describe(run), page, repr(imdb_jax.evaluate(model, EXAMPLES))):
+        assert "F1 of hate" in shown
+        assert "F1 of noHate" in shown
+
+
+def test_a_macro_f1_does_not_pass_for_that_of_a_class_without_rows(tmp_path):
+    examples = Examples(EXAMPLES.texts, np.arange(40) % 2)
+    model = make_model(label_names=("a", "b", "absent"))
+    model = as_custom(model, lambda rows: np.resize(np.eye(3)[:2], (len(rows), 3)))
+    run = read_run(write_run(tmp_path, model, examples, layers=[]))
+    assert run.metrics["test"]["unscored_classes"] == ["absent"]
+    page = Page(pages.write_page([tmp_path])).text
+    for shown in (describe(run), page, repr(imdb_jax.evaluate(model, examples))):
+        assert "macro F1 of 2 of the 3 classes" in shown
+        assert re.search("scored row.*'absent'", shown)

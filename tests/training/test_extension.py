@@ -7,7 +7,6 @@ from sklearn.metrics import brier_score_loss
 import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.scoring import metrics
 from tests.reviews import ROOT, small_config, train_cohort
 
 PLUGINS = ROOT / "tests" / "training" / "plugins.py"
@@ -50,7 +49,7 @@ def test_a_module_of_stock_layers_trains_resumes_and_reloads(tmp_path, small):
         imdb_jax.load_model(run, trust_code=True),
         load_dataset(run.config.data).validation,
     )
-    loss = metrics.cross_entropy(model.logits(held_out.texts), held_out.labels)
+    loss = model.task.loss(model.logits(held_out.texts), held_out.labels)
     assert loss == pytest.approx(run.metrics["validation"]["loss"], abs=1e-5)
     assert run.metrics["validation"]["accuracy"] > 0.65
     assert np.any(model.weights["norm.mean"] != 0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
 from imdb_jax.data.readers.table import Table
-from imdb_jax.data.wording import listed, quoted
+from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import suggestion
 
 _NAMES = {

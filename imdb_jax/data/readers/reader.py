@@ -10,7 +10,7 @@ from imdb_jax.data.readers import records
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import TextFile, open_bytes
 from imdb_jax.data.readers.table import Notes, Row, Table
-from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.display.phrases import counted, listed, quoted
 from imdb_jax.errors import suggestion
 
 _JSON_START = re.compile(r'(?!.*[}\]]\t\w)(\{\s*("|\}|$)|\[\s*([{\["]|\]$|$))')  # but not in a cell

@@ -10,7 +10,7 @@ from typing import Any
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import TextFile, open_bytes
 from imdb_jax.data.readers.table import Cells, Notes, Row, Table, cell_text
-from imdb_jax.data.wording import listed, quoted
+from imdb_jax.display.phrases import listed, quoted
 
 # The word comes first, which lets `re` search for it. The look-behind wants a space before it.
 _FASTTEXT_LABEL = re.compile(r"__label__(?<!\S.{9})([^\s,]+)(?: ?,)?")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from imdb_jax.data.wording import counted, listed, quoted
+from imdb_jax.display.phrases import counted, listed, quoted
 from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError
 

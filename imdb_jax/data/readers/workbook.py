@@ -16,7 +16,7 @@ from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import open_bytes
 from imdb_jax.data.readers.layout import Layout
 from imdb_jax.data.readers.table import Notes, Row, Table, cell_text, take_sample
-from imdb_jax.data.wording import listed, quoted
+from imdb_jax.display.phrases import listed, quoted
 
 _SHOWN = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
 _FILLED = re.compile(rb" r=.([A-Z]{1,3})(\d+)[^<>]*+(?<!/)>\s*+<(?!/)")  # a cell, in a sheet's XML

@@ -1,13 +1,16 @@
 """A scikit-learn estimator. Without scikit-learn it still fits and predicts."""
 
-import dataclasses
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from imdb_jax.config import fields, loading
+from imdb_jax.config.values import is_split
+from imdb_jax.data.dataset import Numbered
+from imdb_jax.data.labels import canonical
+from imdb_jax.data.wording import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.inference.prediction import as_texts
 from imdb_jax.scoring.tasks import MOST_CLASSES, Answers
@@ -21,7 +24,14 @@ except ImportError:
         BaseEstimator, ClassifierMixin = type("NoBase", (), {}), type("NoMixin", (), {})
         NotFittedError = UserError
 
-_OWN = ("config", "overrides")
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+Label = str | int | float | bool | np.generic
+Key = tuple[str, str | int]  # a label's kind and its value
+
+_OWN = ("config", "overrides", "random_state")
+_FLAG = re.compile(r"--config\.(\w+(\.\w+)?)")
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -30,8 +40,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     Args:
         config: A shipped config's name, a path, or a config from `load_config`.
         overrides: Fields to change, as in `{"train.epochs": 5}`.
-        **settings: More fields, with `__` for the dot, as in `train__epochs=5`. These are the
-            names that `get_params`, `set_params` and a search use.
+        random_state: If given, replaces both `seed` and `data.split_seed`.
+        **settings: More fields, with `__` for the dot, as in `train__epochs=5`. Each becomes an
+            attribute, under the name that `get_params`, `set_params` and a search use.
 
     Attributes:
         classes_: The labels, sorted, with their own types. Of two, the second is the positive.
@@ -48,55 +59,42 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         config: loading.ConfigLike = "custom",
-        overrides: Mapping[str, Any] | None = None,
-        **settings: Any,
+        overrides: Mapping[str, object] | None = None,
+        *,
+        random_state: int | np.random.RandomState | None = None,
+        **settings: object,
     ) -> None:
-        self.config, self.overrides, self._settings = config, overrides, settings
+        self.config, self.overrides, self.random_state = config, overrides, random_state
+        self.set_params(**settings)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """What the constructor was given. With `deep`, every other config field too."""
-        given = {"config": self.config, "overrides": self.overrides, **self._settings}
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """The parameters that were set. With `deep`, every other config field too."""
+        given = {name: value for name, value in vars(self).items() if _is_parameter(name)}
         if not deep:
             return given
         values = fields.flatten(loading.resolve(self.config)) | fields.flatten(self.overrides or {})
         del values["data.source"], values["data.labels"]  # these come from X and y
-        return {name.replace(".", "__"): value for name, value in values.items()} | given
+        return {_parameter(field): value for field, value in values.items()} | given
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         for name, value in params.items():
-            field = name.replace("__", ".", 1)
-            if name in _OWN:
-                setattr(self, name, value)
-            elif field in fields.FIELDS or field.startswith("options."):
-                self._settings = self._settings | {field.replace(".", "__"): value}
-            else:
-                raise fields.unknown_field(field)
+            if not _is_parameter(name):
+                raise fields.unknown_field(_field(name))
+            setattr(self, _parameter(name), value)
         return self
 
-    def fit(self, X: Iterable[str], y: Iterable[Any]) -> Self:
+    def fit(self, X: Iterable[str], y: Iterable[Label]) -> Self:
         """Trains on the texts `X` and their labels `y`, holding some rows out for validation."""
-        changes = fields.flatten(self.overrides or {})
-        changes |= {name.replace("__", ".", 1): value for name, value in self._settings.items()}
-        if changes.get("data.labels"):
-            raise UserError("The classes are the values in y. Change y, and leave data.labels out.")
-        classes, class_of_row = _encode(y)
-        # Labels in files are read leniently: A is a, NA is missing, and + joins two. The number
-        # in front keeps these labels apart and in order.
-        names = [
-            f"{n}:{re.sub(r'[+,]', ' ', str(label))}".strip() for n, label in enumerate(classes)
-        ]
-        fitted = fit(
-            self.config,
-            overrides=changes | {"data.labels": names, "data.test": ""},
-            texts=_texts(X),
-            labels=[names[number] for number in class_of_row],
-        )
-        own_names = tuple(map(str, classes))
-        if len(set(own_names)) < len(classes):
-            own_names = tuple(map(repr, classes))
-        task = dataclasses.replace(fitted.model.task, names=own_names)
-        self.model_ = dataclasses.replace(fitted.model, task=task)
-        self.classes_, self.history_ = classes, fitted.history
+        texts, (classes, places) = _texts(X), _encode(y)
+        labels = Numbered(places, _names(classes))
+        _require_texts(texts, labels)
+        try:
+            changes = self._changes(labels.names)
+            fitted = fit(self.config, overrides=changes, texts=texts, labels=labels)
+        except UserError as error:
+            error.args = (_FLAG.sub(lambda flag: _parameter(flag[1]), str(error)),)
+            raise
+        self.model_, self.classes_, self.history_ = fitted.model, classes, fitted.history
         return self
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
@@ -108,16 +106,41 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """[texts, classes], with the columns in the order of `classes_`."""
         return np.concatenate([self.model_.task.probabilities(a.logits) for a in self._answers(X)])
 
-    def score(self, X: Iterable[str], y: Iterable[Any], sample_weight: Any = None) -> float:
-        """The accuracy."""
-        pairs = zip(map(_key, self.predict(X)), map(_key, _column(y, "y")), strict=True)
-        return float(np.average([said == true for said, true in pairs], weights=sample_weight))
+    def score(
+        self,
+        X: Iterable[str],
+        y: Iterable[Label],
+        sample_weight: Sequence[float] | np.ndarray | None = None,
+    ) -> float:
+        """The accuracy, as `sklearn.metrics.accuracy_score` gives it."""
+        said = self.predict(X)
+        true = _as_classes(_column(y, "y"), self.classes_)
+        if len(said) != len(true) or not true:
+            raise UserError(f"X has {counted(len(said), 'text')}, and y {len(true):,}.")
+        is_right = [_key(label) == key for label, key in zip(said, true, strict=True)]
+        return float(np.average(is_right, weights=sample_weight))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         return tags
+
+    def _changes(self, names: Sequence[str]) -> dict[str, object]:
+        """What the parameters change in the config, for classes with these names."""
+        changes = fields.flatten(self.overrides or {})
+        settings = self.get_params(deep=False)
+        changes |= {_field(name): value for name, value in settings.items() if name not in _OWN}
+        if (seed := self.random_state) is not None:
+            if isinstance(seed, np.random.RandomState):
+                seed = seed.randint(2**31 - 1)
+            changes |= {"seed": seed, "data.split_seed": seed}
+        validation = loading.resolve(self.config, changes).data.validation
+        if validation and not is_split(validation):
+            _require_distinct_in_files(names)
+        elif changes.get("data.labels"):
+            raise UserError("The classes are the values in y. Change y, and leave data.labels out.")
+        return {"data.labels": ()} | changes | {"data.test": ""}
 
     def _answers(self, X: Iterable[str]) -> Iterable[Answers]:
         if not hasattr(self, "model_"):
@@ -127,7 +150,19 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return (self.model_.answers(texts[part]) for part in parts)
 
 
-def _texts(given: Any) -> list[str]:
+def _field(parameter: str) -> str:
+    return parameter.replace("__", ".", 1)
+
+
+def _parameter(field: str) -> str:
+    return field.replace(".", "__")
+
+
+def _is_parameter(name: str) -> bool:
+    return name in _OWN or _field(name) in fields.FIELDS or _field(name).startswith("options.")
+
+
+def _texts(given: Iterable[str]) -> list[str]:
     return as_texts(_column(given, "X"))
 
 
@@ -142,7 +177,7 @@ def _column(given: Any, name: str) -> list[Any]:
     return list(given)
 
 
-def _encode(y: Any) -> tuple[np.ndarray, list[int]]:
+def _encode(y: Iterable[Label]) -> tuple[np.ndarray, list[int]]:
     """The sorted classes, and each row's place among them."""
     labels = _column(y, "y")
     keys = list(map(_key, labels))
@@ -156,7 +191,48 @@ def _encode(y: Any) -> tuple[np.ndarray, list[int]]:
     return classes, [places[key] for key in keys]
 
 
-def _key(label: Any) -> tuple[str, Any]:
+def _names(classes: np.ndarray) -> tuple[str, ...]:
+    names = tuple(map(str, classes))
+    return names if len(set(names)) == len(names) else tuple(map(repr, classes))
+
+
+def _require_texts(texts: Sequence[str], labels: Numbered) -> None:
+    """Training leaves out the rows whose text is empty."""
+    if len(texts) != len(labels):
+        raise UserError(f"X has {counted(len(texts), 'text')}, and y {len(labels):,}.")
+    with_text = {place for text, place in zip(texts, labels, strict=True) if text.strip()}
+    for place, name in enumerate(labels.names):
+        if place not in with_text:
+            raise UserError(
+                f"Every text of the class {quoted(name)} is empty, so there is nothing to learn "
+                "it from. Drop those rows from X and y."
+            )
+
+
+def _require_distinct_in_files(names: Sequence[str]) -> None:
+    first_names: dict[str, str] = {}
+    for name in names:
+        if (first := first_names.setdefault(canonical(name), name)) != name:
+            raise UserError(
+                f"In a file, {quoted(first)} and {quoted(name)} are one label, so data.validation "
+                "cannot tell these classes apart. Rename one of them in y and in the file."
+            )
+
+
+def _as_classes(labels: Sequence[Label], classes: np.ndarray) -> list[Key]:
+    """The labels' keys. True and 1 are one class, unless the model has both."""
+    known, keys = set(map(_key, classes)), list(map(_key, labels))
+    for key in set(keys) - known:
+        if all((key[0] == "string") != (kind == "string") for kind, _ in known):
+            raise UserError(
+                f"y holds the {key[0]} {key[1]!r}, but the classes are such as "
+                f"{classes.tolist()[0]!r}. Give y in the form that fit was given."
+            )
+    by_value = {key[1]: key for key in known}
+    return [key if key in known else by_value.get(key[1], key) for key in keys]
+
+
+def _key(label: object) -> Key:
     """Sorts labels, and is equal only for labels of one class."""
     if isinstance(label, bool | np.bool_):
         return "boolean", bool(label)

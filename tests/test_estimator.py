@@ -3,10 +3,11 @@ import sys
 
 import numpy as np
 import pytest
-from sklearn import base, exceptions, model_selection, pipeline, preprocessing
+from sklearn import base, exceptions, metrics, model_selection, pipeline, preprocessing
 
 import imdb_jax
 from imdb_jax import TextClassifier, UserError
+from tests.reviews import reviews, timeless
 
 WORDS = ("poor", "fair", "great", "odd")
 QUICK = {"backend": "numpy", "features.vocab_size": 100}
@@ -106,3 +107,65 @@ import imdb_jax
 print(imdb_jax.TextClassifier(overrides={QUICK}).fit(*{rows("ab")}).predict(["fair"])[0])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "b\n"
+
+
+@pytest.mark.parametrize(
+    ("fitted_on", "scored_on"),
+    [
+        ((False, True), (0, 1, 1, 0)),
+        ((0, 1), (False, True, True, True)),
+        ((False, True), (0.0, 1.0, 2.0, 0.0)),
+        ((1.0, 2.0), (1, 2, 3, 1)),
+        (("a", "b"), ("a", "b", "B", "a")),
+    ],
+)
+def test_the_score_is_scikit_learns_accuracy(fitted_on, scored_on):
+    fitted = TextClassifier(overrides=QUICK).fit(*rows(fitted_on))
+    texts, y = ["poor", "fair"] * 2, np.array(scored_on)
+    for weights in (None, [1, 2, 3, 4]):
+        expected = metrics.accuracy_score(y, fitted.predict(texts), sample_weight=weights)
+        assert 0 < fitted.score(texts, y, weights) == pytest.approx(expected)
+
+
+def test_labels_that_cannot_be_compared_are_not_scored_as_wrong():
+    fitted = TextClassifier(overrides=QUICK).fit(*rows([0, 1]))
+    with pytest.raises(UserError, match="holds the string '1'"):
+        fitted.score(["fair"], ["1"])
+    with pytest.raises(UserError, match="X has 1 text, and y 2"):
+        fitted.score(["fair"], [0, 1])
+
+
+def test_a_file_validates_with_the_labels_of_y(tmp_path):
+    path = tmp_path / "held_out.csv"
+    path.write_text("text,label\n" + "".join(f"poor {n},tech\nfair {n},billing\n" for n in "abcd"))
+    classifier = TextClassifier(overrides=QUICK, data__validation=path, train__calibrate=False)
+    assert classifier.fit(*rows(["tech", "billing"])).history_[-1]["val_accuracy"] == 1
+    assert classifier.fit(*rows(["billing", "tech"])).history_[-1]["val_accuracy"] == 0
+    with pytest.raises(UserError, match=r"classes are 'x'\W.* data__labels="):
+        classifier.fit(*rows("yx"))
+    with pytest.raises(UserError, match="'A' and 'a' are one label"):
+        classifier.fit(*rows("aA"))
+    classifier.set_params(data__labels=["billing", "tech"])  # as the message advised
+    assert classifier.fit(*rows("yx")).history_[-1]["val_accuracy"] == 1
+
+
+def test_a_class_of_empty_texts_is_named():
+    texts, y = rows(["billing", "tech"])
+    with pytest.raises(UserError, match="Every text of the class 'other' is empty"):
+        TextClassifier().fit([*texts, "", " "], [*y, "other", "other"])
+
+
+def test_random_state_decides_the_model():
+    def history(random_state):
+        classifier = base.clone(TextClassifier(overrides=QUICK, random_state=random_state))
+        return timeless(classifier.fit(*reviews(60)).history_)
+
+    assert history(1) == history(np.int64(1)) != history(2)
+    assert history(np.random.RandomState(1)) == history(np.random.RandomState(1)) != history(None)
+
+
+def test_parameters_are_attributes():
+    classifier = TextClassifier(overrides=QUICK, train__epochs=2)
+    assert vars(classifier) == classifier.get_params(deep=False)
+    classifier.train__epochs += 1
+    assert len(base.clone(classifier).fit(*rows("ab")).history_) == 3

@@ -18,6 +18,14 @@ _FILE_FIELDS = ("text_column", "label_column", "group_column", "encoding")
 _SPLIT_FIELDS = ("fold", "split_seed", "validation_size", "train_size", "label_noise")
 
 
+class Numbered(list[int]):
+    """Labels that are places in `names`. Unlike a file's, these names are taken exactly."""
+
+    def __init__(self, places: Sequence[int], names: tuple[str, ...]) -> None:
+        super().__init__(places)
+        self.names = names
+
+
 class Loader:
     """Reads and groups a source once, however many folds, sizes and seeds are taken from it.
 
@@ -47,7 +55,10 @@ class Loader:
     def _gather(self, config: DataConfig) -> Rows:
         if self._texts is not None and self._labels is not None:
             _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
-            source = in_memory(*from_lists(self._texts, self._labels, config.labels), config)
+            exact = self._labels.names if isinstance(self._labels, Numbered) else ()
+            chosen = [str(place) for place in range(len(exact))] or config.labels
+            examples, names, notes = from_lists(self._texts, self._labels, chosen)
+            source = in_memory(examples, exact or names, notes, config)
             return gather(source, dataclasses.replace(config, source=""))
         if config.source == "imdb":
             _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")

@@ -11,6 +11,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.runs import interruption
 from imdb_jax.runs.checkpoints import Checkpoints, checkpoints_in
 from imdb_jax.storage import tensor_file
+from imdb_jax.training import limits
 from imdb_jax.training.stage import Stage
 
 
@@ -22,6 +23,7 @@ def checkpointing(
 
     `meanwhile` runs beside the epochs after the first, which leave Python idle.
     """
+    limits.require_memory(stage.trial.config, stage.data, checkpoints=True)
     checkpoints = checkpoints_in(folder, stage.trial.config)
     _resume(stage, checkpoints, folder)
     if stage.trial.history:

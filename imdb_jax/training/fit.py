@@ -95,9 +95,7 @@ def fit_dataset(
 
 def train_stage(trial: Trial, data: TrainingData, watch: Watch, *, quiet: bool) -> Stage:
     """Runs the loop for a single trial, and keeps the weights of its best epoch."""
-    rows = data.train.rows
-    limits.require_memory(trial.config, len(rows), rows.width, data.task.outputs)
-    trial.apply_row_budget(len(rows))
+    trial.apply_row_budget(len(data.train.rows))
     stage = Stage(trial, data, make_engine([trial.config], data))
     with (
         watch(stage) as after_epoch,

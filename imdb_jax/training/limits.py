@@ -1,4 +1,8 @@
-"""Refuses at once what cannot fit in memory."""
+"""Refuses before training what cannot fit in memory.
+
+The counts are of copies of the parameters that exist at a run's peak, and were checked against the
+measured peaks of both backends.
+"""
 
 import itertools
 
@@ -6,9 +10,14 @@ from imdb_jax import machine
 from imdb_jax.baseline.optimizers import slot_count
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.training.arrays import TrainingData
 
 _FLOAT_BYTES = 4
-_COPIES = 4  # weights, their gradient, the best weights, and a copy being saved
+_LIBRARY_BYTES = {"jax": 600e6, "numpy": 300e6}
+_TEMPORARY_COPIES = {"jax": 1, "numpy": 3}  # the gradient, and NumPy's intermediate results
+_CHECKPOINT_COPIES = {"jax": 2.5, "numpy": 0}  # of all that is saved, in Orbax's buffers
+_ACTIVATION_COPIES = 3
+_LOGIT_COPIES = 4  # of an epoch's, while they are scored
 
 
 def parameter_count(config: Config, features: int, outputs: int = 1) -> int:
@@ -16,16 +25,32 @@ def parameter_count(config: Config, features: int, outputs: int = 1) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(widths))
 
 
-def trial_bytes(config: Config, features: int, batch_size: int = 0, outputs: int = 1) -> int:
-    copies = _COPIES + 2 * slot_count(config.optimizer)
-    activations = 3 * batch_size * (sum(config.model.hidden) + outputs)
-    return _FLOAT_BYTES * (copies * parameter_count(config, features, outputs) + activations)
+def trial_bytes(
+    config: Config, features: int, rows: int = 0, outputs: int = 1, *, checkpoints: bool = False
+) -> int:
+    """What a trial takes, beside the libraries and the data."""
+    state = 1 + slot_count(config.optimizer)  # the weights, and what the optimizer remembers
+    saved = state + 1  # and the best weights
+    copies: float = saved + state + _TEMPORARY_COPIES[config.backend]  # saving copies the state
+    if config.train.refit:
+        copies += 1  # the validated model
+    if checkpoints:
+        copies += _CHECKPOINT_COPIES[config.backend] * saved
+    activations = min(config.train.batch_size, rows) * (sum(config.model.hidden) + outputs)
+    floats = copies * parameter_count(config, features, outputs)
+    floats += _ACTIVATION_COPIES * activations + _LOGIT_COPIES * rows * outputs
+    return int(_FLOAT_BYTES * floats)
 
 
-def require_memory(config: Config, rows: int = 0, features: int = 0, outputs: int = 1) -> None:
-    """Call before reading the data, and again once its sizes are known."""
-    features = features or config.features.vocab_size
-    needed = trial_bytes(config, features, min(config.train.batch_size, rows), outputs)
+def require_memory(
+    config: Config, data: TrainingData | None = None, *, checkpoints: bool = False
+) -> None:
+    """Without the data only the hidden layers count, since it may never fill `vocab_size`."""
+    rows, features, outputs = 0, 1, 1
+    if data:
+        rows, features, outputs = len(data.train.rows), data.train.rows.width, data.task.outputs
+    needed = _LIBRARY_BYTES[config.backend]
+    needed += trial_bytes(config, features, rows, outputs, checkpoints=checkpoints)
     if needed > (available := machine.memory_bytes()):
         raise UserError(
             f"{parameter_count(config, features, outputs):,} parameters need about "

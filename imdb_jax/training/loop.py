@@ -9,6 +9,7 @@ import numpy as np
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
+from imdb_jax.training import limits
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import Engine, EpochOutput, import_advice
 from imdb_jax.training.history import Scorekeeper
@@ -17,6 +18,7 @@ from imdb_jax.training.trial import Trial, schedule
 
 def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = True) -> Engine:
     """An engine runs a step over an epoch's batches, for each of these configs' trials."""
+    limits.require_memory(configs[0], data)
     if configs[0].backend == "numpy":
         from imdb_jax.training.numpy_engine import NumpyEngine
 

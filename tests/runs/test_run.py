@@ -180,7 +180,7 @@ def test_a_diverged_run_keeps_its_best_finite_epoch(tmp_path, small, backend):
 
 
 def test_what_cannot_fit_is_refused_before_reading_data(tmp_path):
-    changes = {"features.vocab_size": 10**12, "data.source": tmp_path / "absent.csv"}
+    changes = {"model.hidden": (65_536,) * 100, "data.source": tmp_path / "absent.csv"}
     with pytest.raises(UserError, match=r"need about [\d,.]+ GB"):
         train(tmp_path, changes)
 

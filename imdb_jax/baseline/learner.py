@@ -21,6 +21,7 @@ class Learner:
         count = optimizers.slot_count(config.optimizer)
         self.slots = {name: [np.zeros_like(w) for _ in range(count)] for name, w in weights.items()}
         self.first_kernel = f"{network.layers_of(weights)[0]}.kernel"
+        self.regularized = penalties.regularized(weights)
 
     def step(
         self, rows: SparseRows, labels: np.ndarray, row_weights: np.ndarray, key: int, rate: float
@@ -62,7 +63,7 @@ class Learner:
             direction = optimizers.RULES[config.name](
                 gradient, self.slots[name], self.steps, config
             )
-            if config.weight_decay and name in penalties.kernels(gradients):
+            if config.weight_decay and name in self.regularized.decayed:
                 self.weights[name] *= 1 - rate * config.weight_decay
-            scale = config.bias_rate if name.endswith(".bias") else 1
+            scale = config.bias_rate if penalties.is_bias(name) else 1
             self.weights[name] -= rate * scale * direction

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imdb_jax.baseline.penalties import penalized
+from imdb_jax.baseline.penalties import regularized
 from imdb_jax.config.schema import PenaltyConfig
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.tensor_file import Arrays
@@ -31,7 +31,7 @@ LOSSES = {"cross_entropy": cross_entropy, "squared_error": squared_error}
 
 def add_penalty_gradients(gradients: Arrays, weights: Arrays, config: PenaltyConfig) -> None:
     """The slope of `|w|` is the sign of w, and that of `w**2` is `2 * w`."""
-    for name in gradients.keys() & penalized(weights):
+    for name in gradients.keys() & regularized(weights).penalized:
         if config.l1:
             gradients[name] += config.l1 * np.sign(weights[name])
         if config.l2:

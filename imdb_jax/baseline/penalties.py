@@ -1,39 +1,57 @@
-"""L1 and L2 penalties and weight decay for both backends, and which weights each acts on."""
+"""L1 and L2 penalties and weight decay for both backends, and which parameters each acts on."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 from imdb_jax.config.schema import Config, PenaltyConfig
 
-
-def kernels(names: Iterable[str]) -> list[str]:
-    """Weight decay acts on these. Biases are left alone."""
-    return [name for name in names if name.rpartition(".")[2] == "kernel"]
+Array = Any  # NumPy's or JAX's, which this layer may not import
 
 
-def biases(names: Iterable[str]) -> list[str]:
-    return [name for name in names if name.rpartition(".")[2] == "bias"]
+class Regularized(NamedTuple):
+    """The names of the parameters that are held back."""
+
+    penalized: tuple[str, ...]  # by `penalty.l1` and `penalty.l2`
+    decayed: tuple[str, ...]  # by `optimizer.weight_decay`
 
 
-def penalized(names: Iterable[str]) -> list[str]:
-    """The hidden layers' kernels, as in the tutorials, or a linear model's only one."""
-    every = kernels(names)
-    return [name for name in every if name != "output.kernel"] or every
+def is_bias(name: str) -> bool:
+    return name.rpartition(".")[2] == "bias"
 
 
-def l1_l2(weights: dict[str, Any], config: PenaltyConfig, absolute: Callable = abs) -> Any:
-    """Takes NumPy or JAX arrays."""
-    chosen = [weights[name] for name in penalized(weights)]
-    return sum(config.l1 * absolute(w).sum() + config.l2 * (w * w).sum() for w in chosen)
+def weight_names(params: Mapping[str, Array]) -> tuple[str, ...]:
+    """A weight has two or more dimensions, and is no bias: attention's have one row per head."""
+    return tuple(name for name, param in params.items() if param.ndim >= 2 and not is_bias(name))
 
 
-def shrink_for_epoch(kernel: Any, summed_rates: Any, config: Config) -> Any:
-    """What an epoch of SGD steps would do through penalties and decay alone.
+def regularized(params: Mapping[str, Array]) -> Regularized:
+    """Every weight decays. As in the tutorials, the penalty spares the last of several layers."""
+    weights = weight_names(params)
+    hidden = tuple(name for name in weights if name != "output.kernel")
+    return Regularized(penalized=hidden or weights, decayed=weights)
+
+
+def l1_l2(
+    params: Mapping[str, Array],
+    names: Collection[str],
+    config: PenaltyConfig,
+    absolute: Callable[[Array], Array] = abs,
+) -> Array:
+    chosen = [param for name, param in params.items() if name in names]
+    return sum((config.l1 * absolute(w).sum() + config.l2 * (w * w).sum() for w in chosen), 0.0)
+
+
+def shrink_for_epoch(
+    params: Mapping[str, Array], name: str, held_back: Regularized, rates: Array, config: Config
+) -> Array:
+    """What SGD steps at these rates would do to one parameter through penalties and decay alone.
 
     A sparse update applies this once per epoch, in place of a pass over the kernel in each step.
-    Takes NumPy or JAX arrays.
     """
+    kernel, summed_rates = params[name], rates.sum()
+    penalty = config.penalty if name in held_back.penalized else PenaltyConfig()
+    weight_decay = config.optimizer.weight_decay if name in held_back.decayed else 0
     xp = kernel.__array_namespace__()
-    decay = 2 * config.penalty.l2 + config.optimizer.weight_decay
-    threshold = summed_rates * config.penalty.l1
-    return (kernel - xp.clip(kernel, -threshold, threshold)) * xp.exp(-summed_rates * decay)
+    threshold = summed_rates * penalty.l1
+    decay = xp.exp(-summed_rates * (2 * penalty.l2 + weight_decay))
+    return (kernel - xp.clip(kernel, -threshold, threshold)) * decay

@@ -7,9 +7,11 @@ from typing import Any
 import jax
 from flax import nnx
 
+from imdb_jax.baseline.penalties import Regularized
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.models import objectives
 from imdb_jax.models.mlp import MLP, NO_DROPOUT, Dropout
 from imdb_jax.models.sparse import SparseBatch, SparseLinear
 
@@ -27,6 +29,7 @@ class PureModule:
     key_names: frozenset[str]  # random keys, which are kept as plain integers
     sparse_kernels: tuple[str, ...]
     takes_dropout: bool
+    regularized: Regularized
 
     def merge(self, params: Tree, batch_stats: Tree, *, training: bool) -> nnx.Module:
         keys = {name: jax.random.wrap_key_data(batch_stats[name]) for name in self.key_names}
@@ -88,6 +91,7 @@ def build(
     scoring = nnx.graphdef(module)
     module.train()
     variables = dict(nnx.to_flat_state(nnx.state(module)))
+    params = _arrays(nnx.state(module, nnx.Param))
     pure = PureModule(
         nnx.graphdef(module),
         scoring,
@@ -96,9 +100,9 @@ def build(
         key_names=frozenset(_name(path) for path, v in variables.items() if _is_key(_value(v))),
         sparse_kernels=tuple(map(_name, sparse)),
         takes_dropout=takes_dropout,
+        regularized=objectives.regularized(module, params),
     )
-    params, others = nnx.state(module, nnx.Param), nnx.state(module, nnx.Not(nnx.Param))
-    return pure, _arrays(params), _arrays(others)
+    return pure, params, _arrays(nnx.state(module, nnx.Not(nnx.Param)))
 
 
 def _arrays(state: nnx.State) -> Tree:

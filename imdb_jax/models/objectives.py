@@ -1,10 +1,14 @@
 """The loss and the penalty that a config names."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import optax
+from flax import nnx
 
 from imdb_jax.baseline import penalties
+from imdb_jax.baseline.penalties import Regularized
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
@@ -29,7 +33,30 @@ def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array)
     return losses
 
 
-def penalty(config: Config, params: dict[str, jax.Array]) -> jax.Array:
+def penalty(config: Config, params: dict[str, jax.Array], held_back: Regularized) -> jax.Array:
     if config.penalty.factory == "l1_l2":
-        return penalties.l1_l2(params, config.penalty, _absolute)
+        return jnp.asarray(penalties.l1_l2(params, held_back.penalized, config.penalty, _absolute))
     return factories.find(config.penalty.factory)(config)(params)
+
+
+def regularized(module: nnx.Module, params: dict[str, jax.Array]) -> Regularized:
+    """The module's weights, unless it chooses for itself with `is_regularized(name)`."""
+    if not hasattr(module, "is_regularized"):
+        return penalties.regularized(params)
+    chosen = tuple(filter(module.is_regularized, params))
+    return Regularized(penalized=chosen, decayed=chosen)
+
+
+def require_weights(configs: Sequence[Config], held_back: Regularized) -> None:
+    """Refuses a penalty or a decay that would act on nothing."""
+    for config in configs:
+        strengths = {"optimizer.weight_decay": config.optimizer.weight_decay}
+        if config.penalty.factory == "l1_l2":
+            strengths |= {"penalty.l1": config.penalty.l1, "penalty.l2": config.penalty.l2}
+        given = [name for name, strength in strengths.items() if strength]
+        if given and not held_back.decayed:
+            raise UserError(
+                f"{given[0]} is set, but would act on no parameter of {config.model.factory}. It "
+                "acts on those with two or more dimensions or, if the module has a method "
+                "is_regularized(self, name), on those for which that returns True."
+            )

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.models import objectives, optimizers
+from imdb_jax.models import objectives, optax_rules
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
 from imdb_jax.models.sparse import SparseBatch
@@ -123,7 +123,8 @@ class Trainer:
 
     def state(self, saved: Saved, traced: Tree, rate: Any) -> TrainState:
         config = fields.substitute(self.config, {**traced, "optimizer.learning_rate": rate})
-        return TrainState(*saved, self.model, optimizers.build(config), self.task, config)
+        tx = optax_rules.build(config, self.model.regularized)
+        return TrainState(*saved, self.model, tx, self.task, config)
 
     def initial_state(self, params: Tree, batch_stats: Tree, traced: Tree, rate: Any) -> Saved:
         state = self.state(Saved(params, (), batch_stats, ()), traced, rate)

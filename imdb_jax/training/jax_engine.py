@@ -13,7 +13,7 @@ from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
-from imdb_jax.models import compilation, functional, optimizers
+from imdb_jax.models import compilation, functional, objectives, optax_rules
 from imdb_jax.randomness import EpochPlan, plan_epoch
 from imdb_jax.scoring import tasks
 from imdb_jax.storage.tensor_file import Arrays
@@ -45,8 +45,9 @@ class JaxEngine:
         width = data.train.rows.width
         model, params, batch_stats = functional.build(config, width, data.task.outputs)
         params = data.with_prior_bias(config, params)
+        objectives.require_weights(configs, model.regularized)
         if "optimizer.name" in self._custom:
-            optimizers.require_live_rate(config, params)
+            optax_rules.require_usable(config, params)
         self._first_kernel, self._spare = "".join(model.sparse_kernels), self._spare_features()
         params = {name: self._widened(name, param) for name, param in params.items()}
         nameless = tasks.for_classes([""] * len(data.label_names))

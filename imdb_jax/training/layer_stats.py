@@ -10,7 +10,7 @@ def norms(kind: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     """The Euclidean norm of each layer's kernel, or of its gradient."""
     return {
         f"{kind}_norm/{name.removesuffix('.kernel')}": (arrays[name] ** 2).sum() ** 0.5
-        for name in penalties.kernels(arrays)
+        for name in penalties.weight_names(arrays)
     }
 
 

@@ -48,9 +48,9 @@ class NumpyEngine:
             if config.train.layer_stats:
                 norms.append(layer_stats.norms("gradient", grads))
 
-        weights, first = learner.weights, learner.first_kernel
+        weights, first, held_back = learner.weights, learner.first_kernel, learner.regularized
         if config.optimizer.sparse:
-            weights[first] = penalties.shrink_for_epoch(weights[first], rates.sum(), config)
+            weights[first] = penalties.shrink_for_epoch(weights, first, held_back, rates, config)
         self._flush_tiny_numbers()
         outputs, inputs = network.forward(weights, data.scored_rows)
         scalars = {}
@@ -60,7 +60,7 @@ class NumpyEngine:
         return EpochOutput(
             np.concatenate(logits)[None],
             data.task.logits(outputs)[None],
-            np.array([penalties.l1_l2(weights, config.penalty)]),
+            np.array([penalties.l1_l2(weights, held_back.penalized, config.penalty)]),
             {name: np.array([value]) for name, value in sorted(scalars.items())},
         )
 

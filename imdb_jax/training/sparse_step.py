@@ -47,7 +47,9 @@ def sparse_step(
 def end_epoch(state: TrainState, rates: jax.Array) -> TrainState:
     """Applies the penalty and decay that the steps left out."""
     (name,) = state.model.sparse_kernels
-    shrunk = penalties.shrink_for_epoch(state.params[name], rates.sum(), state.config)
+    shrunk = penalties.shrink_for_epoch(
+        state.params, name, state.model.regularized, rates, state.config
+    )
     return state.replace(params=state.params | {name: shrunk})
 
 

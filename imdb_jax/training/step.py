@@ -117,7 +117,7 @@ class TrainState(struct.PyTreeNode):
 
     def penalty(self, params: Tree) -> jax.Array:
         """The config's penalty on `params`."""
-        return objectives.penalty(self.config, params)
+        return objectives.penalty(self.config, params, self.model.regularized)
 
     def apply_gradients(self, *, grads: Tree, **changes: Any) -> "TrainState":
         """One step of the optimizer along `grads`. `changes` replace other fields."""

@@ -28,7 +28,7 @@ def test_gradients_match_finite_differences(loss, hidden, classes):
     def objective():
         outputs, _ = network.forward(weights, rows, masks)
         return LOSSES[loss](task, task.logits(outputs), labels)[0].mean() + penalties.l1_l2(
-            weights, penalty
+            weights, penalties.regularized(weights).penalized, penalty
         )
 
     outputs, inputs = network.forward(weights, rows, masks)

@@ -36,15 +36,15 @@ def adam(config: Config) -> optax.GradientTransformation:
     return optax.GradientTransformation(with_epsilon(EPSILON).init, update)
 
 
-def build(config: Config) -> optax.GradientTransformation:
+def build(config: Config, held_back: penalties.Regularized) -> optax.GradientTransformation:
     """The config's rule, with its weight decay and its rate for biases."""
     rule, settings = _rule(config), config.optimizer
 
     def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
         updates, state = rule.update(gradients, state, params)
-        for name in penalties.kernels(updates):
+        for name in sorted(updates.keys() & held_back.decayed):
             updates[name] -= settings.learning_rate * settings.weight_decay * params[name]
-        for name in penalties.biases(updates) if settings.bias_rate != 1 else ():
+        for name in filter(penalties.is_bias, updates) if settings.bias_rate != 1 else ():
             updates[name] *= settings.bias_rate
         return updates, state
 
@@ -59,7 +59,7 @@ def _rule(config: Config) -> optax.GradientTransformation:
     return optimizer
 
 
-def require_live_rate(config: Config, params: dict[str, Any]) -> None:
+def require_usable(config: Config, params: dict[str, Any]) -> None:
     """Schedules, plateau cuts and sweeps all act through the config's rate at each step."""
 
     @jax.jit

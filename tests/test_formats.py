@@ -7,9 +7,7 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config import fields
-from imdb_jax.config.loading import resolve
 from imdb_jax.main import main
-from imdb_jax.runs import provenance
 from imdb_jax.storage.run_folder import read_run
 from tests.reviews import ROOT
 
@@ -92,12 +90,3 @@ def test_a_sweep_whose_config_has_since_changed_resumes_from_its_folder(stored, 
         imdb_jax.sweep("custom", vary, folder, seeds=1, **data)
     assert len(imdb_jax.sweep(folder, vary, folder, seeds=1, **data).trials) == 3
     assert before == {path: path.stat().st_mtime_ns for path in before}
-
-
-@pytest.mark.parametrize(
-    ("name", "stored_digest"),
-    [("layer_norm", "3d4b12804251f20b"), ("one_cycle", "bc2f55c090a1d2c9")],
-)
-def test_a_run_of_a_shipped_factory_still_knows_its_file(name, stored_digest):
-    digests = provenance.named_files(resolve(name)).values()
-    assert {digest[:16] for digest in digests} == {stored_digest}

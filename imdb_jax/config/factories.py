@@ -97,10 +97,26 @@ def source(reference: str) -> str:
     if not (path and Path(path).is_file()):
         return fingerprint(factory)
     if is_file(reference) and len(files := user_code.read(Path(path))) > 1:
-        # Latin-1 keeps every byte, whatever encoding a file declares.
-        texts = {name: content.decode("latin-1") for name, content in files.items()}
-        return _SEVERAL_FILES + json.dumps(texts)
+        return _SEVERAL_FILES + json.dumps(_as_texts(files))
     return Path(path).read_text(encoding="utf-8", errors="replace")
+
+
+def imported_by_module(reference: str) -> dict[str, str]:
+    """For a `package.module:name` of the user's, the texts of the user's files that it imports."""
+    if is_file(reference) or reference.startswith(_IN_PROCESS):
+        return {}
+    module = _module(reference)
+    path = Path(getattr(module, "__file__", None) or "")
+    if user_code.is_library(str(path)) or not path.is_file():
+        return {}
+    packages = len(module.__package__.split(".")) if module.__package__ else 0
+    _, *imported = _as_texts(user_code.read(path, path.parents[packages])).items()
+    return dict(imported)
+
+
+def _as_texts(files: user_code.Files) -> dict[str, str]:
+    # Latin-1 keeps every byte, whatever encoding a file declares.
+    return {name: content.decode("latin-1") for name, content in files.items()}
 
 
 def source_to_store(reference: str) -> str:

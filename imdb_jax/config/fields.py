@@ -1,7 +1,7 @@
 """Reads and changes a config by dotted names such as `model.dropout`."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from imdb_jax.config import values
@@ -46,7 +46,7 @@ def as_dict(config: Config) -> dict[str, Any]:
 
 
 def identity(section: Any) -> dict[str, Any]:
-    """A config or one of its sections, for hashing: without the added fields that are not in use."""
+    """A config or one of its sections, for hashing: without added fields that are not in use."""
     values = {}
     for field in dataclasses.fields(section):
         value = getattr(section, field.name)
@@ -117,6 +117,17 @@ def substitute(config: Config, changes: Mapping[str, Any]) -> Config:
         else:
             parts[section] = dataclasses.replace(old, **new)
     return dataclasses.replace(config, **parts)
+
+
+def with_references(config: Config, change: Callable[[str], str]) -> Config:
+    """Applies `change` to every name in the fields that take a factory."""
+    flat = flatten(config)
+    return substitute(config, {name: each(flat[name], change) for name in FACTORIES})
+
+
+def each(names: str | tuple[str, ...], change: Callable[[str], str]) -> str | tuple[str, ...]:
+    """A field holds one factory, or several."""
+    return tuple(map(change, names)) if isinstance(names, tuple) else change(names)
 
 
 def checked(config: Config, name: str, value: Any) -> Any:

@@ -5,6 +5,7 @@ last, so that a field that is derived from another follows an override of that o
 """
 
 import copy
+import functools
 import inspect
 import re
 import traceback
@@ -156,9 +157,9 @@ def _read(text: str) -> Draft:
     draft = _flatten(config["config"] if config.get("kind") == "sweep" else config)
     for field in fields.FACTORIES.intersection(draft).difference(_waiting(draft)):
         value = fields.converted(field, _value(field, draft[field]), {})
-        anchored = _beside(path.absolute().parent, value)
+        anchored = fields.each(value, functools.partial(_beside, path.absolute().parent))
         if field == "model.factory":
-            anchored = factories.findable_model(anchored, path.absolute(), *variant)
+            anchored = factories.findable_model(str(anchored), path.absolute(), *variant)
         if anchored != value:
             _set(draft, field, anchored)
     return draft
@@ -192,10 +193,8 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _beside(folder: Path, references: Any) -> Any:
-    if isinstance(references, tuple):
-        return tuple(_beside(folder, reference) for reference in references)
-    return str(folder / references) if factories.is_file(references) else references
+def _beside(folder: Path, reference: str) -> str:
+    return str(folder / reference) if factories.is_file(reference) else reference
 
 
 def _anchor(config: Config) -> Config:
@@ -209,6 +208,5 @@ def _anchor(config: Config) -> Config:
         "train.continue_from": start and start not in shipped("configs") and start,
     }
     absolute = {name: str(typed_path(p).absolute()) for name, p in paths.items() if p}
-    flat, folder = fields.flatten(config), Path.cwd()
-    code = {name: _beside(folder, flat[name]) for name in fields.FACTORIES}
-    return fields.substitute(config, absolute | code)
+    anchored = fields.substitute(config, absolute)
+    return fields.with_references(anchored, functools.partial(_beside, Path.cwd()))

@@ -1,7 +1,8 @@
 """Runs a user's Python file, which may import the files beside it.
 
 Each version of a file and its siblings becomes a package with a name of its own. So an edit shows
-in a running notebook, and two folders can each have their own `helpers.py`.
+in a running notebook, two folders can each have their own `helpers.py`, and a model's stored
+source runs without its files. A plain import could do none of these: it has one module to a name.
 """
 
 import ast
@@ -10,14 +11,14 @@ import contextlib
 import functools
 import hashlib
 import importlib
+import importlib.abc
 import importlib.util
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
 
 from imdb_jax.errors import UserError
 
@@ -26,20 +27,21 @@ Files = dict[str, bytes]  # by path within their folder; the first is the one to
 PREFIX = "imdb_jax_user_"
 
 
-def read(path: Path) -> Files:
-    """The file and every sibling that it imports, directly or not."""
+def read(path: Path, folder: Path | None = None) -> Files:
+    """The file, and all that it imports from `folder` (by default its own), directly or not."""
+    folder = folder or path.parent
     found: Files = {}
-    waiting = [path.name]
+    waiting = [path.relative_to(folder).as_posix()]
     while waiting:
         name = waiting.pop()
         if name in found:
             continue
         try:
-            found[name] = (path.parent / name).read_bytes()
+            found[name] = (folder / name).read_bytes()
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
         with contextlib.suppress(SyntaxError, ValueError):  # reported when the file is run
-            waiting += _siblings(ast.parse(found[name]), path.parent, PurePosixPath(name))
+            waiting += _siblings(ast.parse(found[name]), folder, PurePosixPath(name))
     return found
 
 
@@ -93,7 +95,7 @@ def _module_name(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").replace(".", "-").replace("/", ".")
 
 
-class _Package:
+class _Package(importlib.abc.Loader):
     """Loads modules from the texts that were read, whatever has become of their files."""
 
     def __init__(self, name: str, folder: Path, files: Files) -> None:
@@ -107,14 +109,10 @@ class _Package:
         has_parts = any(module.startswith(f"{name}.") for module in self.modules)
         if not (file or has_parts):
             return None
-        loader: Any = self
-        spec = ModuleSpec(name, loader)
+        spec = ModuleSpec(name, self)
         if has_parts or file.endswith("/__init__.py"):
             spec.submodule_search_locations = [str(self.folder.joinpath(*name.split(".")[1:]))]
         return spec
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """None asks Python for an ordinary module."""
 
     def exec_module(self, module: ModuleType) -> None:
         if file := self.modules.get(module.__name__):
@@ -123,7 +121,12 @@ class _Package:
             exec(compile(self.files[file], module.__file__, "exec"), vars(module))
 
     def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] = (),
+        level: int = 0,
     ) -> ModuleType:
         """Reads `import helpers` as `from . import helpers`, if that is a sibling."""
         if not level and name.partition(".")[0] in self.tops:
@@ -135,7 +138,7 @@ class _Finder:
     def __init__(self) -> None:
         self.packages: dict[str, _Package] = {}
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package = self.packages.get(name.partition(".")[0])
         return package.spec(name) if package else None
 

@@ -18,6 +18,8 @@ from imdb_jax.runs import option_files
 from imdb_jax.storage import run_folder
 from imdb_jax.version import VERSION
 
+Inputs = dict[str, str | None]  # fingerprints, by the name that a message gives them
+
 SOURCE = "imdb_jax's source"  # its name in `code`
 WRITTEN = "written by the run"  # stands for the fingerprint of a file that is no input
 
@@ -29,20 +31,13 @@ _NO_RESULTS = (
 )
 _JAX_LIBRARIES = ("jax", "jaxlib", "flax", "optax")
 
-# The digests of shipped files that have since gained more classes, and what format 1 stored for
-# them. With two classes they compute the same, so their runs keep their folders and resume.
-_AS_STORED = {
-    "5ad472898891": "3d4b12804251f20bec5e2eeeb50e28debadf6538b02b3045999ee1e2cc85be47",
-    "a471b1f6b29d": "bc2f55c090a1d2c9e3b0c86092ee39a3999a9071d4466cb9ba82a6792ebae7f7",
-}
-
 
 def code(config: Config) -> dict[str, str]:
     """What computes this config's result: the package, its libraries and the config's factories.
 
     Results are comparable only if the entries that they share are equal.
     """
-    own = {reference: source_digest(reference) for reference in factories_of(config)}
+    own = {reference: _factory_digest(reference) for reference in factories_of(config)}
     return {SOURCE: package_digest(), **libraries(config), **own}
 
 
@@ -75,24 +70,35 @@ def written_since(before: Mapping[str, object], config: Config) -> dict[str, str
     return {name: WRITTEN for name in now if before.get(name) not in (now[name], WRITTEN)}
 
 
-def inputs(config: Config, dataset: Dataset) -> dict[str, str | None]:
+def inputs(config: Config, dataset: Dataset) -> Inputs:
     """Fingerprints of the rows, and of each file that the config names."""
     prints = {f"{split} rows": value for split, value in dataset.fingerprints.items()}
     return prints | {"label names": digest(dataset.label_names)} | named_files(config)
 
 
-def named_files(config: Config) -> dict[str, str | None]:
+def named_files(config: Config) -> Inputs:
     own = {reference: source_digest(reference) for reference in factories_of(config)}
-    return {**own, **data_files(config)}
+    imported = {
+        f"the files that {reference} imports": digest(texts)
+        for reference in own
+        if (texts := factories.imported_by_module(reference))
+    }
+    return {**own, **imported, **data_files(config)}
 
 
 def factories_of(config: Config) -> tuple[str, ...]:
     return (*custom_factories(config).values(), *config.train.metrics)
 
 
+def _factory_digest(reference: str) -> str:
+    """A `file.py` runs as it is on disk, but an imported module may be older than its file."""
+    if factories.is_file(reference):
+        return source_digest(reference)
+    return digest([source_digest(reference), fingerprint(factories.find(reference))])
+
+
 def source_digest(reference: str) -> str:
-    now = digest(factories.source(reference))
-    return _AS_STORED.get(now[:12], now)
+    return digest(factories.source(reference))
 
 
 def code_digests(reference: str) -> list[str]:
@@ -109,9 +115,9 @@ def same_code(reference: str, then: list[str] | str | None, now: list[str]) -> b
     return then[1] == now[1] or (then[0] == now[0] and factories.is_file(reference))
 
 
-def data_files(config: Config) -> dict[str, str | None]:
+def data_files(config: Config) -> Inputs:
     """Fingerprints of the files that are read beside the rows."""
-    prints: dict[str, str | None] = dict(option_files.fingerprints(config))
+    prints: Inputs = dict(option_files.fingerprints(config))
     if config.features.vocabulary_file:
         prints[config.features.vocabulary_file] = digest(vocabulary_text(config.features))
     start = Path(config.train.continue_from)

@@ -13,10 +13,9 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.paths import PathLike
+from imdb_jax.paths import PathLike, typed_path
 from imdb_jax.report import pages
-from imdb_jax.runs import continuation, provenance
-from imdb_jax.runs.locating import locate
+from imdb_jax.runs import continuation, origin, provenance
 from imdb_jax.runs.results import write_results
 from imdb_jax.runs.resuming import checkpointing
 from imdb_jax.runs.workdir import claim, remove_checkpoints
@@ -64,12 +63,11 @@ def train(
     resolved = resolve_config(config, overrides, texts, labels)
     limits.require_memory(resolved)
     provenance.named_files(resolved)  # fails now if one is missing
-    # They may be read twice.
-    texts = list(texts) if isinstance(texts, Iterator) else texts
-    labels = list(labels) if isinstance(labels, Iterator) else labels
-    load = functools.partial(load_data, texts=texts, labels=labels, quiet=quiet)
-    name = loading.name_of(config)
-    resolved, dataset, folder = locate(resolved, name, workdir, load, overwrite=overwrite)
+    dataset = load_data(resolved.data, texts, labels, quiet=quiet)
+    if workdir is None:
+        inputs = provenance.inputs(resolved, dataset)
+        workdir = origin.default_folder(loading.name_of(config), resolved, inputs)
+    folder = typed_path(workdir)
     for note in () if quiet else dataset.notes:
         terminal.say(note)
     return train_in_folder(resolved, dataset, folder, overwrite=overwrite, quiet=quiet, use_up=True)

@@ -5,16 +5,16 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 
-from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
+from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
-from imdb_jax.paths import read_json
 from imdb_jax.report import tensorboard
-from imdb_jax.runs import checkpoints, provenance
+from imdb_jax.runs import checkpoints, origin
+from imdb_jax.runs.origin import is_run
+from imdb_jax.runs.provenance import Inputs
 from imdb_jax.storage import files, run_folder
 
 _FOLDERS = (run_folder.CHECKPOINTS, run_folder.START, run_folder.TENSORBOARD)
@@ -26,12 +26,6 @@ _NAMES = (
 _STAGES = ("train", "refit")  # the folders within checkpoints/
 _LOCK = ".lock"
 _REPLACED = ".replaced"  # an overwritten run waits here until the new one is finished
-
-
-def default_folder(name: str, config: Config, inputs: dict) -> Path:
-    """The same command finds the same folder, and any other command a new one."""
-    settings = fields.identity(provenance.result_settings(config))
-    return Path("runs", f"{name}-{provenance.digest([settings, inputs])[:8]}")
 
 
 @contextlib.contextmanager
@@ -51,18 +45,18 @@ def locked(folder: Path, name: str = _LOCK, *, wait: bool = False) -> Iterator[N
 
 
 @contextlib.contextmanager
-def claim(folder: Path, config: Config, inputs: dict, *, overwrite: bool) -> Iterator[None]:
+def claim(folder: Path, config: Config, inputs: Inputs, *, overwrite: bool) -> Iterator[None]:
     """Within the block, the folder is new or holds this very run, and is ours alone."""
     start = Path(config.train.continue_from)
     if start.is_absolute() and start.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"To continue {start}, use another --workdir.")
     with locked(folder):
         _make_room(folder, config, inputs, overwrite)
+        for caveat in origin.caveats(folder, config):
+            terminal.say(caveat)
         try:
-            if not (folder / run_folder.CONFIG).exists():
-                files.write_json(folder / run_folder.INPUTS, run_folder.FORMAT.stamp() | inputs)
-                files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
-            yield
+            with origin.recorded(folder, config, inputs):
+                yield
         except UserError:
             if not (run_folder.is_finished(folder) or any(map(Path.is_file, _checkpoints(folder)))):
                 _clear(folder)  # so that the corrected command is not refused as another run
@@ -77,14 +71,14 @@ def remove_checkpoints(folder: Path) -> None:
     files.remove(_checkpoints(folder))
 
 
-def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> None:
-    if not (_is_run(folder) or _is_run(folder / _REPLACED)):
+def _make_room(folder: Path, config: Config, inputs: Inputs, overwrite: bool) -> None:
+    if not (is_run(folder) or is_run(folder / _REPLACED)):
         refuse_taken(folder, (*_NAMES, run_folder.SWEEP), "run")
     if overwrite or not files.is_ours(folder / run_folder.METRICS):
         _refuse_obstacles(folder)  # now, and not when training is over
     if not (run_folder.is_finished(folder) or _is_replacement(folder)):
         _put_back(folder)  # whatever a killed process left aside
-    changes = _changes(folder, config, inputs)
+    changes = origin.differences(folder, config, inputs)
     if changes and not overwrite:
         raise UserError(
             f"{folder} holds another run ({'; '.join(changes)}).\n"
@@ -99,11 +93,6 @@ def _make_room(folder: Path, config: Config, inputs: dict, overwrite: bool) -> N
         _move(_own_paths(folder), folder, folder / _REPLACED)
     elif changes:
         _clear(folder)
-
-
-def _is_run(folder: Path) -> bool:
-    inputs = folder / run_folder.INPUTS
-    return files.is_ours(inputs) and inputs.stat().st_size > 0
 
 
 def _is_folder(path: Path) -> bool:
@@ -130,7 +119,7 @@ def _own_paths(folder: Path) -> list[Path]:
         elif _is_folder(path) and path.name == run_folder.TENSORBOARD:
             paths += [*tensorboard.own_files(path), path]
         elif _is_folder(path):
-            paths += _own_paths(path) if _is_run(path) else []
+            paths += _own_paths(path) if is_run(path) else []
             paths += [*filter(files.is_ours, [path / _LOCK]), path]
     return paths
 
@@ -148,7 +137,7 @@ def _is_replacement(folder: Path) -> bool:
 
     The inputs leave last and return first, so they are aside only while all the rest is.
     """
-    return _is_run(folder / _REPLACED) and (folder / run_folder.CONFIG).exists()
+    return is_run(folder / _REPLACED) and (folder / run_folder.CONFIG).exists()
 
 
 def _put_back(folder: Path) -> None:
@@ -184,38 +173,17 @@ def refuse_taken(folder: Path, names: Iterable[str], kind: str) -> None:
         )
 
 
-def set_aside_other_run(folder: Path, config: Config, inputs: dict) -> None:
-    """Renames `best` to `best-1`, say, if it holds a different run."""
-    if _changes(folder, config, inputs):
+def set_aside_other_run(folder: Path, config: Config, inputs: Inputs) -> None:
+    """Renames `best` to `best-1`, say, if it holds a different run, or one of other code."""
+    if _holds_other(folder, config, inputs):
         names = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(1))
         folder.rename(next(name for name in names if not os.path.lexists(name)))
 
 
-def holds_finished(folder: Path, config: Config, inputs: dict) -> bool:
-    is_finished = _is_run(folder) and run_folder.is_finished(folder)
-    return is_finished and not _changes(folder, config, inputs)
+def holds_finished(folder: Path, config: Config, inputs: Inputs) -> bool:
+    is_finished = is_run(folder) and run_folder.is_finished(folder)
+    return is_finished and not _holds_other(folder, config, inputs)
 
 
-def _changes(folder: Path, config: Config, inputs: dict) -> list[str]:
-    if not (_is_run(folder) and (folder / run_folder.CONFIG).exists()):
-        return []  # new, or stopped before any work
-    stored = read_json(folder / run_folder.INPUTS)
-    run_folder.FORMAT.check(stored, folder / run_folder.INPUTS)
-    before = fields.from_dict(read_json(folder / run_folder.CONFIG))
-    changes = fields.differences(*map(_comparable, (before, config)))
-    known = {_without_folder(name): value for name, value in stored.items()}
-    edited = [name for name in inputs if known.get(_without_folder(name)) != inputs[name]]
-    return changes or [f"{name}: changed" for name in edited]
-
-
-def _comparable(config: Config) -> Config:
-    flat = fields.flatten(config)
-    code = {name: _without_folder(flat[name]) for name in fields.FACTORIES}
-    return provenance.result_settings(fields.substitute(config, code))
-
-
-def _without_folder(reference: Any) -> Any:
-    """A factory is judged by its text, so it may move, as shipped ones do in a new install."""
-    if isinstance(reference, tuple):
-        return tuple(map(_without_folder, reference))
-    return Path(reference).name if factories.is_file(reference) else reference
+def _holds_other(folder: Path, config: Config, inputs: Inputs) -> bool:
+    return bool(origin.differences(folder, config, inputs) or origin.upgrades(folder, config))

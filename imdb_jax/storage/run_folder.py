@@ -14,7 +14,7 @@ from imdb_jax.scoring import summaries
 from imdb_jax.storage import files
 from imdb_jax.storage.tensor_file import Format
 
-FORMAT = Format("run", 2)
+FORMAT = Format("run", 3)
 SWEEP_FORMAT = Format("sweep", 2)
 
 CONFIG = "config.json"

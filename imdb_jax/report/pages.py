@@ -13,10 +13,10 @@ from imdb_jax.inference.classifier import run_of
 from imdb_jax.paths import read_json
 from imdb_jax.report import confusion, drawing, prediction_figures, training_figures
 from imdb_jax.report.diagnostics import sides
-from imdb_jax.report.rendering import config_rows, render, save_page
+from imdb_jax.report.rendering import config_rows, is_page, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
 from imdb_jax.scoring import summaries
-from imdb_jax.storage import files, run_folder
+from imdb_jax.storage import run_folder
 
 COMPARISON = Path("comparison.html")
 
@@ -33,7 +33,7 @@ def write_page(
     """Writes whichever page the folders call for. `figures` is svg, png or pdf, for files too."""
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The page is HTML, so {output} must end in .html.")
-    if len(folders) > 1 and not output and COMPARISON.exists() and not files.is_ours(COMPARISON):
+    if len(folders) > 1 and not output and COMPARISON.exists() and not is_page(COMPARISON):
         raise UserError(f"{COMPARISON} is not an imdb_jax page. Name the new one with --output.")
     with _blaming(folders):
         if len(folders) > 1:

@@ -32,6 +32,11 @@ def save_page(
     return path
 
 
+def is_page(path: Path) -> bool:
+    """For a page outside any run's folder, where no manifest is kept."""
+    return path.is_file() and b"<footer>Written by imdb_jax " in path.read_bytes()
+
+
 def config_rows(config: Config) -> list[dict[str, Any]]:
     defaults = fields.flatten(Config())
     return [

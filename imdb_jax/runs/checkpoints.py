@@ -44,9 +44,13 @@ def own_paths(folder: Path) -> list[Path]:
     """What either kind of checkpoint has put in `folder`, in the order of removal."""
     paths = [folder / _FILE] if files.is_ours(folder / _FILE) else []
     for epoch in _epoch_folders(folder):
-        if files.is_ours(epoch / _INDEX):
+        if _lists_our_arrays(epoch / _INDEX):
             paths += [*_orbax_parts(epoch), epoch]
     return paths
+
+
+def _lists_our_arrays(index: Path) -> bool:
+    return index.is_file() and b"('array" in index.read_bytes()
 
 
 def _epoch_folders(folder: Path) -> list[Path]:

@@ -91,7 +91,7 @@ def _make_room(folder: Path, config: Config, inputs: Inputs, overwrite: bool) ->
         _clear_replaced(folder)
         remove_checkpoints(folder)
         _move(_own_paths(folder), folder, folder / _REPLACED)
-    elif changes:
+    elif changes or (overwrite and origin.upgrades(folder, config)):
         _clear(folder)
 
 
@@ -161,7 +161,7 @@ def _move(paths: Sequence[Path], source: Path, target: Path) -> None:
         files.refuse_foreign(moved)
     for path, moved in moves.items():
         moved.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(moved)
+        files.rename(path, moved)
     files.remove(paths)  # the folders that are now empty
 
 

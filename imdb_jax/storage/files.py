@@ -4,48 +4,53 @@ import contextlib
 import csv
 import json
 import os
-import re
 import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from imdb_jax.display.text import spreadsheet_safe
 from imdb_jax.errors import UserError
+from imdb_jax.storage import manifest
 
-# A name proves nothing, so a file is replaced or removed only if it holds the mark of its kind.
-# The first name that fits counts. New JSON files get theirs from `Format.stamp`.
-_MARKS = {
-    "config.json": rb'(?s)"split_seed": .*"vocab_size": .*"checkpoint_seconds": ',
-    "diagnostics.json": rb'"split": "(validation|test)",|\A\{\}\s*\Z',
-    "*.json": rb'"kind": "[a-z ]+",\s*"format_version": \d',
-    "history.csv": rb"\Aepoch,loss,accuracy,val_loss,val_accuracy,penalty,",
-    "results.csv": rb"\A.*\bstatus,epochs,best_epoch,",
-    "published.csv": rb"\Aconfig,on,figure,published,measured,agrees",
-    "*.html": rb"<footer>Written by imdb_jax ",
-    # Matplotlib's description of an image, less the date and creator that it normally has.
-    "*.svg": rb'StillImage"/>\s*<dc:format>image/svg\+xml</dc:format>\s*</cc:Work>',
-    "*.png": rb"Software\0imdb_jax",
-    "*.pdf": rb"/Creator \(imdb_jax\)",
-    "events.out.tfevents.imdb_jax*": rb"brain\.Event:2",
-    "_METADATA": rb"\('array\d+',\)",
-    "*": rb'(?s)\A.{8}\{"__metadata__":\{"imdb_jax":',  # a tensor file, under any other name
-}
-_MARK_WITHIN = 2**16  # bytes of either end
+# A tensor file starts with the length of its header, and then with this.
+_LENGTH_BYTES, _TENSOR_HEADER = 8, b'{"__metadata__":{"imdb_jax":'
 
 
 def is_ours(path: Path) -> bool:
-    """Whether `path` is a plain file that bears our mark, or that is empty and so loses nothing."""
+    """Whether `path` may be replaced or removed. Its name alone proves nothing.
+
+    It must be a plain file that names one of our formats, or that its folder's manifest lists.
+    """
     if path.is_symlink() or not path.is_file():
         return False
-    mark = next(mark for name, mark in _MARKS.items() if path.match(name))
     with path.open("rb") as file:
-        ends = file.read(_MARK_WITHIN)
-        file.seek(max(len(ends), path.stat().st_size - _MARK_WITHIN))
-        ends += file.read()
-    return not ends or bool(re.search(mark, ends))
+        return _needs_no_listing(path, file) or manifest.lists(path, file)
+
+
+def _needs_no_listing(path: Path, file: BinaryIO) -> bool:
+    """Files with a `Format.stamp` travel alone, as a model does. An empty one holds nothing."""
+    start = file.read(_LENGTH_BYTES + len(_TENSOR_HEADER))
+    if not start or start[_LENGTH_BYTES:] == _TENSOR_HEADER:
+        return True
+    if path.suffix != ".json":
+        return False
+    try:
+        stored = json.loads(start + file.read())
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(stored, dict) and {"kind", "format_version"} <= stored.keys()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Puts a file of ours at `target`, where it is then known as ours."""
+    with source.open("rb") as file:
+        is_known = _needs_no_listing(target, file)
+    if not is_known:
+        manifest.add(target, source)
+    _replace(source, target)
 
 
 def refuse_foreign(path: Path) -> None:
@@ -55,14 +60,16 @@ def refuse_foreign(path: Path) -> None:
 
 
 def in_the_way(path: Path) -> UserError:
-    return UserError(f"{path} is in the way, and imdb_jax cannot tell that it wrote it. Move it.")
+    return UserError(f"{path} is in the way, and is not as imdb_jax wrote it. Move it.")
 
 
 def remove(paths: Iterable[Path]) -> None:
-    """For files that are known to be ours. A folder goes only if it is empty by then."""
+    """For files that are known to be ours. A folder goes only if none is left in it."""
     for path in paths:
         if path.is_dir():
             with contextlib.suppress(OSError):
+                if list(path.iterdir()) == [path / manifest.NAME]:
+                    (path / manifest.NAME).unlink()
                 path.rmdir()
         else:
             path.unlink(missing_ok=True)
@@ -95,7 +102,7 @@ def writing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yields a scratch path that becomes `path` if the block ends well.
 
     It replaces only a file of ours. `overwrite` is for a path that the user named as the output,
-    or whose name is a cache key.
+    or whose name is a cache key: no manifest is kept of those.
     """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -104,9 +111,11 @@ def writing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
             yield scratch
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
-            if not overwrite:
+            if overwrite:
+                _replace(scratch, path)
+            else:
                 refuse_foreign(path)
-            _replace(scratch, path)
+                rename(scratch, path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -126,11 +135,11 @@ def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
+def write_csv(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> None:
     with writing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(spreadsheet_safe, columns))

@@ -49,7 +49,7 @@ def test_a_run_page_shows_the_run(tmp_path):
     assert {"hidden.1", "6 × 4", "28"} <= set(page.figures["Layers"])
     counts = [text for text in page.figures["Confusion"] if text.isdigit()]
     assert counts == [str(count) for row in scores["confusion"] for count in row]
-    saved = {path.read_bytes() for path in (tmp_path / "figures").iterdir()}
+    saved = {path.read_bytes() for path in (tmp_path / "figures").glob("[!.]*")}
     assert saved == set(page.svgs.values())
     assert len(saved) == 8
 

@@ -59,7 +59,7 @@ def test_a_running_tensorboard_shows_the_run_that_overwrites(
         look()
         shown = [event.tensor_proto.float_val[0] for event in runs.Tensors("tensorboard", "loss")]
         assert shown == pytest.approx([row["loss"] for row in run.history])
-    assert len(list((tmp_path / "tensorboard").iterdir())) == 2
+    assert len(list((tmp_path / "tensorboard").glob("events*"))) == 2
 
 
 def test_without_tensorboard_it_says_so_and_goes_on(tmp_path, monkeypatch, capsys):

@@ -8,7 +8,7 @@ import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.main import main
 from imdb_jax.runs import workdir
-from imdb_jax.storage import files
+from imdb_jax.storage import files, manifest
 from tests.test_formats import DATA, STORED, config_of
 
 MINE = '{"mine": true}'
@@ -113,7 +113,12 @@ def test_an_overwrite_leaves_nothing_of_the_old_run(tmp_path, small):
     imdb_jax.train("small_vocab_continued", tmp_path, overrides=small, quiet=True)
     assert (tmp_path / "start" / "model.safetensors").exists()
     train(tmp_path, overwrite=True)
-    assert {path.name for path in tmp_path.iterdir()} <= {*OWN_NAMES, "tensorboard", ".lock"}
+    assert {path.name for path in tmp_path.iterdir()} <= {
+        *OWN_NAMES,
+        "tensorboard",
+        ".lock",
+        manifest.NAME,
+    }
 
 
 @pytest.mark.parametrize(
@@ -123,7 +128,7 @@ def test_a_report_replaces_its_own_figures_only(tmp_path, extension):
     folder = stored(tmp_path, "sweep")
     words = ["report", str(folder), "--figures", extension]
     assert main(words) == 0
-    figures = sorted((folder / "figures").iterdir())
+    figures = sorted((folder / "figures").glob(f"*.{extension}"))
     assert all(map(files.is_ours, figures))
     mine = plant(folder / "figures", figures[0].name)
     assert main(words) == 2 and intact(mine)
@@ -134,11 +139,18 @@ def test_a_report_replaces_a_users_page_only_if_it_is_named(tmp_path):
     mine = plant(folder, "report.html", "named.html")
     assert main(["report", str(folder)]) == 2 and intact(mine)
     assert main(["report", str(folder), "--output", str(mine[1])]) == 0
-    assert files.is_ours(mine[1])
+    assert "imdb_jax" in mine[1].read_text()
 
 
-def test_every_file_of_a_stored_folder_bears_a_mark():
-    paths = [
-        path for path in STORED.glob("*/**/*.*") if path.suffix in (".json", ".csv", ".safetensors")
-    ]
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_folder_without_a_manifest_keeps_its_files_when_it_gets_one(tmp_path, version):
+    top = shutil.copytree(STORED.with_name(version), tmp_path / version)
+    suffixes = (".json", ".csv", ".safetensors")
+    paths = [path for path in top.glob("*/**/*.*") if path.suffix in suffixes]
+    mine = plant(top / "run-numpy", "report.html", "mine.svg")
+    assert all(map(files.is_ours, paths))
+    for folder in {path.parent for path in paths}:
+        files.write_text(folder / "new.txt", "new")
+        assert (folder / manifest.NAME).exists()
+    assert not any(map(files.is_ours, mine))
     assert len(paths) > 20 and [path for path in paths if not files.is_ours(path)] == []

@@ -4,20 +4,20 @@ import itertools
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from imdb_jax import UserError
 from imdb_jax.config.schema import Config
 from imdb_jax.runs import workdir
-from imdb_jax.storage import run_folder
+from imdb_jax.storage import files, manifest, run_folder
 
-# Each begins with the mark of its kind.
 RESULTS = {
-    "model.safetensors": '12345678{"__metadata__":{"imdb_jax":',
-    "history.csv": ",".join(run_folder.HISTORY_COLUMNS),
-    "tensorboard/events.out.tfevents.imdb_jax": "brain.Event:2",
-    "metrics.json": json.dumps(run_folder.FORMAT.stamp()),
+    "model.safetensors": '12345678{"__metadata__":{"imdb_jax":"NAME"',
+    "history.csv": "NAME",
+    "tensorboard/events.out.tfevents.imdb_jax": "NAME",
+    "metrics.json": json.dumps(run_folder.FORMAT.stamp() | {"run": "NAME"}),
 }
 
 
@@ -30,12 +30,12 @@ def attempt(folder, name, *, fails=False, overwrite=True):
         for result in () if run_folder.is_finished(folder) else RESULTS:
             if fails and result == run_folder.METRICS:
                 raise UserError("Diverged.")
-            (folder / result).parent.mkdir(exist_ok=True)
-            (folder / result).write_text(RESULTS[result] + name)
+            files.write_text(folder / result, RESULTS[result].replace("NAME", name))
 
 
 def contents(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    found = filter(Path.is_file, folder.rglob("*"))
+    paths = (path for path in found if path.name not in (".lock", manifest.NAME))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -58,6 +58,7 @@ def after_each_kill(original, name, *, fails):
             patch.setattr(os, "fsync", lambda _: None)
             for call in ("rename", "replace", "unlink", "rmdir", "mkdir"):
                 patch.setattr(os, call, mortal(getattr(os, call)))
+            patch.setattr(manifest, "add", mortal(manifest.add))
             try:
                 attempt(folder, name, fails=fails)
             except Killed:
@@ -100,7 +101,7 @@ def test_a_killed_overwrite_leaves_the_old_run_or_the_new_one(old, tmp_path):
     new = shutil.copytree(old, tmp_path / "new")
     attempt(new, "second")
     for folder in after_each_kill(old, "second", fails=False):
-        replaced = contents(folder).get(run_folder.METRICS, b"").endswith(b"second")
+        replaced = b"second" in contents(folder).get(run_folder.METRICS, b"")
         with pytest.raises(UserError, match="Diverged"):
             attempt(folder, "third", fails=True)
         assert contents(folder) == contents(new if replaced else old)

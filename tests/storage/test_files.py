@@ -13,7 +13,7 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.features import cache
 from imdb_jax.paths import read_json
 from imdb_jax.runs import checkpoints
-from imdb_jax.storage import files, tensor_file
+from imdb_jax.storage import files, manifest, tensor_file
 from tests.reviews import command, environment
 
 KIND = tensor_file.Format("model", 2)
@@ -112,4 +112,4 @@ def test_a_target_that_windows_holds_open_is_waited_for_or_named(tmp_path, monke
         with pytest.raises(UserError, match=r"a\.json.*open in another program"):
             files.write_json(path, {})
     assert read_json(path) == ({} if refusals == 2 else KIND.stamp())
-    assert list(tmp_path.iterdir()) == [path]
+    assert {left.name for left in tmp_path.iterdir()} == {path.name, manifest.NAME}

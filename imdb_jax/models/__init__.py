@@ -1,1 +1,1 @@
-"""Flax modules, the sparse first layer and its CPU kernel; losses, penalties, optimizers."""
+"""Flax modules, the sparse first layer; losses, penalties, optimizers."""

@@ -11,7 +11,12 @@ from typing import Any
 from jax.extend import core
 
 # Primitives that only call a jaxpr, and the parameter that holds it.
-_CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+_CALLS = {
+    "jit": "jaxpr",
+    "multilinear": "jaxpr",
+    "custom_jvp_call": "call_jaxpr",
+    "custom_vjp_call": "call_jaxpr",
+}
 
 
 @dataclass(eq=False)

@@ -7,6 +7,8 @@ import numpy as np
 
 from imdb_jax.native import calls
 
+Csr = tuple[jax.Array, jax.Array, jax.Array | None, jax.Array]
+
 _LARGEST_BLOCK = 64  # floats: as many as stay in registers on most processors
 _ONE_REGISTER = 16  # floats; LLVM takes a longer vector apart unless its length is a power of two
 # With less than either for each part, sharing the work costs more than it saves.
@@ -18,15 +20,13 @@ def parts_for(entries: int, width: int, cores: int) -> int:
     return max(1, min(cores, width // _WIDTH_PER_PART, entries * width // _ADDITIONS_PER_PART))
 
 
-def times(x: tuple, table: jax.Array, parts: int = 1) -> jax.Array:
+def times(x: Csr, table: jax.Array, parts: int = 1) -> jax.Array:
     """`x @ table`"""
     rows, width = len(x[3]), table.shape[1]
     return _call("gather", width, parts, x, [table], [rows * width], {}).reshape(rows, width)
 
 
-def add_transposed_times(
-    table: jax.Array, x: tuple, per_row: jax.Array, parts: int = 1
-) -> jax.Array:
+def add_transposed_times(table: jax.Array, x: Csr, per_row: jax.Array, parts: int = 1) -> jax.Array:
     """`table + x.T @ per_row`, in the table's own memory where XLA can allow it."""
     height, width = table.shape
     if per_row.shape != (len(x[3]), width):
@@ -40,7 +40,7 @@ def _call(
     loop: str,
     width: int,
     parts: int,
-    x: tuple,
+    x: Csr,
     matrices: Sequence[jax.Array],
     lengths: Sequence[int],
     in_place: dict[int, int],
@@ -51,14 +51,14 @@ def _call(
     # The loops trust the types and shapes of their buffers, so those are checked here.
     if any(array.dtype != np.int32 or array.ndim != 1 for array in (starts, columns, rows)):
         raise TypeError("The sparse layer's indices must be int32 vectors.")
-    if weighted and values.shape != columns.shape:
+    if values is not None and values.shape != columns.shape:
         raise TypeError("The sparse layer needs one value for each column index.")
-    values = values if weighted else np.zeros(0, np.float32)
-    if any(array.dtype != np.float32 for array in (values, *matrices)):
+    stored = np.zeros(0, np.float32) if values is None else values
+    if any(array.dtype != np.float32 for array in (stored, *matrices)):
         raise TypeError("The sparse layer computes in float32 only.")
     size = width if width <= _ONE_REGISTER else min(1 << width.bit_length() - 1, _LARGEST_BLOCK)
     recipe = loop, size, width > size, weighted
-    vectors = starts, columns, values, rows, *(matrix.ravel() for matrix in matrices)
+    vectors = starts, columns, stored, rows, *(matrix.ravel() for matrix in matrices)
     return calls.run(calls.Loop(loop, _write, recipe), parts, vectors, lengths, in_place)[0]
 
 

@@ -8,7 +8,7 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.config.values import is_split
 from imdb_jax.data import holdout, specs
 from imdb_jax.data.examples import Examples
-from imdb_jax.data.readers.reader import matches
+from imdb_jax.data.readers.listing import matches
 from imdb_jax.data.reading import read_like
 from imdb_jax.data.source import Selection, Source
 from imdb_jax.display.phrases import quoted

@@ -13,7 +13,7 @@ from imdb_jax.data.holdout import in_hash_order
 from imdb_jax.data.imdb import corpus, packaged
 from imdb_jax.data.matching import UnlabelledError
 from imdb_jax.data.overlap import is_imdb_split
-from imdb_jax.data.readers.reader import named_splits
+from imdb_jax.data.readers.listing import named_splits
 from imdb_jax.data.reading import read_labelled, read_like
 from imdb_jax.data.specs import Slice
 from imdb_jax.errors import UserError

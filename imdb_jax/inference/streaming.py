@@ -47,7 +47,8 @@ def predict_file(
     ['7', 'so dull', 'bad']
     """
     from imdb_jax.data.readers.columns import find_texts
-    from imdb_jax.data.readers.reader import matches, open_table
+    from imdb_jax.data.readers.listing import matches
+    from imdb_jax.data.readers.reader import open_table
     from imdb_jax.data.reading import joiner
     from imdb_jax.inference.new_files import data_config
 

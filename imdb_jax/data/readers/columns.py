@@ -10,7 +10,7 @@ from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import suggestion
 
 _NAMES = {
-    "text": r"((review|tweet|comment|message|full) ?)?(text|body|content)s?"
+    "text": r"((review|tweet|comment|message|full|data) ?)?(text|body|content)s?"
     r"|(review|sentence|tweet|comment|message|phrase|document|feedback|utterance)s?",
     "label": r"(\w+ )?(labels?( id)?|sentiment|class|polarity|rating)|target|liked|stars?|score",
     "often label": r"category|intent|topic|emotion|genre|tags?|spam",

@@ -4,8 +4,8 @@ import contextlib
 import itertools
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,38 +13,86 @@ from pyarrow import csv
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.readers.decoding import TextFile
-from imdb_jax.data.readers.dialects import Dialect, find_delimiter, find_quoting
+from imdb_jax.data.readers.dialects import Dialect
 from imdb_jax.data.readers.layout import Layout
+from imdb_jax.data.readers.merged_rows import MergedRows
+from imdb_jax.data.readers.sniffing import attempt, find_dialect
 from imdb_jax.data.readers.table import Row, Table
 
-_CR, _LF, _QUOTE = b'\r\n"'
+_CR, _LF, _QUOTE, _SPACE = b'\r\n" '
+
+
+class _Piece(NamedTuple):
+    """Whole rows of a file, which Arrow is parsing."""
+
+    content: bytes
+    offsets: np.ndarray  # where each row starts in `content`, and where the last ends
+    lines: np.ndarray  # the same as lines of the file
+    parsed: Future[pa.Table]
+
+    def may_be_merged(self, delimiter: str, width: int) -> Iterator[tuple[int, str]]:
+        """The rows of several lines that have the delimiters of two. That is hardly any."""
+        is_long = np.diff(self.lines) > 1
+        if width == 1 or not is_long.any():
+            return
+        codes = np.frombuffer(self.content, np.uint8)
+        marks = np.flatnonzero(codes == ord(delimiter))
+        marks = marks[codes.take(marks + 1, mode="clip") != _SPACE]  # not a sentence's commas
+        has_enough = np.diff(marks.searchsorted(self.offsets)) >= 2 * (width - 1)
+        for row in np.flatnonzero(is_long & has_enough).tolist():
+            start, end = self.offsets[row : row + 2].tolist()
+            yield int(self.lines[row]), self.content[start:end].decode()
 
 
 def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
-    name = config.delimiter or find_delimiter(file, config, labelled)
-    dialect = Dialect(file.lines(), name, config.quoting or find_quoting(file, name))
-    layout = Layout(dialect.sample, config, file.notes, dialect.delimiter)
+    dialect = find_dialect(file, config, labelled)
+    start = attempt(dialect, file.lines())
+    layout = Layout(start.sample, config, file.notes, dialect.delimiter)
+    quotes_are_guessed = not config.quoting and dialect.quoting != "none"
+    merged = MergedRows(dialect, layout, file.notes)
 
     def read(wanted: Sequence[int]) -> Iterator[Row]:
         line = 1
         if dialect.quoting in ("standard", "none"):
             with contextlib.suppress(pa.ArrowInvalid):  # no row is whole, or one does not fit
-                # In pairs, so that Arrow is at the next piece while this one's rows are used.
-                for (lines, job), _ in itertools.pairwise(_jobs(file, dialect)):
-                    yield from _rows(job.result(), lines[:-1], layout, wanted)
+                for piece in _one_ahead(_pieces(file, dialect, start.width)):
+                    parsed, lines = piece.parsed.result(), piece.lines.tolist()
+                    if quotes_are_guessed:
+                        for place, row in piece.may_be_merged(dialect.delimiter, start.width):
+                            merged.check(place, row)
+                    yield from _rows(parsed, lines[:-1], layout, wanted)
                     line = lines[-1]
                 return
         rest = itertools.islice(file.lines(), line - 1, None)
-        yield from layout.rows(dialect.split(rest, file.notes, line))
+        rows = dialect.split(rest, file.notes, start.width, line)
+        yield from layout.rows(watched(rows) if quotes_are_guessed else rows)
 
-    form = "one text per line" if name == "none" else f"{name}-separated"
-    form += f", {dialect.quoting} quoting".replace("none", "no")
-    return Table(f"{form}, {file.encoding}", layout.header, read, file.notes)
+    def watched(rows: Iterator[Row]) -> Iterator[Row]:
+        for place, cells in rows:
+            row = dialect.delimiter.join(cells)
+            if "\n" in row or "\r" in row:
+                merged.check(place, row)
+                if start.strays:  # two of them may have paired up all the same
+                    file.notes.add("Took several lines for one quoted text", place)
+            yield place, cells
+
+    form = "one text per line" if dialect.name == "none" else f"{dialect.name}-separated"
+    quoting = "no" if dialect.quoting == "none" else dialect.quoting
+    return Table(f"{form}, {quoting} quoting, {file.encoding}", layout.header, read, file.notes)
 
 
-def _jobs(file: TextFile, dialect: Dialect) -> Iterator[Any]:
-    """Cuts the file between rows. Yields each piece's lines, and Arrow's job of parsing it."""
-    names, quote = list(map(str, range(dialect.width))), dialect.quoting == "standard" and '"'
+def _one_ahead(pieces: Iterator[_Piece]) -> Iterator[_Piece]:
+    """Has Arrow start on the next piece while this one's rows are used."""
+    current = next(pieces, None)
+    while current:
+        following = next(pieces, None)
+        yield current
+        current = following
+
+
+def _pieces(file: TextFile, dialect: Dialect, width: int) -> Iterator[_Piece]:
+    """Cuts the file between rows, and hands each piece to Arrow."""
+    names, quote = list(map(str, range(width))), dialect.quoting == "standard" and '"'
     mark = dialect.delimiter if dialect.delimiter.isascii() else "\x1f"  # Arrow takes only ASCII
     options = (
         # As one block, so that Arrow does not cut a piece at a line break inside a text.
@@ -58,27 +106,28 @@ def _jobs(file: TextFile, dialect: Dialect) -> Iterator[Any]:
         while block:
             more = next(blocks, b"")
             block = block if more else block.removesuffix(b"\n") + b"\n"
-            size, lines = _whole_rows(block, dialect)
-            job = pool.submit(csv.read_csv, pa.py_buffer(block)[:size], *options)
-            yield (line + lines).tolist(), job
+            offsets, lines = _whole_rows(block, dialect)
+            size = offsets[-1]
+            parsed = pool.submit(csv.read_csv, pa.py_buffer(block)[:size], *options)
+            yield _Piece(block, offsets, line + lines, parsed)
             line, block = line + lines[-1], block[size:] + more
-        yield None  # to pair with the last
 
 
-def _whole_rows(block: bytes, dialect: Dialect) -> tuple[int, np.ndarray]:
-    """Their size, or 0 if the block is irregular, and the line of each and of the rest, from 0."""
+def _whole_rows(block: bytes, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:
+    """The offset and line, from 0, of each whole row and the rest. An irregular block has none."""
     codes = np.frombuffer(block, np.uint8)
     marks = np.flatnonzero((codes <= _CR) | (codes == _QUOTE))  # one search is quicker than three
     found, following = codes[marks], codes.take(marks + 1, mode="clip")
-    breaks = marks[(found == _LF) | (found == _CR) & (following != _LF) & (marks + 1 < len(codes))]
+    is_lone_cr = (found == _CR) & (following != _LF) & (marks + 1 < len(codes))
+    breaks = marks[(found == _LF) | is_lone_cr]
     quotes = marks[(found == _QUOTE) & (dialect.quoting == "standard")]
-    ends = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)
-    starts = np.append(0, breaks[ends] + 1)
+    ends = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)  # the breaks outside quotes
+    offsets, lines = np.append(0, breaks[ends] + 1), np.append(0, ends + 1)
     # Arrow hides stray quotes. A valid one has a delimiter, a line break or its double outside it.
     outside = codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip").tobytes()
     has_stray = outside.strip(f'"\r\n{dialect.delimiter}'.encode(errors="ignore"))
-    was_joined = BOM_UTF8[0] in codes[starts[:-1]] and BOM_UTF8 in block
-    return 0 if has_stray or was_joined else starts[-1], np.append(0, ends + 1)
+    was_joined = BOM_UTF8[0] in codes[offsets[:-1]] and BOM_UTF8 in block
+    return (offsets[:1], lines[:1]) if has_stray or was_joined else (offsets, lines)
 
 
 def _rows(table: pa.Table, at: list[int], layout: Layout, wanted: Sequence[int]) -> Iterator[Row]:

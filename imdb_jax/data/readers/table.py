@@ -80,3 +80,8 @@ def cell_text(value: object) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def extent(cells: Cells) -> int:
+    """How many cells there are, up to the last that is not blank."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1].strip()), 0)

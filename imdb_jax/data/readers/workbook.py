@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from xml.etree import ElementTree
 
 import openpyxl
 import python_calamine as calamine
@@ -20,6 +20,7 @@ from imdb_jax.display.phrases import listed, quoted
 
 _SHOWN = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
 _FILLED = re.compile(rb" r=.([A-Z]{1,3})(\d+)[^<>]*+(?<!/)>\s*+<(?!/)")  # a cell, in a sheet's XML
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _TOO_LARGE = "has a sheet over the limit of 25 million cells, empty ones included, or 1 GB"
 
 
@@ -32,7 +33,7 @@ def read_workbook(path: Path, config: DataConfig) -> Table:
         file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
-        sheets = {name: rows for name in shown if (rows := list(_rows(path, book, name)))}
+        sheets = {name: rows for name in shown if (rows := _rows(path, book, name))}
     title = max(sheets, key=lambda name: _merit(sheets[name], config), default="")
     rows = sheets.pop(title, [])
     if sheets:
@@ -57,9 +58,14 @@ def _too_large(book: zipfile.ZipFile) -> Iterator[bool]:
         yield height * max(map(openpyxl.utils.column_index_from_string, columns), default=0) > 25e6
 
 
-def _rows(path: Path, book: Any, title: str) -> Iterator[Row]:
+def _rows(path: Path, book: calamine.CalamineWorkbook, title: str) -> list[Row]:
     """A row without content has no cells."""
-    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = [(row, last, column) for (row, column), (last, _) in sheet.merged_cell_ranges]
+    except calamine.MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+        merged = list(_merged_in_ods(path, title))
     top, left = sheet.start or (0, 0)
     formulas = functools.cache(lambda: _formulas(path, title))
 
@@ -69,9 +75,40 @@ def _rows(path: Path, book: Any, title: str) -> Iterator[Row]:
         # Excel takes a text such as "- great food" for a formula, and shows #NAME? in its place.
         return formulas().get((row, column), "") if value.value == "#NAME?" else ""
 
-    for row, values in enumerate(sheet.to_python(preserve_errors=True), top + 1):
+    rows = []
+    table = sheet.to_python(preserve_errors=True)
+    for row, values in enumerate(table, top + 1):
         filled = values if values.count("") < len(values) else []
-        yield row, [text(value, row, column) for column, value in enumerate(filled, left + 1)]
+        rows.append([text(value, row, column) for column, value in enumerate(filled, left + 1)])
+    for first, last, column in merged:
+        if first >= top and column >= left:
+            _fill_down(rows[first - top : last - top + 1], column - left)
+    return list(enumerate(rows, top + 1))
+
+
+def _fill_down(rows: list[list[str]], column: int) -> None:
+    """A merged cell holds its value in its first row alone, but means it for all of them."""
+    if rows and column < len(rows[0]):
+        for cells in filter(None, rows):
+            cells[column] = rows[0][column]
+
+
+def _merged_in_ods(path: Path, title: str) -> Iterator[tuple[int, int, int]]:
+    """The first row, last row and column of each merged cell, which calamine does not tell."""
+    with open_bytes(path, ElementTree.ParseError) as file:
+        content = zipfile.ZipFile(file).read("content.xml")
+        if b"number-rows-spanned" not in content:
+            return
+        sheets = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    sheet = next(sheet for sheet in sheets if sheet.get(f"{_ODS}name") == title)
+    row = 0
+    for cells in sheet.iter(f"{_ODS}table-row"):
+        column = 0
+        for cell in cells:
+            if height := cell.get(f"{_ODS}number-rows-spanned"):
+                yield row, row + int(height) - 1, column
+            column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        row += int(cells.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _formulas(path: Path, title: str) -> dict[tuple[int, int], str]:

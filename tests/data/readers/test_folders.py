@@ -7,7 +7,7 @@ import pytest
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config, DataConfig
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.data.readers.reader import named_splits
+from imdb_jax.data.readers.listing import named_splits
 from imdb_jax.data.reading import read_columns
 from imdb_jax.errors import UserError
 from tests.data.readers.samples import opened, rows_of

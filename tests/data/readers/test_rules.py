@@ -8,10 +8,10 @@ import openpyxl
 import pytest
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.readers import decoding, records
+from imdb_jax.data.readers import decoding, json_records
 from imdb_jax.data.reading import read_columns
 from imdb_jax.errors import UserError
-from tests.data.readers.samples import opened, rows_of, texts
+from tests.data.readers.samples import as_csv, as_xlsx, opened, rows_of, texts
 
 BODY = "".join(f"{['ham', 'spam'][n % 2]},plain sentence number {n}\n" for n in range(20))
 
@@ -236,7 +236,7 @@ def test_stray_quotes_that_pair_up_are_rows_if_only_that_reading_is_valid(write)
 
 
 def test_a_text_of_several_lines_is_noted_in_a_file_with_stray_quotes(write):
-    path = write(f'label,text\n{BODY}ham,"a, b"\nham,"open\nham,closed"\nham,"odd" one\n')
+    path = write(f'label,text\n{BODY}ham,"a, b"\nham,"open\nclosed"\nham,"odd" one\n')
     assert "one quoted text (1 line: 23)" in "".join(read_columns(path, DataConfig()).notes)
 
 
@@ -296,7 +296,7 @@ def test_objects_with_ever_new_keys_stay_one_column(write):
 )
 def test_limits(write, monkeypatch, content, limit):
     monkeypatch.setattr(decoding, "LONGEST_LINE", 100_000)
-    monkeypatch.setattr(records, "_LARGEST_DOCUMENT", 100_000)
+    monkeypatch.setattr(json_records, "_LARGEST_DOCUMENT", 100_000)
     monkeypatch.setattr(decoding, "_BLOCK", 10_000)
     with pytest.raises(UserError, match=limit):
         rows(write(gzip.compress(content.encode())))
@@ -308,3 +308,57 @@ def test_a_far_cell_is_refused_before_the_sheet_is_laid_out(tmp_path):
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(UserError, match="25 million cells"):
         rows(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["label first", "text first"])
+@pytest.mark.parametrize("classes", [("ham", "spam"), ("0", "1")])
+@pytest.mark.parametrize(("above", "between"), [(30, 0), (30, 40), (1500, 40)])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_stray_quotes_that_pair_up_stop_with_their_lines(
+    write, order, classes, above, between, is_sorted
+):
+    said = ['"well, yes"', *(f"plain sentence {n}" for n in range(above))]
+    said += ['"It opens', *(f"swallowed sentence {n}" for n in range(between)), 'a 12"', "the end"]
+    given = [classes[n > above if is_sorted else n % 2] for n in range(len(said))]
+    table = [("label", "text"), *zip(given, said, strict=True)]
+    path = write("".join(",".join(cells[::order]) + "\n" for cells in table))
+    lines = f"lines {above + 3} to {above + between + 4}"
+    with pytest.raises(UserError, match=rf"{lines}.*data\.quoting=standard or =none"):
+        rows(path)
+    assert len(rows(path, quoting="none")) == len(said)
+    assert len(rows(path, quoting="standard")) == len(said) - between - 1
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["label first", "text first"])
+@pytest.mark.parametrize("classes", [("no", "yes"), ("0", "1")])
+@pytest.mark.parametrize(
+    "text",
+    ["Dear Bob,\nthanks,\nAnn", "Bored?\nNo, never", "I paid 1,000\n2,000 came", "a,b\nc,d", "1\n"],
+)
+def test_texts_of_several_lines_are_not_taken_for_rows(write, order, classes, text):
+    table = [[classes[n % 2], f"plain sentence {n}"][::order] for n in range(40)]
+    table.append([classes[0], text][::order])
+    assert rows(write(as_csv(table, ("label", "text")[::order]))) == table
+
+
+SURVEY = [
+    [f"2024-05-{n + 1:02} 10:00", "100", ["Happy", "Unhappy", "Neither"][n % 3], f"it was {n} so"]
+    for n in range(12)
+]
+QUESTIONS = ["Start Date", "Progress", "How was your visit?", "Please tell us why you say so."]
+IMPORT_IDS = [json.dumps({"ImportId": name}) for name in ("start", "progress", "QID1", "QID2")]
+
+
+@pytest.mark.parametrize("further", [[QUESTIONS], [QUESTIONS, IMPORT_IDS]])
+def test_further_rows_of_a_survey_s_header_are_skipped(write, further):
+    header = ["StartDate", "Progress", "Q1", "Q2"]
+    for content in (as_csv(further + SURVEY, header), as_xlsx([header, *further, *SURVEY])):
+        table = opened(write(content), header="yes")
+        assert (table.header, rows_of(table)) == (header, SURVEY)
+        assert f"further rows of the header ({len(further)} " in "".join(table.notes)
+
+
+@pytest.mark.parametrize("first", [["", "", "Furious", "never again"], ["NA", "NA", "Odd", "hm"]])
+def test_an_unusual_first_row_is_no_part_of_the_header(write, first):
+    path = write(as_csv([first, *SURVEY], ["date", "progress", "label", "text"]))
+    assert rows(path) == [first, *SURVEY]

@@ -1,76 +1,48 @@
-"""Formats that name their own fields, and so leave nothing to guess: Parquet, fastText and JSON."""
+"""JSON and JSON Lines, in the shapes that people store tables in."""
 
 import contextlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Any
 
 from imdb_jax.data.readers.columns import role
-from imdb_jax.data.readers.decoding import TextFile, open_bytes
-from imdb_jax.data.readers.table import Cells, Notes, Row, Table, cell_text
+from imdb_jax.data.readers.decoding import TextFile
+from imdb_jax.data.readers.label_studio import with_answers
+from imdb_jax.data.readers.table import Notes, Row, Table, cell_text
 from imdb_jax.display.phrases import listed, quoted
 
-# The word comes first, which lets `re` search for it. The look-behind wants a space before it.
-_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S.{9})([^\s,]+)(?: ?,)?")
+Records = Iterable[tuple[int, object]]  # each with its place in the file
+
 _LARGEST_DOCUMENT = 512_000_000  # characters
+_DEPTHS, _MOST_FIELDS = (8, 2, 1), 500
+_OPENING = re.compile(r'\{\s*("|\}|$)|\[\s*([{\["]|\]$|$)')  # of an object or a list
+_NEXT_CELL = re.compile(r"[}\]]\t\w")
 
 
-def read_parquet(path: Path) -> Table:
-    import pyarrow as pa  # slow, and the other formats do without it
-    import pyarrow.parquet as pq
-
-    with open_bytes(path, pa.ArrowException) as file:
-        schema = pq.read_schema(file)
-    classes: dict[str, dict[str, str]] = {}  # Hugging Face's names by number, where -1 is no label
-    with contextlib.suppress(TypeError, KeyError, ValueError, AttributeError):
-        for name, kind in json.loads(schema.metadata[b"huggingface"])["info"]["features"].items():
-            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":
-                classes[name] = {str(n): str(c) for n, c in enumerate(["", *kind["names"]], -1)}
-
-    def texts(name: str, values: pa.Array) -> list[str]:
-        if pa.types.is_temporal(values.type):  # as objects, these would import pandas
-            with contextlib.suppress(pa.ArrowException):
-                values = values.cast(pa.string())
-        cells = list(map(cell_text, values.to_pylist()))
-        return [classes[name].get(cell, cell) for cell in cells] if name in classes else cells
-
-    def rows(wanted: Sequence[int]) -> Iterator[Cells]:
-        with open_bytes(path, pa.ArrowException) as file:
-            parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-            for batch in parquet.iter_batches(2048):
-                columns = [[""] * len(batch)] * len(schema)
-                for column in wanted:
-                    columns[column] = texts(schema.names[column], batch[column])
-                yield from zip(*columns, strict=True)
-
-    declared = tuple(name for column in classes.values() for name in column.values() if name)
-    notes = Notes(path, "row")
-    return Table("Parquet", schema.names, lambda c: enumerate(rows(c), 1), notes, declared)
+def _as_typed(number: str) -> float | str:
+    """A float would make the labels 1.10 and 1.1 one."""
+    value = float(number)
+    return value if cell_text(value) == number else number
 
 
-def read_fasttext(file: TextFile) -> Table:
-    def read(_: Sequence[int]) -> Iterator[Row]:
-        for place, line in enumerate(file.lines(), 1):
-            parts = _FASTTEXT_LABEL.split(line)
-            found, text = sorted(set(parts[1::2])), "".join(parts[::2]).strip()
-            if found or text:
-                yield place, [cell_text(found) if len(found) > 1 else "".join(found), text]
+_STRICT = json.JSONDecoder(parse_float=_as_typed)
+_LENIENT = json.JSONDecoder(parse_float=_as_typed, strict=False)
 
-    return Table(f"fastText, {file.encoding}", ["label", "text"], read, file.notes)
+
+def is_json(file: TextFile, head: list[str]) -> bool:
+    """`head` is the file's first lines with content."""
+    opens_as_json = bool(_OPENING.match(head[0]))
+    is_cell_of_tsv = bool(_NEXT_CELL.search(head[0]))
+    is_named_json = bool(file.suffixes & {"json", "jsonl", "ndjson"})
+    has_values = any(line[0] in '[{"' for line in head)
+    return (opens_as_json and not is_cell_of_tsv) or (is_named_json and has_values)
 
 
 def read_json(file: TextFile, head: list[str]) -> Table:
-    """`head` is the file's first lines with content."""
-
-    def lines() -> Iterator[tuple[int, Any]]:
+    def lines() -> Records:
         return ((n, _parse(s, file.notes, n)) for n, s in enumerate(file.lines(), 1) if s.strip())
 
-    # Within a document, no value follows another without a comma.
-    is_named = head[0][0] == "{" and bool(file.suffixes & {"jsonl", "ndjson"})
-    has_more = head[1][0] not in ",:]}" if head[1:] else is_named
-    if has_more and head[0].rstrip()[-1] not in ",:[{":
+    if _has_a_value_per_line(file, head):
         return _to_table("JSON Lines", file, lines)
     with file.open() as text:
         content = text.read(_LARGEST_DOCUMENT)
@@ -81,12 +53,21 @@ def read_json(file: TextFile, head: list[str]) -> Table:
     return _to_table("JSON", file, lambda: enumerate(items, 1))
 
 
-def _parse(text: str, notes: Notes, first_line: int) -> Any:
+def _has_a_value_per_line(file: TextFile, head: list[str]) -> bool:
+    """Within one document, no value follows another without a comma."""
+    if head[0].rstrip()[-1] in ",:[{":
+        return False
+    if len(head) > 1:
+        return head[1][0] not in ",:]}"
+    return head[0][0] == "{" and bool(file.suffixes & {"jsonl", "ndjson"})
+
+
+def _parse(text: str, notes: Notes, first_line: int) -> object:
     try:
         with contextlib.suppress(json.JSONDecodeError):
-            return json.loads(text)
+            return _STRICT.decode(text)
         notes.add("Kept tabs or line breaks that JSON should escape", first_line)
-        return json.loads(text.rstrip(), strict=False)
+        return _LENIENT.decode(text.rstrip())
     except json.JSONDecodeError as error:
         problem = f"not valid JSON ({error.msg}, column {error.colno})."
         raise notes.error(problem, first_line + error.lineno - 1) from error
@@ -94,7 +75,7 @@ def _parse(text: str, notes: Notes, first_line: int) -> Any:
         raise notes.error(f"not usable JSON ({error}).", first_line) from error
 
 
-def _items(document: Any, notes: Notes) -> list[Any]:
+def _items(document: object, notes: Notes) -> list[object]:
     """A document's records, whichever way it holds them."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
@@ -126,7 +107,7 @@ def _items(document: Any, notes: Notes) -> list[Any]:
     return _with_index(list(keyed), list(keyed.values()))
 
 
-def _with_index(index: list[Any], rows: list[Any]) -> list[Any]:
+def _with_index(index: list[object], rows: list[object]) -> list[object]:
     """The records with their keys as a column, unless those only count them."""
     if len(index) != len(rows) or all(str(key) == str(n) for n, key in enumerate(index)):
         return rows
@@ -134,25 +115,30 @@ def _with_index(index: list[Any], rows: list[Any]) -> list[Any]:
     return [{"row_id": key, **row} if isinstance(row, dict) else row for key, row in keyed]
 
 
-def _to_table(form: str, file: TextFile, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+def _to_table(form: str, file: TextFile, records: Callable[[], Records]) -> Table:
+    def flat(depth: int) -> Iterator[tuple[int, dict[str | int, object]]]:
+        for place, record in records():
+            yield place, _fields(with_answers(record, file.notes, place), depth)
+
     # Any record may bring a new field. Objects that keep bringing them are not split into columns.
-    for depth in (8, 2, 1):
-        keys = dict.fromkeys(key for _, record in records() for key in _fields(record, depth))
-        if len(keys) <= 500:
+    for depth in _DEPTHS:
+        keys = dict.fromkeys(key for _, fields in flat(depth) for key in fields)
+        if len(keys) <= _MOST_FIELDS:
             break
 
     def read(_: Sequence[int]) -> Iterator[Row]:
-        return ((n, [*map(cell_text, map(_fields(r, depth).get, keys))]) for n, r in records())
+        for place, fields in flat(depth):
+            yield place, [cell_text(fields.get(key)) for key in keys]
 
     header = [key if isinstance(key, str) else "" for key in keys]
     return Table(f"{form}, {file.encoding}", header, read, file.notes)
 
 
-def _fields(record: Any, depth: int) -> dict[Any, Any]:
+def _fields(record: object, depth: int) -> dict[str | int, object]:
     """A record's values by name, as `outer.inner` down to some depth, or else by position."""
     if not isinstance(record, dict):
         return dict(enumerate(record if isinstance(record, list) else [record]))
-    fields: dict[str, Any] = {}
+    fields: dict[str | int, object] = {}
     for key, value in record.items():
         if depth > 1 and isinstance(value, dict):
             fields |= {f"{key}.{name}": item for name, item in _fields(value, depth - 1).items()}

@@ -1,0 +1,66 @@
+"""Noticing two stray quotes that pair up. That is valid CSV, and makes one text of many rows."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from imdb_jax.data import labels
+from imdb_jax.data.readers.dialects import Dialect
+from imdb_jax.data.readers.kinds import kind
+from imdb_jax.data.readers.layout import Layout
+from imdb_jax.data.readers.table import Notes
+
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_MOST = 0.75  # of the lines, since a few rows may lack a label or have a rare one
+_ROWS_PER_CLASS = 10  # at least, for a sample to have shown nearly all classes
+_WORDS_IN_A_CLASS = 3
+
+
+class MergedRows:
+    """Stops at a row of several lines, if those could each be a row of the table."""
+
+    def __init__(self, dialect: Dialect, layout: Layout, notes: Notes) -> None:
+        self._dialect, self._layout, self._notes = dialect, layout, notes
+        self._tests = {
+            column: _test_for([cells[column] for cells in layout.body if column < len(cells)])
+            for column in range(len(layout.header))
+            if column != layout.text_column
+        }
+
+    def check(self, place: int, row: str) -> None:
+        lines = _LINE_BREAK.split(row.rstrip("\r\n"))
+        filled = [line for line in lines if line]
+        ends_are_rows = len(filled) > 1 and self._is_row(filled[0]) and self._is_row(filled[-1])
+        if ends_are_rows and sum(map(self._is_row, filled)) >= _MOST * len(filled):
+            raise self._notes.error(
+                f"has one quoted text on lines {place} to {place + len(lines) - 1}, which look "
+                "like rows. If they are, remove the stray quotes from the first and the last. Or "
+                f"say how to read the file: --config.data.quoting={self._dialect.quoting} or =none."
+            )
+
+    def _is_row(self, line: str) -> bool:
+        width, cells = len(self._layout.header), line.split(self._dialect.delimiter)
+        if width == 1 or len(cells) < width:
+            return False
+        cells = self._layout.with_text_joined(cells, width)
+        is_prose = any(cell.startswith(" ") for cell in cells[1:])  # a space follows its commas
+        return not is_prose and all(fits(cells[column]) for column, fits in self._tests.items())
+
+
+def _test_for(sample: list[str]) -> Callable[[str], bool]:
+    """A function that says whether a cell would belong in the column that `sample` is from."""
+    values = set(sample)
+    is_sorted = len(list(itertools.groupby(sample))) == len(values)
+    has_shown_all = not is_sorted and len(sample) >= _ROWS_PER_CLASS * len(values)
+    if has_shown_all:
+        return values.__contains__
+    kinds = set(map(kind, values))
+    has_words = not all(map(labels.is_number, values - {""}))
+    most_words = max([_WORDS_IN_A_CLASS, *(len(value.split()) for value in values)])
+
+    def is_alike(cell: str) -> bool:
+        if has_words and cell and not labels.is_number(cell):
+            return len(cell.split()) <= most_words
+        return kind(cell) in kinds
+
+    return lambda cell: cell in values or (bool(cell) and is_alike(cell))

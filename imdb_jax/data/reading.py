@@ -84,13 +84,7 @@ def _choose_columns(table: Table, config: DataConfig) -> tuple[list[int], int, l
     if label in texts:
         raise UserError("data.text_column and data.label_column name the same column.")
     group = [columns.find_named(table, config.group_column, "group")] if config.group_column else []
-    for column, cells in enumerate(map(set, zip(*table.sample, strict=True))):
-        has_sentences = len(cells) > columns.FEW and columns.mean_words(cells) >= columns.SENTENCE
-        if column in [*texts, label, *group] or not has_sentences:
-            continue
-        names = ",".join(table.header[c] or str(c + 1) for c in sorted([*texts, column]))
-        remedy = f"To join it, say --config.data.text_column={quoted(names, 200)}."
-        table.notes.add(f"The text in {table.mention(column)} is not used. {remedy}")
+    columns.note_unused_text(table, texts, [label, *group])
     return texts, label, group
 
 

@@ -98,6 +98,16 @@ def _values(table: Table, candidates: list[int]) -> dict[int, set[str]]:
     return {c: set(map(labels.canonical, seen[c])) - labels.MISSING for c in seen}
 
 
+def note_unused_text(table: Table, texts: list[int], others: list[int]) -> None:
+    """Tells of each column of sentences that is neither among the `texts` nor the `others`."""
+    for column, cells in enumerate(map(set, zip(*table.sample, strict=True))):
+        has_sentences = len(cells) > FEW and mean_words(cells) >= SENTENCE
+        if has_sentences and column not in [*texts, *others]:
+            names = ",".join(table.header[c] or str(c + 1) for c in sorted([*texts, column]))
+            remedy = f"To join it, say --config.data.text_column={quoted(names, 200)}."
+            table.notes.add(f"The text in {table.mention(column)} is not used. {remedy}")
+
+
 def find_named(table: Table, wanted: str, use: str) -> int:
     found = called(table, wanted) or [c for c in range(len(table.header)) if str(c + 1) == wanted]
     problem = f"There is no column {quoted(wanted)}.{suggestion(wanted, table.header)}"

@@ -134,7 +134,7 @@ def _stands_out(cells: Cells, below: list[Cells], kinds: Kinds) -> bool:
 def count_subheaders(body: list[Cells]) -> int:
     """How many rows below a header still belong to it, as a survey's questions and ids do.
 
-    Such a row has no key. It has something else in two columns that hold only keys further down,
+    Such a row has no key and no number. It fills two columns that hold only keys further down,
     and in one of those the keys are numbers or dates.
     """
     later = body[_MOST_SUBHEADERS:][:100]
@@ -147,7 +147,7 @@ def count_subheaders(body: list[Cells]) -> int:
         return bool(cells) and all(kind(cell) in kinds.usual[column] for cell in cells)
 
     def is_subheader(cells: Cells) -> bool:
-        if kinds.keys(cells):
+        if kinds.keys(cells) or any(map(labels.is_number, cells)):
             return False
         filled = [c for c, cell in enumerate(cells) if cell.casefold() not in labels.MISSING]
         odd = [c for c in filled if holds_only_keys(c)]

@@ -4,7 +4,7 @@ import functools
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -76,7 +76,7 @@ def _rows(path: Path, book: calamine.CalamineWorkbook, title: str) -> list[Row]:
         return formulas().get((row, column), "") if value.value == "#NAME?" else ""
 
     rows = []
-    table = sheet.to_python(preserve_errors=True)
+    table: Sequence[Sequence[object]] = sheet.to_python(preserve_errors=True)
     for row, values in enumerate(table, top + 1):
         filled = values if values.count("") < len(values) else []
         rows.append([text(value, row, column) for column, value in enumerate(filled, left + 1)])

@@ -11,7 +11,7 @@ from imdb_jax.config.fields import override
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.scoring import metrics
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.loop import make_engine, train_epochs

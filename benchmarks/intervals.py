@@ -17,7 +17,7 @@ from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Examples
 from imdb_jax.display import terminal
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.paths import read_json
 from imdb_jax.storage import files
 from imdb_jax.sweeps import estimates, grid

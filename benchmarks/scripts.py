@@ -53,7 +53,7 @@ def featurize(contender: str) -> float:
     from sklearn.feature_extraction.text import CountVectorizer
 
     from imdb_jax.config.schema import FeatureConfig
-    from imdb_jax.features.featurizer import fit
+    from imdb_jax.features.bag import fit
 
     data = load_dataset(DataConfig())
     train, started = data.train + data.validation, time.perf_counter()

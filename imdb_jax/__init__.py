@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from imdb_jax.inference.explanation import explain, strongest_terms
     from imdb_jax.inference.prediction import predict
     from imdb_jax.inference.streaming import predict_file
-    from imdb_jax.models.loading import load_model
     from imdb_jax.models.mlp import MLP
+    from imdb_jax.models.opening import load_model
     from imdb_jax.models.sparse import SparseBatch, SparseLinear
     from imdb_jax.randomness import epoch_batches
     from imdb_jax.runs.run import train
@@ -66,7 +66,7 @@ _HOMES = {
     "inference.explanation": ("explain", "strongest_terms"),
     "inference.prediction": ("predict",),
     "inference.streaming": ("predict_file",),
-    "models.loading": ("load_model",),
+    "models.opening": ("load_model",),
     "models.mlp": ("MLP",),
     "models.sparse": ("SparseBatch", "SparseLinear"),
     "randomness": ("epoch_batches",),

@@ -11,7 +11,7 @@ import imdb_jax
 from imdb_jax.config.loading import resolve
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.data.imdb import corpus, packaged
-from imdb_jax.features.featurizer import fit
+from imdb_jax.features.bag import fit
 from imdb_jax.features.inspection import word_ids
 
 pytestmark = [pytest.mark.slow, pytest.mark.corpus]

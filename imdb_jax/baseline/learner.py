@@ -7,7 +7,7 @@ import numpy as np
 from imdb_jax.baseline import network, optimizers, penalties
 from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import Config
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.featurizer import Rows
 from imdb_jax.randomness import dropout_mask
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.tensor_file import Arrays
@@ -24,12 +24,13 @@ class Learner:
         self.regularized = penalties.regularized(weights)
 
     def step(
-        self, rows: SparseRows, labels: np.ndarray, row_weights: np.ndarray, key: int, rate: float
+        self, rows: Rows, labels: np.ndarray, row_weights: np.ndarray, key: int, rate: float
     ) -> tuple[np.ndarray, Arrays]:
         """Learns from one batch. Returns the logits that it gave before, and the gradients."""
         config, weights = self.config, self.weights
         self.steps += 1
         if config.optimizer.sparse:  # work on only those rows of the kernel that the batch uses
+            rows = rows.sparse()
             used, columns = np.unique(rows.columns, return_inverse=True)
             rows = dataclasses.replace(rows, columns=columns, width=len(used))
             weights = weights | {self.first_kernel: weights[self.first_kernel][used]}

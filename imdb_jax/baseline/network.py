@@ -12,11 +12,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from imdb_jax.baseline import products
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.featurizer import Rows
 from imdb_jax.randomness import glorot_uniform
 from imdb_jax.storage.tensor_file import Arrays
 
-Activations = SparseRows | np.ndarray
+Activations = Rows | np.ndarray
 
 
 def layer_names(hidden_layers: int) -> list[str]:

@@ -153,7 +153,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _load_models(arguments: argparse.Namespace, most: int = 1) -> "list[Classifier]":
-    from imdb_jax.models.loading import load_model
+    from imdb_jax.models.opening import load_model
 
     if len(arguments.model) > most:
         raise UserError(f"--model was given {len(arguments.model)} times, and the limit is {most}.")

@@ -41,6 +41,10 @@ def refuse_conflicts(config: Config) -> None:
             "optimizer.sparse needs optimizer.name=sgd, no momentum and the built-in penalty: "
             "anything else moves every weight at every step. Set optimizer.sparse=false for those."
         )
+    if not (features.terms or features.encoder):
+        raise UserError("features.terms=false leaves no features. Give a features.encoder.")
+    if not features.terms and (features.length or features.vocabulary_file):
+        raise UserError("features.length and features.vocabulary_file need features.terms.")
     if features.punctuation and features.tokenizer != "unicode":
         raise UserError("features.punctuation needs features.tokenizer=unicode.")
     if features.sublinear and features.weighting == "binary":

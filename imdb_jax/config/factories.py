@@ -24,6 +24,7 @@ from imdb_jax.errors import UserError, suggestion
 _IN_PROCESS = "<python "
 _SEVERAL_FILES = "Files: "  # starts a source that is JSON, with the text of each file by name
 _ARGUMENTS = {
+    "features.encoder": ("texts",),
     "model.factory": ("config", "features", "rngs"),
     "optimizer.schedule": ("config", "steps"),
 }

@@ -145,6 +145,12 @@ class FeatureConfig:
     )
     normalize: bool = field(False, "Scale each text's values to unit Euclidean length.")
     length: bool = field(False, "Add the text's length in bytes, standardized on training rows.")
+    encoder: str = added(
+        "",
+        "A function from a list of texts to their vectors, which join the terms.",
+        Rule("a function", lambda value: not value or ":" in value, takes_code=True),
+    )
+    terms: bool = added(True, "Use the terms. Without them, a text is its encoder's vector alone.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Keeps features on disk under a key of content and settings."""
+"""Keeps bags of terms on disk under a key of content and settings."""
 
 import contextlib
 import dataclasses
@@ -13,9 +13,9 @@ from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
 from imdb_jax.errors import UserError
 from imdb_jax.features import shared_tokens
-from imdb_jax.features.featurizer import Featurizer, fit
+from imdb_jax.features.bag import BagOfTerms, fit
 from imdb_jax.features.selection import vocabulary_text
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.paths import cache_folder
 from imdb_jax.storage import files, tensor_file
 from imdb_jax.storage.tensor_file import Arrays
@@ -35,21 +35,21 @@ def fit_cached(
     *,
     disk: bool = True,
     deciding: int | None = None,
-) -> tuple[Featurizer, list[SparseRows]]:
-    """A featurizer of the training rows, their features, and those of any held-out rows.
+) -> tuple[BagOfTerms, list[SparseRows]]:
+    """A bag of the training rows, their features, and those of any held-out rows.
 
     `deciding` is how many training rows, from the first, decide on subwords. By default all do.
     """
     deciding = deciding or len(train)
     parts = [train, held_out] if held_out else [train]
-    built: list[Featurizer] = []  # which has its lookup tables already
+    built: list[BagOfTerms] = []  # which has its lookup tables already
 
     def build() -> Arrays:
         tokens = shared_tokens.of(parts, config, deciding)
-        featurizer, rows = fit(train.texts, train.labels, config, next(tokens))
-        built.append(featurizer)
-        others = [featurizer.transform(part.texts, next(tokens)) for part in parts[1:]]
-        return featurizer.to_arrays() | _to_arrays([rows, *others])
+        bag, rows = fit(train.texts, train.labels, config, next(tokens))
+        built.append(bag)
+        others = [bag.transform(part.texts, next(tokens)) for part in parts[1:]]
+        return bag.to_arrays() | _to_arrays([rows, *others])
 
     if disk:
         supplied = vocabulary_text(config) if config.vocabulary_file else None
@@ -57,14 +57,14 @@ def fit_cached(
         arrays = _cached(("fit", contents, deciding, dataclasses.astuple(config), supplied), build)
     else:
         arrays = build()
-    featurizer = built[0] if built else Featurizer.from_arrays(config, arrays)
-    return featurizer, [_from_arrays(arrays, part, featurizer.width) for part in range(len(parts))]
+    bag = built[0] if built else BagOfTerms.from_arrays(config, arrays)
+    return bag, [_from_arrays(arrays, part, bag.width) for part in range(len(parts))]
 
 
-def transform_cached(featurizer: Featurizer, examples: Examples) -> SparseRows:
-    recipe = "transform", examples.fingerprint, featurizer.fingerprint, featurizer.config.html_tags
-    arrays = _cached(recipe, lambda: _to_arrays([featurizer.transform(examples.texts)]))
-    return _from_arrays(arrays, 0, featurizer.width)
+def transform_cached(bag: BagOfTerms, examples: Examples) -> SparseRows:
+    recipe = "transform", examples.fingerprint, bag.fingerprint, bag.config.html_tags
+    arrays = _cached(recipe, lambda: _to_arrays([bag.transform(examples.texts)]))
+    return _from_arrays(arrays, 0, bag.width)
 
 
 def _to_arrays(parts: list[SparseRows]) -> Arrays:

@@ -1,132 +1,69 @@
-"""Everything that turns a text into a row, fitted on training rows only."""
+"""What a text becomes. Training, sweeps and saved models know a kind of input only by these.
 
-import dataclasses
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+`kinds.py` says which kind a config asks for.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from imdb_jax.config.fields import identity
-from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features import subwords, weighting
-from imdb_jax.features.selection import learn_vocabulary, read_vocabulary
-from imdb_jax.features.sparse import SparseRows, starts_of
-from imdb_jax.features.tokenizers import tokenize
-from imdb_jax.features.tokens import Tokens
-from imdb_jax.features.vocabulary import RESERVED, Vocabulary
+from imdb_jax.features.bag import BagOfTerms
+from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.storage.tensor_file import Arrays
 
-LENGTH = "<length>"
 
-
-@dataclass(frozen=True, eq=False)
-class Featurizer:
-    config: FeatureConfig
-    vocabulary: Vocabulary
-    scales: np.ndarray  # float32 [terms]: idf, log-count ratio or n-gram weight; empty if all are 1
-    length_moments: np.ndarray  # float64: mean and deviation of the byte length, or empty
+class Rows(Protocol):
+    """The features of some texts, on the host. `models/device_rows.py` takes them to a device."""
 
     @property
-    def width(self) -> int:
-        return len(self.vocabulary) + self.config.length
+    def width(self) -> int: ...
 
-    @cached_property
+    @property
+    def values(self) -> np.ndarray:
+        """The stored numbers, on which input dropout acts."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, rows: np.ndarray) -> Self: ...
+
+    def between(self, first: int, last: int) -> Self:
+        """A run of rows, which shares this one's memory."""
+
+    def followed_by(self, other: Self) -> Self: ...
+
+    def with_values(self, values: np.ndarray) -> Self: ...
+
+    def sparse(self) -> SparseRows:
+        """The form in which an explanation varies them."""
+
+    def dense(self) -> np.ndarray: ...
+
+
+class Featurizer(Protocol):
+    """Turns texts into rows. Whatever it has learnt comes from training rows alone."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def bag(self) -> BagOfTerms | None:
+        """The terms, if there are any. They take the first columns."""
+
+    @property
     def fingerprint(self) -> str:
-        """Equal for featurizers that have the same columns and weigh them in the same way."""
-        settings = dataclasses.replace(
-            self.config, vocab_size=0, min_documents=0, vocabulary_file="", html_tags="known"
-        )
-        # Stored training states hold this hash, so the text must stay as it is.
-        listed = ", ".join(f"{name}={value!r}" for name, value in identity(settings).items())
-        digest = hashlib.sha256(f"FeatureConfig({listed})".encode())
-        for array in self.to_arrays().values():
-            digest.update(array.tobytes())
-        return digest.hexdigest()
+        """Equal for featurizers that give the same rows."""
 
-    def name(self, column: int) -> str:
-        return self.vocabulary.name(column) if column < len(self.vocabulary) else LENGTH
+    def transform(self, texts: Sequence[str]) -> Rows:
+        """A text's row never depends on the other texts."""
 
-    def transform(self, texts: Sequence[str], tokens: Tokens | None = None) -> SparseRows:
-        """`tokens` are those of the texts, if they are at hand."""
-        return self.weigh(self.vocabulary.count(tokens or tokenize(texts, self.config)), texts)
+    def name(self, column: int) -> str: ...
 
-    def weigh(self, counts: SparseRows, texts: Sequence[str]) -> SparseRows:
-        """Uses up `counts`."""
-        weighting.apply(counts, self.scales, self.vocabulary.first_subword, self.config)
-        if not self.config.length:
-            return counts
-        mean, deviation = self.length_moments
-        return _with_last_column(counts, (_byte_lengths(texts) - mean) / deviation)
+    def is_blank(self, rows: Any) -> np.ndarray:
+        """Whether each row says nothing of its text, so that the prior must answer for it."""
 
-    def is_blank(self, rows: SparseRows) -> np.ndarray:
-        """Whether each row lacks a known term. `<unknown>` and the length are not terms."""
-        return self.lacks(rows, len(self.vocabulary))
-
-    def lacks(self, rows: SparseRows, end: int) -> np.ndarray:
-        """Whether each row has no telling column before `end`."""
-        # Unlike `take`, indexing makes no 64-bit copy of the columns.
-        is_telling = np.append(self.vocabulary.telling, False)[rows.columns]
-        return ~rows.sum_rows(is_telling & (rows.columns < end))
+    def is_doubtful(self, rows: Any) -> np.ndarray:
+        """Whether each row says so little that its answer is uncertain, whatever the logits."""
 
     def to_arrays(self) -> Arrays:
-        vocabulary = self.vocabulary
-        return {
-            "words": _joined(vocabulary.words),
-            "terms": vocabulary.terms,
-            "scales": self.scales,
-            "length_moments": self.length_moments,
-        } | ({"subwords": _joined(vocabulary.subwords)} if vocabulary.subwords else {})
-
-    @classmethod
-    def from_arrays(cls, config: FeatureConfig, arrays: Mapping[str, np.ndarray]) -> "Featurizer":
-        words, runs = (
-            arrays[name].tobytes().decode().split("\n") if name in arrays else []
-            for name in ("words", "subwords")
-        )
-        reserved = RESERVED.get(config.tokenizer, ())
-        vocabulary = Vocabulary(reserved, words, arrays["terms"], runs)
-        return cls(config, vocabulary, arrays["scales"], arrays["length_moments"])
-
-
-def fit(
-    texts: Sequence[str], labels: np.ndarray, config: FeatureConfig, tokens: Tokens | None = None
-) -> tuple[Featurizer, SparseRows]:
-    """Returns the featurizer and the training rows. `tokens` come from `training_tokens`."""
-    tokens = tokens or training_tokens(texts, config)
-    supplied = config.vocabulary_file
-    vocabulary = read_vocabulary(config) if supplied else learn_vocabulary(tokens, config)
-    counts = vocabulary.count(tokens)
-    moments = []
-    if config.length:
-        lengths = _byte_lengths(texts)
-        moments = [lengths.mean(), lengths.std() or 1.0]
-    scales = weighting.fit(counts, labels, vocabulary.sizes, config)
-    featurizer = Featurizer(config, vocabulary, scales, np.array(moments, np.float64))
-    return featurizer, featurizer.weigh(counts, texts)
-
-
-def training_tokens(texts: Sequence[str], config: FeatureConfig) -> Tokens:
-    """With subwords, if the config asks for them with this much text."""
-    tokens = tokenize(texts, config)
-    wanted = subwords.are_wanted(config.subwords_below, tokens, np.arange(len(tokens)))
-    return subwords.added(tokens) if wanted else tokens
-
-
-def _joined(words: Sequence[str]) -> np.ndarray:
-    return np.frombuffer("\n".join(words).encode(), np.uint8)
-
-
-def _byte_lengths(texts: Sequence[str]) -> np.ndarray:
-    return np.array([len(text.encode(errors="replace")) for text in texts], np.float64)
-
-
-def _with_last_column(rows: SparseRows, values: np.ndarray) -> SparseRows:
-    return dataclasses.replace(
-        rows,
-        starts=starts_of(rows.lengths + 1),
-        columns=np.insert(rows.columns, rows.starts[1:], rows.width),
-        values=np.insert(rows.values, rows.starts[1:], values),
-        width=rows.width + 1,
-    )
+        """All that a model file needs beside the config."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax.features.sparse import starts_of
+from imdb_jax.features.sparse_rows import starts_of
 from imdb_jax.features.tokenizers import WORD_END
 from imdb_jax.features.tokens import Tokens
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imdb_jax.features.batches import spans
-from imdb_jax.features.sparse import ranges, starts_of
+from imdb_jax.features.sparse_rows import ranges, starts_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imdb_jax.baseline import network
-from imdb_jax.features.sparse import SparseRows, stack, starts_of
+from imdb_jax.features.sparse_rows import SparseRows, stack, starts_of
 from imdb_jax.inference.classifier import Classifier
 
 _ORDERS = 4  # each is also walked backwards
@@ -47,7 +47,7 @@ def contributions(
 
     What changes is `outputs @ direction`, such as one class's logit less another's.
     """
-    rows = model.featurizer.transform(["", text])
+    rows = model.featurizer.transform(["", text]).sparse()
     columns, places = np.unique(rows.columns, return_inverse=True)
     values = np.zeros((2, len(columns)))
     values[rows.row_of_entry, places] = rows.values

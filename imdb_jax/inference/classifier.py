@@ -1,9 +1,10 @@
 """A trained model, and the one file that holds all of it."""
 
+import contextlib
 import dataclasses
 import itertools
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
 from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
-from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features import kinds
+from imdb_jax.features.featurizer import Featurizer, Rows
 from imdb_jax.inference import consistency
 from imdb_jax.paths import PathLike, typed_path
 from imdb_jax.scoring import tasks
@@ -27,7 +28,7 @@ from imdb_jax.storage.tensor_file import Arrays
 FORMAT = tensor_file.Format("model", 2)
 
 
-Scorer = Callable[[SparseRows], np.ndarray]
+Scorer = Callable[[Rows], np.ndarray]
 Rebuild = Callable[
     [Config, int, int, Arrays, str], Scorer
 ]  # config, inputs, outputs, weights, source
@@ -50,10 +51,10 @@ class Classifier:
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         return self.row_logits(self.featurizer.transform(texts))
 
-    def row_logits(self, rows: SparseRows) -> np.ndarray:
+    def row_logits(self, rows: Rows) -> np.ndarray:
         return self.task.logits(self.outputs(rows))
 
-    def outputs(self, rows: SparseRows) -> np.ndarray:
+    def outputs(self, rows: Rows) -> np.ndarray:
         """[rows, outputs]: the network's own, also for a row that has no known term."""
         if self.custom_network:
             return self.custom_network(rows).reshape(-1, self.task.outputs)
@@ -62,7 +63,7 @@ class Classifier:
     def answers(self, texts: Sequence[str]) -> tasks.Answers:
         return self._row_answers(self.featurizer.transform(texts))
 
-    def outcomes(self, rows: SparseRows, labels: np.ndarray) -> Outcomes:
+    def outcomes(self, rows: Rows, labels: np.ndarray) -> Outcomes:
         """How `answers` fares on these rows, with only one batch's logits in memory."""
         parts = []
         for part in self.task.batches(len(rows)):
@@ -70,11 +71,9 @@ class Classifier:
             parts.append(self.task.judged(self._row_answers(own), labels[part]))
         return Outcomes.join(parts)
 
-    def _row_answers(self, rows: SparseRows) -> tasks.Answers:
+    def _row_answers(self, rows: Rows) -> tasks.Answers:
         answers = self.task.answers(self.row_logits(rows), self.featurizer.is_blank(rows))
-        vocabulary = self.featurizer.vocabulary
-        if vocabulary.subwords:  # alone, they may be a misspelt word or a chance match in nonsense
-            answers.uncertain[self.featurizer.lacks(rows, vocabulary.first_subword)] = True
+        answers.uncertain[self.featurizer.is_doubtful(rows)] = True
         return answers
 
     def save(self, path: PathLike) -> None:
@@ -92,30 +91,36 @@ class Classifier:
 
     @classmethod
     def load(cls, path: Path, rebuild: Rebuild | None = None) -> "Classifier":
-        """Opens a model file, a run or a sweep. Only `rebuild` runs code that the file names."""
+        """Opens a model file, a run or a sweep. Without `rebuild`, it runs no code of theirs."""
         path = typed_path(path)
         path = run_of(path) / run_folder.MODEL if path.is_dir() else path
         arrays, header = tensor_file.load(path, FORMAT)
         features, weights = (tensor_file.under(part, arrays) for part in ("features", "weights"))
-        try:
+        with _naming(path):
             config, task = consistency.read_header(header)
-            featurizer = consistency.read_featurizer(config.features, features)
             seen = consistency.read_seen(header, arrays, path)
-            if config.model.is_built_in:
-                consistency.check_weights(
-                    weights, featurizer.width, config.model.hidden, task.outputs
-                )
-                return cls(config, featurizer, weights, task, seen=seen)
-        except ValueError as fault:
-            raise UserError(f"{path} is not a usable model. {fault}") from fault
-        if rebuild is None:
+        if rebuild is None and (code := _own_code(config)):
             raise UserError(
-                f"{path} needs the code of {config.model.factory}. If you trust it, pass "
+                f"{path} needs the code of {' and '.join(code)}. If you trust it, pass "
                 "--trust-code (in Python, trust_code=True)."
             )
+        with _naming(path):
+            featurizer = kinds.from_file(config.features, features)
+            sizes = featurizer.width, task.outputs
+            if config.model.is_built_in:
+                consistency.check_weights(weights, sizes[0], config.model.hidden, sizes[1])
+                return cls(config, featurizer, weights, task, seen=seen)
+        assert rebuild
         source = str(header.get("source", ""))
-        custom = rebuild(config, featurizer.width, task.outputs, weights, source)
-        return cls(config, featurizer, weights, task, custom, source, seen)
+        return cls(
+            config,
+            featurizer,
+            weights,
+            task,
+            rebuild(config, *sizes, weights, source),
+            source,
+            seen,
+        )
 
     @property
     def parameters(self) -> int:
@@ -132,6 +137,19 @@ class Classifier:
         rows = itertools.zip_longest(self.label_names, shares, fillvalue="")
         sizes = f"{self.featurizer.width:,} features, {self.parameters:,} parameters"
         return notebook.table(["class", "share of training rows"], rows, sizes)
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as fault:
+        raise UserError(f"{path} is not a usable model. {fault}") from fault
+
+
+def _own_code(config: Config) -> list[str]:
+    """What of a user's code runs when this model predicts."""
+    return [name for name in (config.model.factory, config.features.encoder) if ":" in name]
 
 
 def require_model(model: object) -> None:

@@ -1,7 +1,4 @@
-"""Checks that the parts of a model file fit together. A fault is a ValueError that names it.
-
-The checksum says nothing of a file that another program wrote.
-"""
+"""Checks that the parts of a model file fit together. A fault is a ValueError that names it."""
 
 import contextlib
 import itertools
@@ -14,15 +11,13 @@ import numpy as np
 
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
-from imdb_jax.config.schema import Config, FeatureConfig
+from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import STORED_BYTES, Seen
 from imdb_jax.errors import UserError
-from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.key_table import ABSENT
-from imdb_jax.features.weighting import has_scales
 from imdb_jax.paths import read_json
 from imdb_jax.scoring import tasks
 from imdb_jax.storage import run_folder
+from imdb_jax.storage.array_checks import expect
 from imdb_jax.storage.tensor_file import Arrays
 
 
@@ -66,29 +61,8 @@ def read_seen(header: Mapping[str, Any], arrays: Arrays, path: Path) -> Seen:
     if not isinstance(fingerprints, dict):
         raise ValueError("Its fingerprints are not named by split.")
     if "seen" in arrays:
-        _expect(arrays, "seen", np.uint8, (None, STORED_BYTES))
+        expect(arrays, "seen", np.uint8, (None, STORED_BYTES))
     return Seen(fingerprints, arrays["seen"] if len(arrays.get("seen", ())) else None)
-
-
-def read_featurizer(config: FeatureConfig, arrays: Arrays) -> Featurizer:
-    _expect(arrays, "words", np.uint8, (None,))
-    if "subwords" in arrays:
-        _expect(arrays, "subwords", np.uint8, (None,))
-    _expect(arrays, "terms", np.int32, (None, config.ngrams))
-    _expect(arrays, "scales", np.float32, (None,))
-    _expect(arrays, "length_moments", np.float64, (2 * config.length,))
-    try:
-        featurizer = Featurizer.from_arrays(config, arrays)
-    except UnicodeError:
-        raise ValueError("Its words are not UTF-8.") from None
-    terms, words = featurizer.vocabulary.terms, featurizer.vocabulary.words
-    if not len(terms) or terms.max() >= len(words) or terms.min() < ABSENT or terms[:, 0].min() < 0:
-        raise ValueError("Its terms do not match its words.")
-    scaled = has_scales(config)
-    _expect(arrays, "scales", np.float32, (len(featurizer.vocabulary) * scaled,))
-    if config.length and featurizer.length_moments[1] <= 0:
-        raise ValueError("Its deviation of text lengths is not above 0.")
-    return featurizer
 
 
 def check_weights(weights: Arrays, features: int, hidden: Sequence[int], outputs: int) -> None:
@@ -97,22 +71,7 @@ def check_weights(weights: Arrays, features: int, hidden: Sequence[int], outputs
         itertools.pairwise([features, *hidden, outputs]),
     )
     for name, shape in zip(names, shapes, strict=True):
-        _expect(weights, f"{name}.kernel", np.floating, shape)
-        _expect(weights, f"{name}.bias", np.floating, shape[1:])
+        expect(weights, f"{name}.kernel", np.floating, shape)
+        expect(weights, f"{name}.bias", np.floating, shape[1:])
     if len(weights) != 2 * len(names):
         raise ValueError(f"It has more weights than its {len(hidden)} hidden layers need.")
-
-
-def _expect(arrays: Arrays, name: str, kind: type, shape: tuple[int | None, ...]) -> None:
-    """None in `shape` is any size."""
-    if name not in arrays:
-        raise ValueError(f"It lacks the array {name}.")
-    array = arrays[name]
-    if not np.issubdtype(array.dtype, kind):
-        raise ValueError(f"Its array {name} holds {array.dtype}, not {kind.__name__}.")
-    sizes = zip(shape, array.shape, strict=False)
-    if array.ndim != len(shape) or any(want not in (None, size) for want, size in sizes):
-        needed = str(shape).replace("None", "any")
-        raise ValueError(f"Its array {name} has shape {array.shape}, where {needed} is needed.")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ValueError(f"Its array {name} holds NaN or infinity, as after a run that diverged.")

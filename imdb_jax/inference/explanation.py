@@ -8,6 +8,7 @@ import numpy as np
 from imdb_jax.display import notebook, terminal
 from imdb_jax.display.text import printable
 from imdb_jax.errors import UserError, suggestion
+from imdb_jax.features.bag import BagOfTerms
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.inference import attribution, strength
 from imdb_jax.inference.classifier import Classifier, require_model
@@ -18,6 +19,7 @@ from imdb_jax.scoring.summaries import Table
 
 TERMS_SHOWN = 15
 OTHERS = "(other classes)"
+ENCODER = "(encoder, whole text)"  # its vector cannot be traced to single words
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def explain(model: Classifier, text: str, label: str | None = None) -> Explanati
         logit,
         empty_logit,
         text_terms(model, text, columns, parts),
-        highlight(model.featurizer, text, columns, parts),
+        highlight(model.featurizer.bag, text, columns, parts),
         _verdict(model, prediction, label, is_blank=model.featurizer.is_blank(empty_and_text)[1]),
     )
 
@@ -167,9 +169,11 @@ def strongest_terms(
     require_model(model)
     if not isinstance(n, int | np.integer) or n < 1:
         raise UserError(f"The number of terms must be a whole number, 1 or more, not {n!r}.")
+    if (bag := model.featurizer.bag) is None:
+        raise UserError("This model has no terms: it sees only an encoder's vector of each text.")
     names, by_class = model.label_names, {}
     numbers = range(len(names)) if label is None else [_number_of(model, label)]
-    columns, margins = strength.leading_effects(model, n)
+    columns, margins = strength.leading_effects(model, bag, n)
     for number in numbers:
         # Two classes share one logit, which the negative class's terms lower.
         sign = 1 if model.task.reported(np.array(number)) == number else -1
@@ -180,18 +184,28 @@ def strongest_terms(
 
 
 def text_terms(model: Classifier, text: str, columns: np.ndarray, parts: np.ndarray) -> list[Term]:
-    """Names a text's contributions, largest first. Subwords count towards the words they are in."""
-    featurizer, vocabulary = model.featurizer, model.featurizer.vocabulary
+    """Names a text's contributions, largest first."""
+    bag = model.featurizer.bag
+    in_bag = columns < (bag.width if bag else 0)
+    terms = _terms_of_bag(bag, text, columns[in_bag], parts[in_bag]) if bag else []
+    if not in_bag.all():
+        terms.append(Term(ENCODER, float(parts[~in_bag].sum())))
+    return sorted(terms, key=lambda term: -abs(term.effect))
+
+
+def _terms_of_bag(bag: BagOfTerms, text: str, columns: np.ndarray, parts: np.ndarray) -> list[Term]:
+    """Subwords count towards the words they are in."""
+    vocabulary = bag.vocabulary
     is_subword = (columns >= vocabulary.first_subword) & (columns < len(vocabulary))
-    names = map(featurizer.name, columns[~is_subword].tolist())
+    names = map(bag.name, columns[~is_subword].tolist())
     effects = dict(zip(names, parts[~is_subword].tolist(), strict=True))
     if is_subword.any():
-        tokens = tokenize([text], featurizer.config)
+        tokens = tokenize([text], bag.config)
         *_, (_, positions, found) = vocabulary.occurrences(tokens)
         by_word = np.bincount(tokens.ids[positions], shared_out(found, columns, parts))
         for word in np.flatnonzero(by_word).tolist():
             effects[tokens.words[word]] = effects.get(tokens.words[word], 0) + float(by_word[word])
-    return sorted(itertools.starmap(Term, effects.items()), key=lambda term: -abs(term.effect))
+    return list(itertools.starmap(Term, effects.items()))
 
 
 def _largest_terms(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax.features.featurizer import Featurizer
+from imdb_jax.features.bag import BagOfTerms
 from imdb_jax.features.markup import strip_html
 from imdb_jax.features.tokenizers import tokenize
 
@@ -18,15 +18,17 @@ _CHUNK = re.compile(r"[^ \t\n]+[ \t\n]*|[ \t\n]+")
 
 
 def highlight(
-    featurizer: Featurizer, text: str, columns: np.ndarray, parts: np.ndarray
+    bag: BagOfTerms | None, text: str, columns: np.ndarray, parts: np.ndarray
 ) -> list[Span]:
     """Each column's part is shared equally among its occurrences, and an n-gram's tokens."""
-    config = featurizer.config
+    if bag is None:
+        return [(text, 0.0)]
+    config = bag.config
     chunks = _CHUNK.findall(strip_html(text, config.html_tags) if config.strip_html else text)
     tokens = tokenize(chunks, dataclasses.replace(config, strip_html=False))
     as_one_text = dataclasses.replace(tokens, starts=np.array([0, len(tokens.ids)]))
     weights = np.zeros(len(tokens.ids))
-    for size, positions, found in featurizer.vocabulary.occurrences(as_one_text):
+    for size, positions, found in bag.vocabulary.occurrences(as_one_text):
         shares = shared_out(found, columns, parts) / size
         for offset in range(size):
             np.add.at(weights, positions + offset, shares)

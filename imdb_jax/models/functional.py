@@ -12,8 +12,9 @@ from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.models import objectives
+from imdb_jax.models.device_rows import Features
 from imdb_jax.models.mlp import MLP, NO_DROPOUT, Dropout
-from imdb_jax.models.sparse import SparseBatch, SparseLinear
+from imdb_jax.models.sparse import SparseLinear
 
 Tree = dict[str, Any]  # arrays under dotted names, such as `hidden.0.kernel`
 
@@ -42,7 +43,7 @@ class PureModule:
     ) -> tuple[jax.Array, Tree]:
         """Returns [rows, outputs], and the new values of the variables that are not trained."""
         module, rows = self.merge(params, batch_stats, training=dropout.key is not None), x.shape[0]
-        if isinstance(x, SparseBatch) and not self.sparse_kernels:
+        if isinstance(x, Features) and not self.sparse_kernels:
             if x.hooks:
                 raise UserError("This step changes the first layer, so that must be SparseLinear.")
             x = x.dense()

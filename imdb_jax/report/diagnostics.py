@@ -48,7 +48,7 @@ def collect(
             "probabilities": probabilities[:_FIRST_ROWS].round(4).tolist(),
             "labels": groups[:_FIRST_ROWS].tolist(),
         },
-        "terms": list(map(_listed, strongest_terms(model, count).by_class.values())),
+        "terms": _strongest(model, count),
         "mistakes": [
             {
                 "row": row + 1,
@@ -62,6 +62,13 @@ def collect(
             for row in _worst_rows(outcomes)
         ],
     }
+
+
+def _strongest(model: Classifier, count: int) -> list[list[dict[str, Any]]]:
+    """For each class."""
+    if model.featurizer.bag is None:
+        return [[] for _ in model.label_names]
+    return [_listed(terms) for terms in strongest_terms(model, count).by_class.values()]
 
 
 def _worst_rows(outcomes: metrics.Outcomes) -> list[int]:
@@ -83,7 +90,7 @@ def _explained(model: Classifier, text: str, label: int, predicted: int) -> dict
     away, towards = (attribution.direction_of(model, n) for n in sides(label, predicted, classes))
     direction = (towards - away) * (classes - 1) / classes  # one class's logit less the other's
     columns, parts = attribution.contributions(model, text, direction)
-    spans = highlight(model.featurizer, _excerpt(text), columns, parts)
+    spans = highlight(model.featurizer.bag, _excerpt(text), columns, parts)
     return {
         "terms": _listed(text_terms(model, text, columns, parts)[:_TERMS_PER_MISTAKE]),
         # Two flat lists, since indented JSON spends four lines on a pair.

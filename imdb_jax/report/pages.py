@@ -54,7 +54,8 @@ def write_run_page(folder: Path, output: Path | None = None, figures: str | None
         }
         if diagnostics:
             scores = splits[diagnostics["split"]]
-            charts["model"].append(prediction_figures.terms(diagnostics, scores))
+            if any(diagnostics["terms"]):
+                charts["model"].append(prediction_figures.terms(diagnostics, scores))
             charts["confusion"] = [confusion.draw(scores)]
             charts["predictions"] = prediction_figures.draw(diagnostics, scores)
         page = render(

@@ -87,7 +87,8 @@ def named_files(config: Config) -> Inputs:
 
 
 def factories_of(config: Config) -> tuple[str, ...]:
-    return (*custom_factories(config).values(), *config.train.metrics)
+    on_the_host = (*config.train.metrics, config.features.encoder)
+    return (*custom_factories(config).values(), *filter(None, on_the_host))
 
 
 def _factory_digest(reference: str) -> str:

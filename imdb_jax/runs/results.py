@@ -6,7 +6,7 @@ from typing import Any
 
 from imdb_jax.config import fields
 from imdb_jax.data.examples import Dataset
-from imdb_jax.features.cache import transform_cached
+from imdb_jax.features.kinds import transform_cached
 from imdb_jax.report import diagnostics, tensorboard
 from imdb_jax.runs import provenance
 from imdb_jax.scoring.scores import Scores

@@ -70,12 +70,12 @@ def train_cohort(
 ) -> Iterator[Outcome | None]:
     """Yields None after each epoch, and each trial when it stops."""
     cards = {index: _scorecard(trial, engine, data) for index, trial in enumerate(trials)}
-    for output in train_epochs(engine, trials, data):
+    for validation_logits in train_epochs(engine, trials, data):
         for index, card in list(cards.items()):
             trial = trials[index]
             if not trial.diverged:
                 penalized = trial.config.train.monitor == "penalized_loss"
-                logits = output.validation_logits[index]
+                logits = validation_logits[index]
                 is_best = trial.best_epoch == len(trial.history)
                 card.add_epoch(logits, penalized * trial.history[-1]["penalty"], best=is_best)
             if not trial.running:

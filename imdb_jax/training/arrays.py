@@ -11,9 +11,9 @@ from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config, FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.errors import UserError
-from imdb_jax.features.cache import fit_cached
-from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.sparse import SparseRows, stack
+from imdb_jax.features import kinds
+from imdb_jax.features.featurizer import Featurizer, Rows
+from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.scoring import tasks
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
@@ -21,15 +21,16 @@ from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolv
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Split:
-    rows: SparseRows
+    rows: Rows
     examples: Examples
 
     @cached_property
     def features(self) -> Any:
-        """A `scipy.sparse.csr_array` of float32, [rows, features]."""
+        """float32 [rows, features]: a SciPy CSR array, or for vectors alone a NumPy array."""
         from scipy.sparse import csr_array
 
-        rows = self.rows
+        if not isinstance(rows := self.rows, SparseRows):
+            return rows.dense()
         return csr_array((rows.values, rows.columns, rows.starts), (len(rows), rows.width))
 
     @cached_property
@@ -69,12 +70,12 @@ class TrainingData:
         return self.train.examples.fingerprint + self.featurizer.fingerprint
 
     @cached_property
-    def scored_rows(self) -> SparseRows:
+    def scored_rows(self) -> Rows:
         """What is scored after each epoch: the validation rows, and then the flipped ones."""
         flipped = self.train.rows.take(self.flipped)
         if self.validation is None:
             return flipped
-        return stack([self.validation.rows, flipped]) if len(flipped) else self.validation.rows
+        return self.validation.rows.followed_by(flipped) if len(flipped) else self.validation.rows
 
     def class_weights(self, config: Config) -> np.ndarray:
         """The weight in the loss of a row of each class."""
@@ -109,7 +110,7 @@ def training_data(
     train = dataset.train + dataset.untested_validation if refit else dataset.train
     held_out = None if refit else dataset.validation
     # A refit has subwords if the model that was validated has them.
-    featurizer, rows = fit_cached(train, config, held_out, disk=cache, deciding=len(dataset.train))
+    featurizer, rows = kinds.fit(config, train, held_out, disk=cache, deciding=len(dataset.train))
     validation = Split(rows[1], held_out) if held_out else None
     task = tasks.for_classes(dataset.label_names, train.labels)
     return TrainingData(featurizer, task, Split(rows[0], train), validation, dataset.flipped)

@@ -13,7 +13,7 @@ class EpochOutput(NamedTuple):
     """Each array has the cohort's trials on its first axis."""
 
     train_logits: np.ndarray  # in batch order, as each step saw them
-    validation_logits: np.ndarray  # of `TrainingData.scored_rows`
+    scored_logits: np.ndarray  # of `TrainingData.scored_rows`
     penalty: np.ndarray  # at the end of the epoch
     scalars: Arrays  # further columns for the history
 

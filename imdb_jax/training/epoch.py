@@ -8,38 +8,39 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax.typing import ArrayLike
 
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.models import objectives, optax_rules
+from imdb_jax.models.device_rows import Features, select, with_dropout
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
-from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.native import fusion
-from imdb_jax.randomness import PADDING, dropout_mask
+from imdb_jax.randomness import PADDING
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.training import layer_stats, sparse_step
 from imdb_jax.training.step import Batch, Step, TrainState
 
 
 class Saved(NamedTuple):
-    """The arrays of a `TrainState` that outlive a step, by the names that checkpoints give them."""
+    """The arrays of a `TrainState` that outlive a step."""
 
     params: Tree
-    optimizer: Any
-    extras: Tree  # its `batch_stats`
-    step: Any  # its `extra`
+    opt_state: optax.OptState
+    batch_stats: Tree
+    extra: Any
 
 
 class EpochData(NamedTuple):
-    """What a cohort's trials share. In both sparse batches, `rows` is [steps, batch]."""
+    """What a cohort's trials share. In both splits, `rows` is [steps, batch]."""
 
-    train: SparseBatch
+    train: Features
     labels: jax.Array  # [training rows]
     class_weights: jax.Array
-    scored: SparseBatch | None
+    scored: Features | None
     step_keys: ArrayLike  # uint32 [steps]
     input_key: ArrayLike
     input_dropout: ArrayLike | None
@@ -60,7 +61,9 @@ class Trainer:
 
     def epoch(self, data: EpochData, saved: Saved, traced: Tree, rates: jax.Array) -> Any:
         """Returns the new state, and the fields of `EpochOutput`."""
-        train = _with_input_dropout(data)
+        train = data.train
+        if data.input_dropout is not None:  # one mask serves the epoch, since each row comes once
+            train = with_dropout(train, data.input_key, data.input_dropout)
 
         def step(saved: Saved, inputs: tuple) -> tuple[Saved, Tree]:
             rows, key, rate = inputs
@@ -100,19 +103,19 @@ class Trainer:
             metrics |= layer_stats.norms("gradient", state.grads or {})
         return state, metrics
 
-    def _batch(self, data: EpochData, train: SparseBatch, rows: jax.Array) -> Batch:
+    def _batch(self, data: EpochData, train: Features, rows: jax.Array) -> Batch:
         labels, real = data.labels[rows], rows != PADDING
         weights = data.class_weights[labels] * real / real.sum()
-        return Batch(dataclasses.replace(train, rows=rows), self.task.targets(labels), weights)
+        return Batch(select(train, rows), self.task.targets(labels), weights)
 
-    def _evaluate(self, params: Tree, batch_stats: Tree, scored: SparseBatch | None) -> Any:
+    def _evaluate(self, params: Tree, batch_stats: Tree, scored: Features | None) -> Any:
         records = self.config.train.layer_stats
         scalars = layer_stats.norms("weight", params) if records else {}
         if scored is None:
             return jnp.zeros(0), scalars
 
         def score(rows: jax.Array) -> tuple[jax.Array, list[jax.Array]]:
-            batch, watcher = dataclasses.replace(scored, rows=rows), _Watcher()
+            batch, watcher = select(scored, rows), _Watcher()
             outputs, _ = self.model.apply(params, batch_stats, batch, watcher)
             real = (rows != PADDING)[:, None]
             active = [((h != 0) & real).any(axis=0) for h in watcher.seen if records]
@@ -178,16 +181,6 @@ def _checked(result: Any, batch: Batch, name: str) -> tuple[TrainState, Tree]:
         f"The step of {name} must return (state, metrics), where metrics holds `logits`, in the "
         "shape of the labels, and otherwise scalars."
     )
-
-
-def _with_input_dropout(data: EpochData) -> SparseBatch:
-    """One mask serves the epoch, since each row comes once."""
-    train = data.train
-    if data.input_dropout is None:
-        return train
-    values = jnp.ones(len(train.columns)) if train.values is None else train.values
-    mask = dropout_mask(data.input_key, 0, values, data.input_dropout)
-    return dataclasses.replace(train, values=values * mask)
 
 
 def _saved(state: TrainState) -> Saved:

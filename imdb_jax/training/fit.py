@@ -11,7 +11,7 @@ from imdb_jax.data.overlap import Seen
 from imdb_jax.display import terminal
 from imdb_jax.display.phrases import counted
 from imdb_jax.errors import UserError
-from imdb_jax.features import shared_tokens
+from imdb_jax.features import kinds
 from imdb_jax.training import fitted, limits
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
@@ -76,7 +76,7 @@ def fit_dataset(
     if not will_refit:
         if use_up:
             dataset.free_training_texts()
-        shared_tokens.forget()
+        kinds.forget()
     stage = train_stage(Trial(config), data, watch, quiet=quiet)
     machine.return_free_memory()  # which compiling took
     result = fitted.validated(stage, source, seen)
@@ -88,7 +88,7 @@ def fit_dataset(
         epochs = counted(result.best_epoch, "epoch")
         terminal.say(f"Refitting on training and validation rows for {epochs}.")
     data = training_data(config.features, dataset, refit=True, cache=cache)
-    shared_tokens.forget()
+    kinds.forget()
     stage = train_stage(Refit(result.trial), data, watch, quiet=quiet)
     return fitted.refitted(result, stage)
 
@@ -101,10 +101,10 @@ def train_stage(trial: Trial, data: TrainingData, watch: Watch, *, quiet: bool) 
         watch(stage) as after_epoch,
         terminal.Progress(trial.most_epochs, "epoch", done=len(trial.history), quiet=quiet) as bar,
     ):
-        for output in train_epochs(stage.engine, [trial], data, stage.epochs_before):
+        for validation_logits in train_epochs(stage.engine, [trial], data, stage.epochs_before):
             if trial.best_epoch == len(trial.history):
                 stage.best_weights = stage.engine.weights()
-                stage.validation_logits = output.validation_logits[0]
+                stage.validation_logits = validation_logits[0]
             row = trial.history[-1]
             bar.advance(
                 status="  ".join(f"{name} {row[name]:.4f}" for name in _SHOWN if name in row)

@@ -9,8 +9,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
 from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
-from imdb_jax.features.featurizer import Featurizer
-from imdb_jax.features.sparse import SparseRows
+from imdb_jax.features.featurizer import Featurizer, Rows
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.scoring import summaries
 from imdb_jax.scoring.metrics import Outcomes
@@ -86,7 +85,7 @@ def refitted(first: Fitted, stage: Stage) -> Fitted:
 
 def require_current_mlp(model: Classifier, texts: list[str]) -> None:
     """For a model that was trained earlier: the Flax MLP must still compute what it does."""
-    from imdb_jax.models.scoring import rebuild
+    from imdb_jax.models.scorer import rebuild
 
     rows, task = model.featurizer.transform(texts[:_CHECKED_ROWS]), model.task
     flax_scorer = rebuild(model.config, rows.width, task.outputs, model.weights, "")
@@ -98,13 +97,13 @@ def _classifier(
 ) -> Classifier:
     if config.model.is_built_in:
         return Classifier(config, featurizer, weights, task, seen=seen)
-    from imdb_jax.models.scoring import rebuild
+    from imdb_jax.models.scorer import rebuild
 
     scorer = rebuild(config, featurizer.width, task.outputs, weights, source)
     return Classifier(config, featurizer, weights, task, scorer, source, seen)
 
 
-def _require_same(model: Classifier, rows: SparseRows, trained: np.ndarray) -> None:
+def _require_same(model: Classifier, rows: Rows, trained: np.ndarray) -> None:
     try:
         gap = np.abs(model.row_logits(rows) - trained).max()
     except KeyError:  # layers that the NumPy network does not have

@@ -22,7 +22,7 @@ class Scorekeeper:
         """`train_labels` are in the order of the epoch's batches."""
         data, index = self._data, self._index
         row = self._scores(output.train_logits[index], train_labels)
-        scored = output.validation_logits[index]
+        scored = output.scored_logits[index]
         if data.validation:
             row |= self._validate(scored[: len(data.validation.rows)], data.validation.labels)
         if len(data.flipped):

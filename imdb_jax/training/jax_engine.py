@@ -1,6 +1,5 @@
 """Trains a cohort with JAX: one compiled call per epoch, over data that stays on the device."""
 
-import dataclasses
 import functools
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +12,8 @@ from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
-from imdb_jax.models import compilation, functional, objectives, optax_rules
+from imdb_jax.models import compilation, device_rows, functional, objectives, optax_rules
+from imdb_jax.models.padding import padded, round_up
 from imdb_jax.randomness import EpochPlan, plan_epoch
 from imdb_jax.scoring import tasks
 from imdb_jax.storage.tensor_file import Arrays
@@ -24,6 +24,8 @@ from imdb_jax.training.epoch import EpochData, Trainer
 from imdb_jax.training.stack import Stack, first_trial, for_each_trial
 
 COMPILE_SECONDS = 2.0
+# What checkpoints and states call the fields of `Saved`.
+_STORED_AS = {"opt_state": "optimizer", "batch_stats": "extras", "extra": "step"}
 _WORTH_THREADS = 2**20  # parameters; with fewer, passing them between cores can cost more
 
 
@@ -60,17 +62,14 @@ class JaxEngine:
         self._one_core = not (place.accelerated or (alone and large))
         size = min(config.train.batch_size, len(data.train.rows))
         cores = 1 if self._one_core or place.accelerated else machine.cores()
-        pad = len(data.train.rows.columns) <= devices.LONGEST_PADDED
+        width += self._spare
+        layout = device_rows.Layout(size, width, place.method(width, size), cores)
         self._train, self._scored = (
-            place.put_rows(
-                dataclasses.replace(rows, width=width + self._spare), size, cores, pad=pad
-            )
-            if len(rows)
-            else None
+            place.replicate(device_rows.in_batches(rows, layout)) if len(rows) else None
             for rows in (data.train.rows, data.scored_rows)
         )
         self._labels, self._class_weights = place.replicate(
-            (devices.padded(data.train.labels), data.class_weights(config))
+            (padded(data.train.labels), data.class_weights(config))
         )
         if config.optimizer.sparse and self._custom.keys() & {"model.factory", "train.step"}:
             batches = self._epoch_data(plan_epoch(0, 0, len(data.train.rows), size))
@@ -95,7 +94,7 @@ class JaxEngine:
     def _epoch_data(self, plan: EpochPlan) -> EpochData:
         train: Any = self._train
         return EpochData(
-            dataclasses.replace(train, rows=plan.batches),
+            device_rows.select(train, plan.batches),
             self._labels,
             self._class_weights,
             self._scored,
@@ -132,7 +131,7 @@ class JaxEngine:
         params = self._state.params
         if "train.step" in self._custom:
             params = compilation.run(self.trainer, _eval, self._state, self._traced, self._rates)
-        weights = first_trial(params | self._state.extras)
+        weights = first_trial(params | self._state.batch_stats)
         return {name: self._trimmed(name, array) for name, array in weights.items()}
 
     def state(self) -> Arrays:
@@ -153,12 +152,14 @@ class JaxEngine:
 
         Their weights are zeros, which stay so unless a researcher's own code moves them.
         """
-        width, most = self._data.train.rows.width, self._config.features.vocab_size
-        return 0 if self._custom else max(min(devices.round_up(width), most) - width, 0)
+        bag, most = self._data.featurizer.bag, self._config.features.vocab_size
+        if self._custom or bag is None:
+            return 0
+        return max(min(round_up(bag.width), most) - bag.width, 0)
 
     def _widened(self, name: str, array: Any) -> Any:
         is_first = self._spare and name == self._first_kernel
-        return np.pad(array, ((0, self._spare), (0, 0))) if is_first else array
+        return padded(array, size=len(array) + self._spare) if is_first else array
 
     def _trimmed(self, name: str, array: np.ndarray) -> np.ndarray:
         is_first = self._spare and name.rpartition("/")[2] == self._first_kernel
@@ -178,4 +179,5 @@ def _eval(trainer: Trainer, state: Any, traced: Any, rates: Any) -> Any:
 
 
 def _name(path: tuple) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator="/")
+    field, slash, rest = jax.tree_util.keystr(path, simple=True, separator="/").partition("/")
+    return _STORED_AS.get(field, field) + slash + rest

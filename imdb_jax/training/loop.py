@@ -11,7 +11,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.training import limits
 from imdb_jax.training.arrays import TrainingData
-from imdb_jax.training.engine import Engine, EpochOutput, import_advice
+from imdb_jax.training.engine import Engine, import_advice
 from imdb_jax.training.history import Scorekeeper
 from imdb_jax.training.trial import Trial, schedule
 
@@ -36,8 +36,8 @@ def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = 
 
 def train_epochs(
     engine: Engine, trials: Sequence[Trial], data: TrainingData, epochs_before: int = 0
-) -> Iterator[EpochOutput]:
-    """Trains until every trial has stopped, yielding after each epoch.
+) -> Iterator[np.ndarray]:
+    """Trains until every trial has stopped, yielding [trials, validation logits] after each epoch.
 
     `epochs_before` counts those of a run that this one continues, so that no order repeats.
     """
@@ -70,4 +70,4 @@ def train_epochs(
             row = {"epoch": done, **keepers[i].row(output, labels)}
             row["learning_rate"] = float(str(rates[i, 0]))  # 0.001, not 0.0010000000474
             trials[i].record(row | {"seconds": round(time.perf_counter() - started, 5)})
-        yield output._replace(validation_logits=output.validation_logits[:, :held_out])
+        yield output.scored_logits[:, :held_out]

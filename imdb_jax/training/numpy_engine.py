@@ -1,6 +1,5 @@
 """Runs the NumPy baseline in the shared loop."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -36,7 +35,7 @@ class NumpyEngine:
         row_weights = data.class_weights(config)[labels]
         if rate := config.model.input_dropout:
             mask = dropout_mask(plan.input_key, 0, rows.values, rate)
-            rows = dataclasses.replace(rows, values=rows.values * mask)
+            rows = rows.with_values(rows.values * mask)
 
         logits, norms = [], []
         for padded, key, rate in zip(plan.batches, plan.step_keys, rates[0].tolist(), strict=True):

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 
 from imdb_jax.baseline import penalties
 from imdb_jax.errors import UserError
+from imdb_jax.models.device_rows import Features
 from imdb_jax.models.functional import Tree
-from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.training.step import Batch, TrainState
 
 _REMEDY = "so optimizer.sparse would give it a wrong gradient. Set optimizer.sparse=false."
@@ -26,8 +26,8 @@ def sparse_step(
     kernel = others.pop(name)
 
     def loss_of(others: Tree, offset: jax.Array) -> Any:
-        def add_offset(seen: SparseBatch, output: jax.Array) -> jax.Array:
-            if any(getattr(seen, a) is not getattr(x, a) for a in ("columns", "values", "rows")):
+        def add_offset(seen: Features, output: jax.Array) -> jax.Array:
+            if list(map(id, jax.tree.leaves(seen))) != list(map(id, jax.tree.leaves(x))):
                 raise UserError(f"The batch is changed before it reaches {name}, {_REMEDY}")
             return output + offset
 

@@ -10,16 +10,16 @@ from flax import nnx, struct
 
 from imdb_jax.config.schema import Config
 from imdb_jax.models import objectives
+from imdb_jax.models.device_rows import Features
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
-from imdb_jax.models.sparse import SparseBatch
 from imdb_jax.scoring.tasks import Task
 
 
 class Batch(NamedTuple):
     """The rows of one step. An epoch's last batch is filled up with empty rows of weight 0."""
 
-    features: SparseBatch  # [rows, features]
+    features: Features  # [rows, features]: a `SparseBatch`, or for vectors alone a `DenseBatch`
     labels: jax.Array  # float32: [rows] of 0 or 1 for two classes, or one-hot [rows, classes]
     weights: jax.Array  # [rows]: `(weights * losses).sum()` is the mean loss, with class weights
 
@@ -97,7 +97,7 @@ class TrainState(struct.PyTreeNode):
 
         Args:
             params: The parameters to use.
-            features: A `SparseBatch`, or dense rows.
+            features: A batch's `features`, or dense rows.
             key: For dropout. With none, the module is in evaluation mode.
             first_layer: Changes the first layer's output, [rows, width], before its activation.
         """

@@ -5,7 +5,7 @@ import pytest
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Dataset, Examples
-from imdb_jax.features import cache, featurizer, shared_tokens
+from imdb_jax.features import bag, cache, shared_tokens
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.training.arrays import training_data
 
@@ -63,7 +63,7 @@ def test_folds_and_the_refit_share_tokens_but_no_statistics(monkeypatch, subword
     pool, folds = Examples(texts, np.arange(14, dtype=np.uint8) % 2), np.arange(14) % 3
     config = FeatureConfig(ngrams=2, weighting="tfidf", subwords_below=subwords_below)
     parts = [[pool.take(np.flatnonzero(m)) for m in (folds != k, folds == k)] for k in range(3)]
-    alone = [featurizer.fit(train.texts, train.labels, config) for train, _ in parts]
+    alone = [bag.fit(train.texts, train.labels, config) for train, _ in parts]
     held_alone = [own.transform(part[1].texts) for (own, _), part in zip(alone, parts, strict=True)]
 
     seen = []
@@ -83,7 +83,7 @@ def test_only_training_rows_decide_on_subwords_and_the_refit_follows(held_out):
     labels = np.array([0, 1], np.uint8)
     train, validation = Examples(["good", "bad"], labels), Examples([held_out, "ab"], labels)
     dataset, config = Dataset(train, validation, None, ("a", "b")), FeatureConfig(subwords_below=50)
-    alone, _ = featurizer.fit(train.texts, labels, config)
+    alone, _ = bag.fit(train.texts, labels, config)
     assert alone.vocabulary.subwords
     assert training_data(config, dataset).featurizer.fingerprint == alone.fingerprint
     assert training_data(config, dataset, refit=True).featurizer.vocabulary.subwords

@@ -7,7 +7,7 @@ import numpy as np
 from imdb_jax.baseline import network
 from imdb_jax.config import fields
 from imdb_jax.data.examples import Examples
-from imdb_jax.features import featurizer
+from imdb_jax.features import bag
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.scoring import tasks
 
@@ -30,7 +30,7 @@ def with_classes(count, rows=None):
 
 def make_model(changes=None, label_names=("neg", "pos"), examples=EXAMPLES, seed=0):
     config = fields.from_dict({"model.hidden": (6, 4), **(changes or {})})
-    fitted, _ = featurizer.fit(examples.texts, examples.labels, config.features)
+    fitted, _ = bag.fit(examples.texts, examples.labels, config.features)
     random = np.random.default_rng(seed)
     task = tasks.for_classes(label_names)
     shapes = network.initial_weights(0, fitted.width, config.model.hidden, task.outputs)

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.grid import GRID
-from imdb_jax.models import compilation
+from imdb_jax.models import compilation, padding
 from imdb_jax.sweeps import grid, planning
-from imdb_jax.training import devices
 from tests.reviews import small_config
 from tests.sweeps.helpers import sweep
 
@@ -57,7 +56,7 @@ def test_every_trial_is_in_one_shard_and_no_shard_idles(widths, seeds, count):
 @pytest.mark.usefixtures("no_pages")
 def test_each_shard_compiles_only_its_own_shape(tmp_path, small, monkeypatch):
     monkeypatch.setenv("IMDB_JAX_XLA", "1")
-    monkeypatch.setattr(devices, "_rooms", [])  # as in a new process
+    monkeypatch.setattr(padding, "_rooms", [])  # as in a new process
     compiled, original = [], compilation._Compiled.__init__
 
     def counting(self, program, function, *rest, **named):
@@ -76,5 +75,5 @@ def test_each_shard_compiles_only_its_own_shape(tmp_path, small, monkeypatch):
 
 def test_folds_on_both_sides_of_a_rounding_step_get_the_same_room():
     for first in range(600_000, 700_000, 1_000):
-        devices._rooms.clear()
-        assert len({devices._room_for(int(first * share)) for share in (1, 0.97, 1.03)}) == 1
+        padding._rooms.clear()
+        assert len({padding.room_for(int(first * share)) for share in (1, 0.97, 1.03)}) == 1

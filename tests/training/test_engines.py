@@ -7,8 +7,10 @@ import jax
 import numpy as np
 import pytest
 
-from imdb_jax.features.sparse import SparseRows, starts_of
-from imdb_jax.models import compilation
+from imdb_jax.features.sparse_rows import SparseRows, starts_of
+from imdb_jax.models import compilation, padding
+from imdb_jax.models.device_rows import Layout, in_batches
+from imdb_jax.models.padding import round_up
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.training import devices, jax_engine
 from imdb_jax.training.jax_engine import cohort_epoch
@@ -90,7 +92,7 @@ def passes_over_the_kernel(config):
         engine.trainer, *engine.arguments(plan, np.ones((1, 5), np.float32))
     ).compile()
     (step,) = (body for body in compiled.as_text().split("\n\n") if "imdb_jax_scatter" in body)
-    width = devices.round_up(problem.train.rows.width)
+    width = round_up(problem.train.rows.width)
     makers = re.findall(rf"= \(?f32\[(?:{width},23|{width * 23})\].*? ([\w-]+)\(", step)
     return [maker for maker in makers if maker not in ("get-tuple-element", "bitcast")]
 
@@ -124,14 +126,16 @@ def test_one_enormous_text_does_not_pad_every_batch(xla_path):
     lengths = np.append(np.full(2000, 5), 20_000)
     columns = np.concatenate([np.arange(n) for n in lengths]).astype(np.int32)
     rows = SparseRows(starts_of(lengths), columns, np.ones(len(columns), np.float32), 20_000)
-    batches = devices.local_placement().put_rows(rows, 64, cores=1)
+    batches = in_batches(
+        rows, Layout(64, rows.width, devices.local_placement().method(rows.width, 64), 1)
+    )
     assert max(batches.capacity, batches.longest * 64) < 1000
     last = dataclasses.replace(batches, rows=batches.rows[-1])
     np.testing.assert_array_equal((last @ np.ones((20_000, 1), "f4"))[:17, 0], lengths[-17:])
 
 
 def test_folds_share_their_compiled_epoch(monkeypatch):
-    monkeypatch.setattr(devices, "_rooms", [])  # as in a new process
+    monkeypatch.setattr(padding, "_rooms", [])  # as in a new process
     train_cohort([small_config({"features.ngrams": 2})])
     before = compilation._find.cache_info().misses
     folds = [small_config({"features.ngrams": 2, "data.fold": fold}) for fold in range(1, 5)]

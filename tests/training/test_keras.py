@@ -108,7 +108,7 @@ def test_softmax_agrees(loss):
     for engine, output in zip(engines, outputs, strict=True):
         for ours, theirs in zip(in_keras_order(engine.weights()), model.get_weights(), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=0)
-        probabilities = data.task.probabilities(output.validation_logits[0])
+        probabilities = data.task.probabilities(output.scored_logits[0])
         np.testing.assert_allclose(probabilities, model(data.validation.rows.dense()), atol=1e-4)
 
 

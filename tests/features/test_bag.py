@@ -9,7 +9,7 @@ from sklearn.pipeline import make_union
 from imdb_jax import UserError
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features import batches
-from imdb_jax.features.featurizer import Featurizer, fit
+from imdb_jax.features.bag import BagOfTerms, fit
 from imdb_jax.features.inspection import word_ids
 from imdb_jax.features.key_table import KeyTable
 
@@ -126,7 +126,7 @@ def test_words_and_subwords_are_two_blocks_as_in_scikit_learn(train, new):
     peer_names = peer.fit(train).get_feature_names_out().tolist()
     assert sorted(names) == sorted(peer_names)
     expected = peer.transform([*train, new]).toarray()[:, [peer_names.index(n) for n in names]]
-    stored = Featurizer.from_arrays(featurizer.config, featurizer.to_arrays())
+    stored = BagOfTerms.from_arrays(featurizer.config, featurizer.to_arrays())
     np.testing.assert_allclose([*rows, *stored.transform([new]).dense()], expected, atol=1e-6)
 
 

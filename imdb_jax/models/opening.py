@@ -25,6 +25,6 @@ def load_model(path: PathLike, *, trust_code: bool = False) -> Classifier:
 
 
 def _rebuild_custom(*arguments: Any) -> Any:
-    from imdb_jax.models.scoring import rebuild
+    from imdb_jax.models.scorer import rebuild
 
     return rebuild(*arguments)

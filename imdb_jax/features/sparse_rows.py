@@ -45,6 +45,27 @@ class SparseRows:
             starts - starts[0], self.columns[entries], self.values[entries], self.width
         )
 
+    def followed_by(self, other: "SparseRows") -> "SparseRows":
+        return stack([self, other])
+
+    def with_values(self, values: np.ndarray) -> "SparseRows":
+        return SparseRows(self.starts, self.columns, values, self.width)
+
+    def with_last_columns(self, values: np.ndarray) -> "SparseRows":
+        """Adds the columns of a dense [rows, columns] after the others."""
+        count = values.shape[1]
+        starts = starts_of(self.lengths + count)
+        is_new = np.zeros(starts[-1], bool)
+        is_new[starts[1:, None] - np.arange(1, count + 1)] = True
+        columns, merged = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+        columns[is_new] = np.tile(np.arange(count, dtype=np.int32) + self.width, len(self))
+        merged[is_new] = values.ravel()
+        columns[~is_new], merged[~is_new] = self.columns, self.values
+        return SparseRows(starts, columns, merged, self.width + count)
+
+    def sparse(self) -> "SparseRows":
+        return self
+
     def dense(self) -> np.ndarray:
         matrix = np.zeros((len(self), self.width), self.values.dtype)
         matrix[self.row_of_entry, self.columns] = self.values

@@ -1,0 +1,56 @@
+"""Which featurizer a config asks for: the one place that knows every kind."""
+
+from collections.abc import Sequence
+
+from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.data.examples import Examples
+from imdb_jax.features import cache, shared_tokens, shared_vectors
+from imdb_jax.features.bag import BagOfTerms
+from imdb_jax.features.combined import Combined
+from imdb_jax.features.featurizer import Featurizer, Rows
+from imdb_jax.features.vectors import Vectors
+from imdb_jax.storage.tensor_file import Arrays
+
+
+def fit(
+    config: FeatureConfig,
+    train: Examples,
+    held_out: Examples | None = None,
+    *,
+    disk: bool = True,
+    deciding: int | None = None,
+) -> tuple[Featurizer, Sequence[Rows]]:
+    """A featurizer of the training rows, their features, and those of any held-out rows.
+
+    `disk` and `deciding` are as for `cache.fit_cached`.
+    """
+    if not config.encoder:
+        return cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
+    vectors = Vectors.fit(train.texts, config)
+    dense = [vectors.transform_shared(part.texts) for part in (train, held_out) if part]
+    if not config.terms:
+        return vectors, dense
+    bag, sparse = cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
+    both = [terms.with_last_columns(own.values) for terms, own in zip(sparse, dense, strict=True)]
+    return Combined(bag, vectors), both
+
+
+def transform_cached(featurizer: Featurizer, examples: Examples) -> Rows:
+    """A user's function may read anything, so what it gives is never kept on disk."""
+    if isinstance(featurizer, BagOfTerms):
+        return cache.transform_cached(featurizer, examples)
+    return featurizer.transform(examples.texts)
+
+
+def from_file(config: FeatureConfig, arrays: Arrays) -> Featurizer:
+    """The inverse of `to_arrays`. A fault is a ValueError that names it."""
+    if not config.encoder:
+        return BagOfTerms.from_file(config, arrays)
+    vectors = Vectors.from_file(config, arrays)
+    return Combined(BagOfTerms.from_file(config, arrays), vectors) if config.terms else vectors
+
+
+def forget() -> None:
+    """Frees what folds share, for when nothing more will be fitted to this data."""
+    shared_vectors.forget()
+    shared_tokens.forget()

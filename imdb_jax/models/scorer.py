@@ -1,5 +1,8 @@
 """Scores rows with a Flax module and stored weights."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import jax
 import numpy as np
 
@@ -10,6 +13,20 @@ from imdb_jax.inference.classifier import Scorer
 from imdb_jax.models import compilation, functional
 from imdb_jax.models.device_rows import as_one_batch
 from imdb_jax.storage.tensor_file import Arrays
+
+
+@dataclass(frozen=True, eq=False)
+class _Rebuilt:
+    """A scorer that users can pickle or copy with an estimator, though a module's class cannot."""
+
+    score: Scorer
+    arguments: tuple
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return self.score(rows)
+
+    def __reduce__(self) -> tuple[Callable[..., Scorer], tuple]:
+        return rebuild, self.arguments
 
 
 @jax.enable_x64(False)
@@ -31,4 +48,4 @@ def rebuild(config: Config, features: int, outputs: int, weights: Arrays, source
             found[listed] = np.asarray(scored)[: len(listed)]
         return found
 
-    return score
+    return _Rebuilt(score, (config, features, outputs, weights, source))

@@ -14,7 +14,6 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 from urllib.parse import quote, unquote
 
 from imdb_jax.config import user_code
@@ -31,7 +30,7 @@ _ARGUMENTS = {
 _given: dict[str, Callable] = {}
 
 
-def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Callable[..., Any]:
+def find(reference: str, built_in: Mapping[str, Callable] | None = None) -> Callable:
     if built_in and reference in built_in:
         return built_in[reference]
     if reference.startswith(_IN_PROCESS):
@@ -130,7 +129,7 @@ def source_to_store(reference: str) -> str:
     return source(reference) if is_file(reference) else ""
 
 
-def find_in_source(reference: str, text: str) -> Callable[..., Any]:
+def find_in_source(reference: str, text: str) -> Callable:
     """Like `find`, with the text from `source_to_store` in place of the files."""
     where = reference.rpartition(":")[0]
     path = Path(where if is_file(reference) else f"{where}.py")
@@ -159,7 +158,7 @@ def _module(reference: str, load: Callable[[], ModuleType] | None = None) -> Mod
         raise UserError(f"Cannot import {reference}: {error}") from error
 
 
-def _member(module: ModuleType, reference: str) -> Callable[..., Any]:
+def _member(module: ModuleType, reference: str) -> Callable:
     where, _, name = reference.rpartition(":")
     if name.startswith("get_config("):
         return _model_of(module, name)
@@ -169,14 +168,14 @@ def _member(module: ModuleType, reference: str) -> Callable[..., Any]:
 
 
 @functools.cache
-def _model_of(module: ModuleType, call: str) -> Callable[..., Any]:
+def _model_of(module: ModuleType, call: str) -> Callable:
     variant = unquote(call.removeprefix("get_config(").removesuffix(")"))
     config = module.get_config(variant) if variant else module.get_config()
     factory = config["model.factory"] if "model.factory" in config else config["model"]["factory"]
     return factory if callable(factory) else find(factory)
 
 
-def _find_given(reference: str) -> Callable[..., Any]:
+def _find_given(reference: str) -> Callable:
     if reference in _given:
         return _given[reference]
     name = reference.rpartition(":")[2]
@@ -195,7 +194,7 @@ def _in_process(function: Callable) -> str:
     return f"{_IN_PROCESS}{fingerprint(function)[:12]}>:{_name(function)}"
 
 
-def _name(function: Any) -> str:
+def _name(function: object) -> str:
     if not inspect.isroutine(function) and not inspect.isclass(function):
         function = getattr(function, "func", function)  # a partial
     return getattr(function, "__name__", type(function).__name__).strip("<>")

@@ -103,7 +103,7 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
     return changed
 
 
-def substitute(config: Config, changes: Mapping[str, Any]) -> Config:
+def substitute(config: Config, changes: Mapping[str, object]) -> Config:
     """Returns a copy without checking, so values may be JAX tracers."""
     parts: dict[str, Any] = {}
     sections: dict[str, dict[str, Any]] = {}
@@ -130,12 +130,12 @@ def each(names: str | tuple[str, ...], change: Callable[[str], str]) -> str | tu
     return tuple(map(change, names)) if isinstance(names, tuple) else change(names)
 
 
-def checked(config: Config, name: str, value: Any) -> Any:
+def checked(config: Config, name: str, value: object) -> Any:
     """Converts one value to its field's type, or refuses it."""
     return converted(name, value, {f"options.{option}": now for option, now in config.options})
 
 
-def converted(name: str, value: Any, options: Mapping[str, Any]) -> Any:
+def converted(name: str, value: object, options: Mapping[str, object]) -> Any:
     """Like `checked`, given only the config's options, by dotted name."""
     if name not in FIELDS and name not in options:
         raise unknown_field(name, *options)
@@ -153,14 +153,14 @@ def converted(name: str, value: Any, options: Mapping[str, Any]) -> Any:
     return result
 
 
-def _named(name: str, value: Any) -> Any:
+def _named(name: str, value: object) -> object:
     """With a reference in place of each function, so that a config stays plain JSON."""
     if callable(value):
         from imdb_jax.config import factories
 
         factories.require_factory(name, value)
         return factories.reference_to(value)
-    return [_named(name, item) for item in value] if type(value) in (list, tuple) else value
+    return [_named(name, item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def unknown_field(name: str, *options: str) -> UserError:

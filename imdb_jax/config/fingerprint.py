@@ -11,7 +11,6 @@ import logging
 import sys
 from collections.abc import Mapping
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -21,9 +20,9 @@ _DEEPEST = 60  # beyond this, an object counts as different from every other
 
 
 def fingerprint(function: object) -> str:
-    known: dict[int, tuple[Any, str]] = {}  # holds each object, so that its id is not reused
+    known: dict[int, tuple[object, str]] = {}  # holds each object, so that its id is not reused
 
-    def digest(value: Any, depth: int) -> str:
+    def digest(value: object, depth: int) -> str:
         if isinstance(value, str | int | float | None):
             return repr(value)
         if id(value) not in known:
@@ -37,7 +36,7 @@ def fingerprint(function: object) -> str:
     return digest(function, 0)
 
 
-def _parts(value: Any) -> list[Any]:
+def _parts(value: object) -> list[object]:
     """What decides how `value` behaves. Comments, line numbers and file names are left out."""
     match value:
         case FunctionType():
@@ -73,8 +72,8 @@ def _parts(value: Any) -> list[Any]:
     return [type(value), getattr(value, "__dict__", None) or repr(value)]
 
 
-def _function_parts(function: FunctionType) -> list[Any]:
-    parts = [function.__code__, function.__defaults__, function.__kwdefaults__]
+def _function_parts(function: FunctionType) -> list[object]:
+    parts: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__]
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # not assigned yet
             parts.append(cell.cell_contents)
@@ -89,7 +88,7 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _members(owner: type | ModuleType) -> list[Any]:
+def _members(owner: type | ModuleType) -> list[object]:
     return [
         (name, member)
         for name, member in vars(owner).items()

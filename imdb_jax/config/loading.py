@@ -116,21 +116,21 @@ def _flatten(config: ConfigDict | Config | Mapping[str, Any]) -> Draft:
     return draft | copy.deepcopy({k: v for k, v in draft.items() if isinstance(v, FieldReference)})
 
 
-def _set(draft: Draft, name: str, value: Any) -> None:
+def _set(draft: Draft, name: str, value: object) -> None:
     if isinstance(draft.get(name), FieldReference):
         draft[name].set(value, type_safe=False)
     else:
         draft[name] = value
 
 
-def _example(option: Any) -> Any:
+def _example(option: object) -> object:
     """A value of the option's type, which says how to read text that overrides it."""
     if not isinstance(option, FieldReference):
         return option
     return {str: "", bool: False, int: 0, float: 0.0, tuple: ()}.get(option.get_type())
 
 
-def _value(name: str, value: Any, required: Any = None) -> Any:
+def _value(name: str, value: object, required: object = None) -> object:
     """Reads a reference. An empty placeholder gives None, or `required` if it must be filled."""
     try:
         return value.get() if isinstance(value, FieldReference) else value
@@ -165,7 +165,7 @@ def _read(text: str) -> Draft:
     return draft
 
 
-def _get_config(path: Path, variant: list[str]) -> Any:
+def _get_config(path: Path, variant: list[str]) -> object:
     """Runs a user's file, and reports a fault in it by its line."""
     try:
         get_config = factories.find(f"{path}:get_config")

@@ -8,16 +8,18 @@ import numbers
 import re
 import typing
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+
+Value: TypeAlias = "bool | int | float | str | tuple[Value, ...] | None"  # of a field or option
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WORDING = {bool: "true or false", int: "a whole number", float: "a finite number", str: "text"}
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()\[\]]*[)\]])")
 
 
-def convert(value: Any, annotation: Any) -> Any:
+def convert(value: object, annotation: Any) -> Value:
     """Raises ValueError with the wording of what was expected."""
     if annotation in _WORDING:
         return _scalar(value, annotation)
@@ -31,7 +33,7 @@ def convert(value: Any, annotation: Any) -> Any:
     return elements[0] if one_for_all else elements
 
 
-def convert_option(value: Any, like: Any) -> Any:
+def convert_option(value: object, like: object) -> Value:
     """Options have no declared type, so text is read as a literal unless the default is text."""
     if isinstance(value, str) and not isinstance(like, str):
         value = _literal(value, like)
@@ -53,14 +55,14 @@ def split_list(text: str) -> list[str]:
     return list(filter(None, map(str.strip, _COMMA_OUTSIDE_BRACKETS.split(text))))
 
 
-def spell(value: Any) -> str:
+def spell(value: object) -> str:
     """The value as it would be typed on the command line."""
     if isinstance(value, tuple | list):
         return "(" + ",".join(map(spell, value)) + ")"
     return str(value)
 
 
-def _literal(text: str, like: Any) -> Any:
+def _literal(text: str, like: object) -> object:
     """As Python or JSON writes it."""
     if isinstance(like, bool):
         return _scalar(text, bool)
@@ -80,7 +82,7 @@ def _elements(text: str) -> list[str]:
     return [part.strip("'\"") for part in split_list(text)]
 
 
-def _scalar(value: Any, kind: type) -> Any:
+def _scalar(value: object, kind: type) -> Value:
     is_boolean = isinstance(value, bool | np.bool_)
     if kind is bool and str(value).lower() in _BOOLEANS:
         return _BOOLEANS[str(value).lower()]

@@ -7,15 +7,15 @@ however many write at once, our files are listed and the user's are not.
 import contextlib
 import hashlib
 import os
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from imdb_jax.storage import old_marks
 
 NAME = ".imdb_jax_manifest"
 
 
-def lists(path: Path, file: BinaryIO) -> bool:
+def lists(path: Path, file: BufferedReader) -> bool:
     """`file` is `path`, opened before this call so that it is no newer than the list."""
     if listed := _read(path.parent):
         return _line(path.name, file) in listed
@@ -48,9 +48,9 @@ def _of_older_release(folder: Path) -> list[bytes]:
     return lines
 
 
-def _line(name: str, file: BinaryIO) -> bytes:
+def _line(name: str, file: BufferedReader) -> bytes:
     file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
     return f"{digest} {name!a}".encode()
 
 

@@ -30,13 +30,14 @@ class Format:
     def stamp(self) -> dict[str, Any]:
         return {"kind": self.kind, "format_version": self.version}
 
-    def check(self, header: Any, path: Path) -> None:
-        stamped = isinstance(header, dict) and isinstance(header.get("format_version"), int)
-        if not stamped or header.get("kind") != self.kind:
+    def check(self, header: object, path: Path) -> None:
+        stamp = header if isinstance(header, dict) else {}
+        version = stamp.get("format_version")
+        if not isinstance(version, int) or stamp.get("kind") != self.kind:
             raise UserError(f"{path} is not an imdb_jax {self.kind} file.")
-        if header["format_version"] > self.version:
+        if version > self.version:
             raise UserError(
-                f"{path} has {self.kind} format {header['format_version']}, newer than the "
+                f"{path} has {self.kind} format {version}, newer than the "
                 f"{self.version} that this release reads. Upgrade imdb_jax."
             )
 
@@ -44,8 +45,8 @@ class Format:
 def save(
     path: Path,
     kind: Format,
-    arrays: Mapping[str, Any],
-    header: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    header: Mapping[str, object],
     *,
     overwrite: bool = False,
 ) -> None:
@@ -76,13 +77,13 @@ def load(path: Path, kind: Format) -> tuple[Arrays, dict[str, Any]]:
     return arrays, header
 
 
-def seal(kind: Format, arrays: Arrays, header: Mapping[str, Any]) -> dict[str, Any]:
+def seal(kind: Format, arrays: Arrays, header: Mapping[str, object]) -> dict[str, Any]:
     """The header, with its format and a checksum of both itself and the arrays."""
     stamped = {**kind.stamp(), **header}
     return stamped | {"checksum": _with_header(_checksum(arrays), stamped)}
 
 
-def verify(arrays: Arrays, header: Mapping[str, Any], path: Path) -> None:
+def verify(arrays: Arrays, header: Mapping[str, object], path: Path) -> None:
     of_arrays = _checksum(arrays)
     # Format 1 left the header out. A newer file that is damaged into saying 1 matches neither.
     is_old = header["format_version"] == 1 and header.get("checksum") == of_arrays
@@ -90,7 +91,7 @@ def verify(arrays: Arrays, header: Mapping[str, Any], path: Path) -> None:
         raise UserError(f"{path} is damaged: its contents do not match their checksum.")
 
 
-def _with_header(total: int, header: Mapping[str, Any]) -> int:
+def _with_header(total: int, header: Mapping[str, object]) -> int:
     rest = {name: value for name, value in header.items() if name != "checksum"}
     return zlib.crc32(json.dumps(rest).encode(), total)
 

@@ -10,7 +10,7 @@ from imdb_jax.config import fields, loading
 from imdb_jax.config.values import is_split
 from imdb_jax.data.dataset import Numbered
 from imdb_jax.data.labels import canonical
-from imdb_jax.data.wording import counted, quoted
+from imdb_jax.display.phrases import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.inference.prediction import as_texts
 from imdb_jax.scoring.tasks import MOST_CLASSES, Answers

@@ -1,6 +1,7 @@
 """What this process may use of the machine, under a scheduler's or a container's limits."""
 
 import contextlib
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -8,9 +9,8 @@ from pathlib import Path
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([allowed or 1, *cgroup_quotas()])
 
 
 def memory_bytes() -> int:
@@ -32,17 +32,34 @@ def return_free_memory() -> None:
 
 
 def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
-    """The memory limits of this process's control group and of each that contains it.
+    """The memory limits, in bytes."""
+    for folder, version in _cgroups("memory", root):
+        name = "memory.max" if version == 2 else "memory.limit_in_bytes"
+        with contextlib.suppress(OSError, ValueError):  # not mounted here, or "max"
+            yield int((folder / name).read_text())
+
+
+def cgroup_quotas(root: Path = Path("/")) -> Iterator[int]:
+    """The CPU quotas, in cores. They are rounded up, as joblib rounds them."""
+    for folder, version in _cgroups("cpu", root):
+        names = ["cpu.max"] if version == 2 else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        with contextlib.suppress(OSError, ValueError):  # not mounted here, or "max"
+            quota, period = map(int, " ".join((folder / n).read_text() for n in names).split())
+            if quota > 0:  # -1 is none
+                yield math.ceil(quota / period)
+
+
+def _cgroups(controller: str, root: Path) -> Iterator[tuple[Path, int]]:
+    """The folder and version of this process's control group, and of each that contains it.
 
     Slurm limits the job, which is some levels above the process and below the top.
     """
-    listing = root / "proc/self/cgroup"
+    listing, top = root / "proc/self/cgroup", root / "sys/fs/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else ():
         _, controllers, group = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        name = "memory.limit_in_bytes" if controllers else "memory.max"  # version 1 or 2
         own = Path(group.lstrip("/"))
         for level in (own, *own.parents):
-            with contextlib.suppress(OSError, ValueError):  # not mounted here, or "max"
-                yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())
+            if not controllers:
+                yield top / level, 2
+            elif controller in controllers.split(","):
+                yield top / controller / level, 1

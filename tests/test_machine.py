@@ -19,13 +19,39 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_memory_is_that_of_the_jobs_own_cgroup(tmp_path, monkeypatch, layout):
-    listing, limits = LAYOUTS[layout]
+QUOTAS = {
+    "docker-v2": ("0::/", {"cpu.max": "250000 100000"}, 3),
+    "pod-v2": ("0::/pod/box", {"pod/cpu.max": "50000 100000", "pod/box/cpu.max": "max 100000"}, 1),
+    "docker-v1": (
+        "3:cpuset:/\n2:cpu,cpuacct:/docker/unmounted",
+        {"cpu/cpu.cfs_quota_us": 200_000, "cpu/cpu.cfs_period_us": 50_000},
+        4,
+    ),
+    "none-v1": ("2:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100_000}, 64),
+    "generous": ("0::/", {"cpu.max": "9900000 100000"}, 64),
+}
+
+
+def mount(root, listing, limits):
     tree = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
     for name, content in (tree | {"proc/self/cgroup": listing}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{content}\n")
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{content}\n")
+
+
+@pytest.mark.parametrize("layout", QUOTAS)
+def test_cores_keep_to_a_containers_quota(tmp_path, monkeypatch, layout):
+    listing, limits, expected = QUOTAS[layout]
+    mount(tmp_path, listing, limits)
+    found = list(machine.cgroup_quotas(tmp_path))
+    monkeypatch.setattr(machine, "cgroup_quotas", lambda: found)
+    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert machine.cores() == expected
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_memory_is_that_of_the_jobs_own_cgroup(tmp_path, monkeypatch, layout):
+    mount(tmp_path, *LAYOUTS[layout])
     found = list(machine.cgroup_limits(tmp_path))
     monkeypatch.setattr(machine, "cgroup_limits", lambda: found)
     assert machine.memory_bytes() == GIB

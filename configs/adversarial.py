@@ -14,7 +14,10 @@ from imdb_jax.config.schema import Config
 
 
 def adversarial(config: Config) -> Step:
-    """Moves each row's first-layer output by `epsilon`, in the direction that hurts most."""
+    """The mean of the usual loss and of the loss at the worst shift of length `epsilon`.
+
+    The paper shifts word embeddings. A bag of words has their sum: the first layer's output.
+    """
     epsilon = config.option("epsilon")
 
     def loss_fn(params: dict, state: TrainState, batch: Batch, key: jax.Array) -> tuple:
@@ -23,10 +26,11 @@ def adversarial(config: Config) -> Step:
             return (batch.weights * state.row_losses(logits, batch.labels)).sum(), (logits, stats)
 
         width = [*config.model.hidden, state.task.outputs][0]
-        slopes, unshifted = jax.grad(loss_at, has_aux=True)(jnp.zeros((len(batch.labels), width)))
+        no_shift = jnp.zeros((len(batch.labels), width))
+        (clean, aux), slopes = jax.value_and_grad(loss_at, has_aux=True)(no_shift)
         worst = epsilon * slopes / (jnp.linalg.norm(slopes, axis=1, keepdims=True) + 1e-20)
-        loss, _ = loss_at(jax.lax.stop_gradient(worst))
-        return loss + state.penalty(params), unshifted
+        attacked, _ = loss_at(jax.lax.stop_gradient(worst))
+        return (clean + attacked) / 2 + state.penalty(params), aux
 
     return Step(loss=loss_fn)
 
@@ -34,5 +38,5 @@ def adversarial(config: Config) -> Step:
 def get_config() -> ConfigDict:
     config = load_config("baseline")
     config.train.step = adversarial
-    config.options.epsilon = 0.5
+    config.options.epsilon = 1.0
     return config

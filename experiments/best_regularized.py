@@ -17,12 +17,11 @@ from imdb_jax.config.schema import Config
 PEAK_RATE = load_config("best").optimizer.learning_rate
 
 
-def attack(config: Config) -> Step:
-    """SAM, or adversarial training, as a loss, so that the sparse update applies.
+def sam(config: Config) -> Step:
+    """SAM as a loss, so that the sparse update applies.
 
     Rows have unit length and share few terms, so moving the first layer's weights is close to
-    moving each row's output. Early in training those outputs are tiny, and any move would erase
-    them, so the radius grows from 0 as the rate falls.
+    moving each row's output. The radius grows from 0 as the rate falls.
     """
     progress = 1 - config.optimizer.learning_rate / PEAK_RATE
     radius = config.option("radius") * jnp.clip(4 * (progress - 0.1), 0, 1)
@@ -36,11 +35,7 @@ def attack(config: Config) -> Step:
         moves = {name: jnp.zeros_like(w) for name, w in params.items() if name != "hidden.0.kernel"}
         shift = jnp.zeros((len(batch.labels), config.model.hidden[0]))
         slopes, unmoved = jax.grad(loss_at, (0, 1), has_aux=True)(moves, shift)
-        if config.option("method") == "sam":
-            worst = optax.tree.scale(radius / (optax.tree.norm(slopes) + 1e-12), slopes)
-        else:
-            norms = jnp.linalg.norm(slopes[1], axis=1, keepdims=True)
-            worst = moves, radius * slopes[1] / (norms + 1e-20)
+        worst = optax.tree.scale(radius / (optax.tree.norm(slopes) + 1e-12), slopes)
         return loss_at(*jax.lax.stop_gradient(worst))[0], unmoved
 
     return Step(loss=loss_fn)
@@ -54,8 +49,8 @@ def best_with(step: Callable | str, **options: object) -> ConfigDict:
 
 CONFIGS = {
     "best": load_config("best"),
-    "sam": best_with(attack, method="sam", radius=0.1),
-    "adversarial": best_with(attack, method="adversarial", radius=0.06),
+    "sam": best_with(sam, radius=0.1),
+    "adversarial": best_with(load_config("adversarial").train.step, epsilon=0.06),
     "mixup": best_with(load_config("mixup").train.step, alpha=0.2),
     "label_smoothing": best_with(load_config("label_smoothing").train.step, smoothing=0.05),
     "weight_decay": load_config("best", {"optimizer.weight_decay": 1e-4}),

@@ -21,7 +21,7 @@ METHODS = {  # config, field, strengths
     "SAM": ("sam", "options.radius", [0.1, 0.2, 0.4]),
     "Weight averaging": ("ema", "options.decay", [0.9, 0.99, 0.999]),
     "Mixup": ("mixup", "options.alpha", [0.1, 0.4, 1.6]),
-    "Adversarial": ("adversarial", "options.epsilon", [0.25, 0.5, 1.0]),
+    "Adversarial": ("adversarial", "options.epsilon", [1.0, 2.0, 4.0]),
     "Label smoothing": ("label_smoothing", "options.smoothing", [0.025, 0.1, 0.2]),
     "Max-norm": ("max_norm", "options.max_norm", [0.5, 1.0, 2.0]),
     "L2": ("baseline", "penalty.l2", [0.001, 0.003, 0.01]),

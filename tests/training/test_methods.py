@@ -95,7 +95,7 @@ def mixed(params, x, y, key):
 def attacked(params, x, y, _):
     slopes = jax.grad(loss, 3)(params, x, y, jnp.zeros((len(x), 8)))
     unit = jnp.nan_to_num(slopes / jnp.linalg.norm(slopes, axis=1, keepdims=True))
-    return jax.grad(loss)(params, x, y, 0.5 * unit)
+    return jax.grad(lambda p: (loss(p, x, y) + loss(p, x, y, 0.5 * unit)) / 2)(params)
 
 
 def smoothed(params, x, y, _):

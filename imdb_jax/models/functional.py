@@ -98,7 +98,7 @@ def build(
         scoring,
         paths=tuple(variables),
         outputs=outputs,
-        key_names=frozenset(_name(path) for path, v in variables.items() if _is_key(_value(v))),
+        key_names=frozenset(_name(path) for path, v in variables.items() if is_key(_value(v))),
         sparse_kernels=tuple(map(_name, sparse)),
         takes_dropout=takes_dropout,
         regularized=objectives.regularized(module, params),
@@ -108,15 +108,15 @@ def build(
 
 def _arrays(state: nnx.State) -> Tree:
     arrays = {_name(path): _value(variable) for path, variable in nnx.to_flat_state(state)}
-    return {name: jax.random.key_data(a) if _is_key(a) else a for name, a in arrays.items()}
+    return {name: jax.random.key_data(a) if is_key(a) else a for name, a in arrays.items()}
 
 
 def _value(variable: Any) -> Any:
     return variable.get_value() if isinstance(variable, nnx.Variable) else variable
 
 
-def _is_key(array: Any) -> bool:
-    return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+def is_key(array: Any) -> bool:
+    return hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 def _name(path: tuple) -> str:

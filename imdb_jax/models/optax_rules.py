@@ -1,7 +1,5 @@
 """Optax optimizers set up to match Keras's. Each is a factory, as a researcher's own would be."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import optax
@@ -11,6 +9,9 @@ from imdb_jax.baseline.optimizers import ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, EPS
 from imdb_jax.config import factories, fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.models.functional import Tree, is_key
+
+Update = tuple[Tree, optax.OptState]
 
 
 def rmsprop(config: Config) -> optax.GradientTransformation:
@@ -24,11 +25,11 @@ def sgd(config: Config) -> optax.GradientTransformation:
 def adam(config: Config) -> optax.GradientTransformation:
     """Keras adds epsilon before the bias correction and Optax after, so ours is corrected too."""
 
-    def with_epsilon(epsilon: Any) -> optax.GradientTransformation:
+    def with_epsilon(epsilon: float | jax.Array) -> optax.GradientTransformation:
         rate = config.optimizer.learning_rate
         return optax.adam(rate, ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, epsilon)
 
-    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
+    def update(gradients: Tree, state: optax.OptState, params: Tree | None = None) -> Update:
         step = optax.tree_utils.tree_get(state, "count") + 1
         epsilon = EPSILON / jnp.sqrt(1 - ADAM_SQUARE_DECAY**step)
         return with_epsilon(epsilon).update(gradients, state, params)
@@ -40,8 +41,8 @@ def build(config: Config, held_back: penalties.Regularized) -> optax.GradientTra
     """The config's rule, with its weight decay and its rate for biases."""
     rule, settings = _rule(config), config.optimizer
 
-    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
-        updates, state = rule.update(gradients, state, params)
+    def update(gradients: Tree, state: optax.OptState, params: Tree, **extra: object) -> Update:
+        updates, state = rule.update(gradients, state, params, **extra)
         for name in sorted(updates.keys() & held_back.decayed):
             updates[name] -= settings.learning_rate * settings.weight_decay * params[name]
         for name in filter(penalties.is_bias, updates) if settings.bias_rate != 1 else ():
@@ -52,25 +53,70 @@ def build(config: Config, held_back: penalties.Regularized) -> optax.GradientTra
 
 
 def _rule(config: Config) -> optax.GradientTransformation:
-    built_in = {"rmsprop": rmsprop, "adam": adam, "sgd": sgd}
-    optimizer = factories.find(config.optimizer.name, built_in)(config)
-    if not isinstance(optimizer, optax.GradientTransformation):
-        raise UserError(f"{config.optimizer.name} must return an Optax GradientTransformation.")
-    return optimizer
+    name, built_in = config.optimizer.name, {"rmsprop": rmsprop, "adam": adam, "sgd": sgd}
+    rule = factories.find(name, built_in)(config)
+    if not isinstance(rule, optax.GradientTransformation | optax.MultiSteps):
+        raise UserError(f"{name} must return an Optax GradientTransformation.")
+    return rule if name in built_in else _with_plain_keys(rule)
 
 
-def require_usable(config: Config, params: dict[str, Any]) -> None:
-    """Schedules, plateau cuts and sweeps all act through the config's rate at each step."""
+def _with_plain_keys(rule: optax.GradientTransformation) -> optax.GradientTransformation:
+    """Keeps the random keys in a rule's state as integers, which a checkpoint can hold."""
+
+    def plain(state: optax.OptState) -> optax.OptState:
+        return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf, state)
+
+    def update(gradients: Tree, state: optax.OptState, params: Tree, **extra: object) -> Update:
+        state = jax.tree.map(
+            lambda like, leaf: jax.random.wrap_key_data(leaf) if is_key(like) else leaf,
+            jax.eval_shape(rule.init, params),
+            state,
+        )
+        updates, state = rule.update(gradients, state, params, **extra)
+        return updates, plain(state)
+
+    return optax.GradientTransformation(lambda params: plain(rule.init(params)), update)
+
+
+def require_usable(config: Config, params: Tree) -> None:
+    """Tries a researcher's rule at a rate of NaN, which must reach its results.
+
+    Schedules, plateau cuts and sweeps all act through the config's rate at each step.
+    """
+    name = config.optimizer.name
 
     @jax.jit
-    def updates_with_nan_rate(params: dict[str, Any]) -> Any:
+    def ignores_rate(params: Tree) -> jax.Array | bool:
         poisoned = fields.substitute(config, {"optimizer.learning_rate": jnp.float32(jnp.nan)})
-        return _rule(poisoned).update(params, _rule(config).init(params), params)[0]
+        rule, state = _rule(poisoned), _rule(config).init(params)
+        _refuse_lookahead(name, state)
+        try:
+            results = rule.update(optax.tree.ones_like(params), state, params)
+        except (TypeError, ValueError) as error:
+            if config.train.step:  # which may pass what is missing
+                return False
+            raise UserError(
+                f"{name} cannot make an update from gradients and parameters alone ({error}). To "
+                "give it more, write a train.step that calls, for example, "
+                "state.tx.update(grads, state.opt_state, state.params, value=loss)."
+            ) from error
+        return ~jnp.array([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(results)]).any()
 
-    if not any(
-        jnp.isnan(update).any() for update in jax.tree.leaves(updates_with_nan_rate(params))
-    ):
+    if ignores_rate(params):
         raise UserError(
-            f"{config.optimizer.name} ignores config.optimizer.learning_rate. Pass that straight "
-            "to Optax, without inject_hyperparams."
+            f"{name} ignores config.optimizer.learning_rate. Pass that straight to Optax, without "
+            "inject_hyperparams. If the rule finds its own rate, return "
+            "optax.chain(rule, optax.scale(config.optimizer.learning_rate)), and set that to 1."
+        )
+
+
+def _refuse_lookahead(name: str, state: optax.OptState) -> None:
+    def is_lookahead(part: object) -> bool:
+        return isinstance(part, optax.LookaheadState)
+
+    if any(map(is_lookahead, jax.tree.leaves(state, is_leaf=is_lookahead))):
+        raise UserError(
+            f"{name} uses optax.lookahead, which needs a second set of parameters. Return only the "
+            "fast optimizer, and write a train.step that keeps the slow parameters in state.extra, "
+            "as configs/ema.py keeps its average."
         )

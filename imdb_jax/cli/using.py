@@ -147,9 +147,12 @@ def _explain(arguments: argparse.Namespace) -> None:
 
 def _report(arguments: argparse.Namespace) -> None:
     from imdb_jax.report import pages
+    from imdb_jax.storage import streams
 
     _refuse_overrides(arguments, "report")
-    terminal.show(str(pages.write_page(arguments.folders, arguments.output, arguments.figures)))
+    page = pages.write_page(arguments.folders, arguments.output, arguments.figures)
+    if not streams.is_stream(page):
+        terminal.show(str(page))
 
 
 def _load_models(arguments: argparse.Namespace, most: int = 1) -> "list[Classifier]":

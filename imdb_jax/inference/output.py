@@ -6,13 +6,14 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from imdb_jax.display.text import printable, spreadsheet_safe
 from imdb_jax.errors import UserError
-from imdb_jax.storage import files
+from imdb_jax.storage import files, streams
 
-Row = Sequence[Any]
+Cell = str | float | bool | None
+Row = Sequence[Cell]
 
 _DELIMITERS = {".tsv": "\t", ".tab": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -34,29 +35,32 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def write_rows(path: Path | None, columns: Sequence[str], batches: Iterable[list[Row]]) -> None:
-    """A file appears once it is whole. Standard output gets each batch as it comes."""
+    """A file appears once it is whole. A device or a pipe gets each batch as it comes."""
     suffix = path.suffix.lower() if path else ""
     if suffix in _OTHER_FORMATS.split():
         raise UserError(f"Predictions cannot be written as {suffix}. Use .csv, .tsv or .jsonl.")
+    is_stream = path is None or streams.is_stream(path)
     if suffix in _JSON_LINES:
-        header, line_of = "", _json_line(columns)
+        header, line_of = "", _json_line(columns, ensure_ascii=is_stream)
     else:
         line_of = _delimited_line(_DELIMITERS.get(suffix, ","))
         header = line_of(columns)
-    with _file(path) if path else contextlib.nullcontext(_show) as write:
-        write(header)
-        for rows in batches:
-            write("".join(map(line_of, rows)))
+    opened = streams.appending if is_stream else _file
+    with opened(path) if path else contextlib.nullcontext(sys.stdout) as file:
+        for lines in itertools.chain([header], ("".join(map(line_of, rows)) for rows in batches)):
+            file.write(_inert(lines) if is_stream else lines)
+            file.flush()
 
 
-def _json_line(columns: Sequence[str]) -> Callable[[Row], str]:
-    return lambda row: json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n"
+def _json_line(columns: Sequence[str], *, ensure_ascii: bool) -> Callable[[Row], str]:
+    encode = json.JSONEncoder(ensure_ascii=ensure_ascii).encode
+    return lambda row: encode(dict(zip(columns, row, strict=True))) + "\n"
 
 
 def _delimited_line(delimiter: str) -> Callable[[Row], str]:
     """Quotes as RFC 4180 does. On long texts the csv module is several times slower."""
 
-    def spelled(cell: Any) -> str:
+    def spelled(cell: Cell) -> str:
         text = str(spreadsheet_safe(cell))
         if delimiter in text or '"' in text or "\n" in text or "\r" in text:
             return '"' + text.replace('"', '""') + '"'
@@ -66,18 +70,16 @@ def _delimited_line(delimiter: str) -> Callable[[Row], str]:
 
 
 @contextlib.contextmanager
-def _file(path: Path) -> Iterator[Callable[[str], object]]:
-    if path.exists() and not path.is_file():
-        raise UserError(f"{path} is a folder or a device. Name a file, or leave --output out.")
+def _file(path: Path) -> Iterator[TextIO]:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file, or leave --output out.")
     with (
         files.writing(path.resolve(), overwrite=True) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        yield file.write
+        yield file
 
 
-def _show(lines: str) -> None:
+def _inert(lines: str) -> str:
     """Even a pipe may end in a terminal, so only tabs and line breaks stay as they are."""
-    inert = ("\t".join(map(printable, line.split("\t"))) for line in lines.split("\n"))
-    sys.stdout.write("\n".join(inert))
-    sys.stdout.flush()
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines.split("\n"))

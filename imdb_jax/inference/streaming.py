@@ -4,12 +4,12 @@ import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
-from imdb_jax.inference.output import Row, distinct_names, write_rows
+from imdb_jax.inference.output import Cell, Row, distinct_names, write_rows
 from imdb_jax.inference.prediction import Prediction, predict
 from imdb_jax.paths import typed_path
 
@@ -24,7 +24,7 @@ def predict_file(
     output: str | Path | None = None,
     *,
     all_probabilities: bool = False,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, object] | None = None,
     say: terminal.Say = terminal.say,
 ) -> None:
     r"""Copies each row of a file of any size, with its prediction.
@@ -89,12 +89,12 @@ def predict_batches(
     write_rows(output, columns, _answered(model, rows, "".join, all_probabilities))
 
 
-def arriving_lines(pipe: Any) -> Iterator[list[str]]:
+def arriving_lines(pipe: BinaryIO) -> Iterator[list[str]]:
     """Yields the complete lines that have arrived, without waiting for a batch to fill."""
     decoder = codecs.getincrementaldecoder("utf-8-sig")()
     unfinished: list[str] = []
     while True:
-        data = pipe.read1(_READ_BYTES)
+        data = pipe.read1(_READ_BYTES)  # type: ignore[attr-defined]
         try:
             *lines, rest = decoder.decode(data, final=not data).split("\n")
         except UnicodeError:
@@ -131,8 +131,8 @@ def _answered(
             ]
 
 
-def _cells(answer: Prediction) -> list[Any]:
-    cells = [answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
+def _cells(answer: Prediction) -> list[Cell]:
+    cells: list[Cell] = [answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
     if answer.probabilities:
         cells += [float(f"{each:.9g}") for each in answer.probabilities.values()]
     return cells

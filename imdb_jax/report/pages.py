@@ -16,7 +16,7 @@ from imdb_jax.report.diagnostics import sides
 from imdb_jax.report.rendering import config_rows, is_page, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
 from imdb_jax.scoring import summaries
-from imdb_jax.storage import run_folder
+from imdb_jax.storage import run_folder, streams
 
 COMPARISON = Path("comparison.html")
 
@@ -31,7 +31,10 @@ def write_page(
     folders: Sequence[Path], output: Path | None = None, figures: str | None = None
 ) -> Path:
     """Writes whichever page the folders call for. `figures` is svg, png or pdf, for files too."""
-    if output and output.suffix.lower() not in (".html", ".htm"):
+    is_stream = output is not None and streams.is_stream(output)
+    if is_stream and figures:
+        raise UserError(f"{output} is no file, so the figures have no place beside it.")
+    if output and not is_stream and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The page is HTML, so {output} must end in .html.")
     if len(folders) > 1 and not output and COMPARISON.exists() and not is_page(COMPARISON):
         raise UserError(f"{COMPARISON} is not an imdb_jax page. Name the new one with --output.")

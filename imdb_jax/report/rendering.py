@@ -10,7 +10,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.config.values import spell
 from imdb_jax.display.text import printable
 from imdb_jax.report import drawing, wording
-from imdb_jax.storage import files, run_folder
+from imdb_jax.storage import files, run_folder, streams
 from imdb_jax.version import VERSION
 
 FIGURES = "figures"
@@ -28,7 +28,12 @@ def save_page(
         folder = FIGURES if path.name == run_folder.REPORT else f"{path.stem}_{FIGURES}"
         for chart in charts:
             chart.save(path.with_name(folder), extension)
-    files.write_text(path, page, overwrite=path.name != run_folder.REPORT)  # if the user named it
+    is_users_choice = path.name != run_folder.REPORT
+    if is_users_choice and streams.is_stream(path):
+        with streams.appending(path) as stream:
+            stream.write(page)
+    else:
+        files.write_text(path, page, overwrite=is_users_choice)
     return path
 
 

@@ -2,6 +2,7 @@ import argparse
 import csv
 import io
 import json
+import os
 
 import pytest
 
@@ -128,3 +129,33 @@ def test_a_file_on_standard_input_is_not_overwritten(run, tmp_path, monkeypatch)
             run("predict --model a --output rows.csv")
         run("predict --model a --output other.csv")
     assert (tmp_path / "rows.csv").read_bytes() == before
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("verb", "sign"), [("predict --model a good", "text,prediction"), ("report sweep", "<html")]
+)
+def test_an_open_file_is_added_to_and_never_replaced(run, tmp_path, verb, sign):
+    write_sweep(tmp_path / "sweep", {"a": ["1"]})
+    with (tmp_path / "my.log").open("w", buffering=1) as log:  # as a shell's `> my.log` does
+        (tmp_path / "link").symlink_to(f"/dev/fd/{log.fileno()}")
+        log.write("earlier\n")
+        assert run(f"{verb} --output link") == ""
+        log.write("\nlater\n")
+    text = (tmp_path / "my.log").read_text()
+    assert text.startswith("earlier\n") and text.endswith("\nlater\n") and sign in text
+    assert (tmp_path / "link").is_symlink()
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("name", ["pipe", "pipe.jsonl"])
+def test_a_named_pipe_gets_the_rows_without_control_characters(run, tmp_path, name):
+    os.mkfifo(tmp_path / name)
+    with os.fdopen(os.open(tmp_path / name, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        run(f"predict --model a good\x1b\x9b --output {name}")
+        received = reader.read().decode()
+    assert (tmp_path / name).is_fifo()
+    if name == "pipe":
+        assert received.splitlines()[1].startswith(r"good\x1b\x9b,")
+    else:
+        assert received.isascii() and json.loads(received)["text"] == "good\x1b\x9b"

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import imdb_jax
 from tests.reviews import ROOT
@@ -39,6 +40,27 @@ def test_the_setup_lists_every_package_and_the_bounds_of_the_small_install():
     assert {".".join(path.parts) for path in found} <= set(setup["options"]["packages"].split())
     small = {line for line in PREDICT.read_text().splitlines() if not line.startswith("#")}
     assert small < set(setup["options"]["install_requires"].splitlines())
+
+
+@pytest.mark.parametrize(
+    ("python", "name", "broken", "working"),
+    [
+        ("3.11", "optax", "0.2.7", "0.2.8"),
+        ("3.12", "flax", "0.12.8", "0.12.10"),
+        ("3.13", "flax", "0.12.9", "0.12.12"),
+    ],
+)
+def test_the_bounds_exclude_what_does_not_import(python, name, broken, working):
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    bounds = [
+        need.specifier
+        for need in map(Requirement, setup["options"]["install_requires"].strip().splitlines())
+        if need.name == name
+        and (not need.marker or need.marker.evaluate({"python_version": python}))
+    ]
+    assert all(working in bound for bound in bounds)
+    assert not all(broken in bound for bound in bounds)
 
 
 @pytest.mark.slow

@@ -103,6 +103,11 @@ class DataConfig:
     labels: tuple[str, ...] = field(
         (), "The classes; of two, the negative first. `+` groups values, as in `1+2,4+5`."
     )
+    task: str = added(
+        "auto",
+        "`classes` takes each label for one class, even if it looks like several or a measurement.",
+        one_of("auto", "classes"),
+    )
     encoding: str = field("", "Encoding of text files. Empty detects it.")
     header: str = added("", "Whether a table has a header, or its line. Empty finds out.", HEADER)
     delimiter: str = added("", "What parts a file's columns. Empty finds it.", DELIMITER)
@@ -124,6 +129,9 @@ class FeatureConfig:
         one_of("known", "any"),
         before="any",
         since=2,
+    )
+    fold_dotless_i: bool = added(
+        True, "Read the Turkish `ı` as `i`, since the capital of both is `I`.", before=False
     )
     ngrams: int = field(1, "Longest run of tokens that is a term.", between(1, 6))
     subwords_below: int = added(

@@ -56,8 +56,9 @@ class Loader:
         if self._texts is not None and self._labels is not None:
             _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
             exact = self._labels.names if isinstance(self._labels, Numbered) else ()
-            chosen = [str(place) for place in range(len(exact))] or config.labels
-            examples, names, notes = from_lists(self._texts, self._labels, chosen)
+            chosen = tuple(map(str, range(len(exact)))) or config.labels
+            listing = dataclasses.replace(config, labels=chosen)
+            examples, names, notes = from_lists(self._texts, self._labels, listing)
             source = in_memory(examples, exact or names, notes, config)
             return gather(source, dataclasses.replace(config, source=""))
         if config.source == "imdb":
@@ -82,7 +83,8 @@ def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -
     remedy = "Evaluate on a labelled file with --input FILE."
     if not config.test:
         raise UserError(f"data.test is empty, so there is no test split. {remedy}")
-    dataset = load_dataset(config)
+    # Whatever the labels look like, they were classes to this model.
+    dataset = load_dataset(dataclasses.replace(config, task="classes"))
     # A split may have come since: the packaged copy of IMDB has no test split.
     now = {name: value for name, value in dataset.fingerprints.items() if value}
     if changed := [name for name in now if fingerprints.get(name) not in (None, now[name])]:
@@ -124,10 +126,10 @@ def load_labelled(
 
 
 def examples_from_texts(
-    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, ...]
+    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, ...], task: str = "auto"
 ) -> Examples:
     """Like `load_labelled`, for lists."""
-    return from_lists(texts, labels, (), label_names)[0]
+    return from_lists(texts, labels, DataConfig(task=task), label_names)[0]
 
 
 def _refuse_without_file(config: DataConfig, fields: Sequence[str], source: str) -> None:

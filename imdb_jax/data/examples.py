@@ -16,12 +16,15 @@ _PER_ROW = ("hashes", "normalized_hashes", "groups")
 class Examples:
     texts: list[str]
     labels: np.ndarray  # [rows] of class numbers: uint8, or uint16 for more than 256 classes
+    # These two are for rows to score, and describe the file that they came from.
+    unknown_classes: tuple[str, ...] = ()  # which training lacks; numbered after its classes
+    unlisted: int = 0  # rows that were left out because `data.labels` does not list their class
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        joined = Examples(self.texts + other.texts, np.concatenate([self.labels, other.labels]))
+        joined = self._with_rows(self.texts + other.texts, np.append(self.labels, other.labels))
         known = self._known().keys() | other._known().keys()
         return joined.replace(
             **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in known}
@@ -30,7 +33,7 @@ class Examples:
     def take(self, rows: np.ndarray) -> "Examples":
         """The rows with these numbers, or those that a mask marks."""
         known = {name: values[rows] for name, values in self._known().items()}
-        return Examples(self.take_texts(rows), self.labels[rows]).replace(**known)
+        return self._with_rows(self.take_texts(rows), self.labels[rows]).replace(**known)
 
     def take_texts(self, rows: np.ndarray) -> list[str]:
         if rows.dtype == bool:
@@ -39,9 +42,12 @@ class Examples:
 
     def replace(self, **columns: np.ndarray) -> "Examples":
         """The same texts with other `labels` or `groups`, or with hashes that are at hand."""
-        replaced = Examples(self.texts, self.labels)
+        replaced = self._with_rows(self.texts, self.labels)
         vars(replaced).update(self._known() | columns)
         return replaced
+
+    def _with_rows(self, texts: list[str], labels: np.ndarray) -> "Examples":
+        return Examples(texts, labels, self.unknown_classes, self.unlisted)
 
     def _known(self) -> dict[str, np.ndarray]:
         return {name: vars(self)[name] for name in _PER_ROW if name in vars(self)}
@@ -93,11 +99,13 @@ class Dataset:
 
     @property
     def untested_validation(self) -> Examples:
-        """The validation rows that a refit may train on: those that are not test rows."""
+        """The validation rows that a refit may train on: of its classes, and no test rows."""
+        rows = self.validation
+        if rows.unknown_classes:
+            rows = rows.take(rows.labels < len(self.label_names))
         if not (self.test and self.validates_on_test):
-            return self.validation
-        hashes = self.validation.normalized_hashes
-        return self.validation.take(~np.isin(hashes, self.test.normalized_hashes))
+            return rows
+        return rows.take(~np.isin(rows.normalized_hashes, self.test.normalized_hashes))
 
     @property
     def fingerprints(self) -> dict[str, str | None]:

@@ -42,7 +42,12 @@ class BagOfTerms:
     def fingerprint(self) -> str:
         """Equal for featurizers that have the same columns and weigh them in the same way."""
         settings = dataclasses.replace(
-            self.config, vocab_size=0, min_documents=0, vocabulary_file="", html_tags="known"
+            self.config,
+            vocab_size=0,
+            min_documents=0,
+            vocabulary_file="",
+            html_tags="known",
+            fold_dotless_i=False,
         )
         # Stored training states hold this hash, so the text must stay as it is.
         listed = ", ".join(f"{name}={value!r}" for name, value in identity(settings).items())

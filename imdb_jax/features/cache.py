@@ -62,7 +62,7 @@ def fit_cached(
 
 
 def transform_cached(bag: BagOfTerms, examples: Examples) -> SparseRows:
-    recipe = "transform", examples.fingerprint, bag.fingerprint, bag.config.html_tags
+    recipe = "transform", examples.fingerprint, bag.fingerprint, dataclasses.astuple(bag.config)
     arrays = _cached(recipe, lambda: _to_arrays([bag.transform(examples.texts)]))
     return _from_arrays(arrays, 0, bag.width)
 

@@ -17,7 +17,7 @@ from imdb_jax.features import subwords
 from imdb_jax.features.tokenizers import tokenize
 from imdb_jax.features.tokens import Tokens
 
-_TOKENIZING = ("tokenizer", "punctuation", "strip_html", "html_tags")
+_TOKENIZING = ("tokenizer", "punctuation", "strip_html", "html_tags", "fold_dotless_i")
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ between blanks are numbered. Python then looks only at each distinct piece.
 import string
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -61,6 +61,11 @@ def _fold_unicode(text: str) -> str:
     return unicodedata.normalize("NFKC", text.casefold().replace("i\u0307", "i"))
 
 
+def _fold_dotless_i_too(text: str) -> str:
+    """An I may be the capital of a Turkish ı, and a text in capitals gives no sign of which."""
+    return _fold_unicode(text).replace("ı", "i")
+
+
 def _characters(piece: str) -> list[str]:
     return [*_CHARACTER.findall(piece), WORD_END]
 
@@ -81,6 +86,8 @@ def tokenize(texts: Sequence[str], config: FeatureConfig) -> Tokens:
     [["don't", 'go'], []]
     """
     recipe = _WITH_PUNCTUATION if config.punctuation else _RECIPES[config.tokenizer]
+    if config.fold_dotless_i and recipe.fold is _fold_unicode:
+        recipe = replace(recipe, fold=_fold_dotless_i_too)
 
     def cut(span: tuple[int, int]) -> tuple[pa.Array, Tokens]:
         batch = texts[span[0] : span[1]]

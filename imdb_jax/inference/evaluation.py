@@ -23,7 +23,8 @@ class Evaluation:
 
     label_names: tuple[str, ...]
     rows: int
-    left_out: int  # rows that were not scored, because their texts were trained on
+    left_out: int  # rows not scored: those that training saw, and the `unlisted`
+    unlisted: int  # rows of classes that `data.labels` does not list
     is_training_data: bool  # all texts were trained on, so these are no test scores
     loss: float | None
     loss_interval: Interval | None
@@ -40,7 +41,7 @@ class Evaluation:
     classes: list[ClassScores]
     unknown_classes: list[ClassScores]  # which rows have and the model lacks
     unscored_classes: list[str]  # which the model has and no row has
-    confusion: list[list[int]]  # [label][prediction]
+    confusion: list[list[int]]  # [label][prediction]; the unknown classes are the last labels
     calibration: Calibration | None
 
     @property
@@ -57,8 +58,10 @@ class Evaluation:
         tables = [summaries.score_table({"score": self.scores}), summaries.class_table(self.scores)]
         if len(self.label_names) <= _WIDEST_CONFUSION:
             rows = [
-                [f"is {name}", *(f"{count:,}" for count in counts)]
-                for name, counts in zip(self.label_names, self.confusion, strict=True)
+                [f"is {each['name']}", *(f"{count:,}" for count in counts)]
+                for each, counts in zip(
+                    summaries.every_class(self.scores), self.confusion, strict=True
+                )
             ]
             tables.append((["", *(f"predicted {name}" for name in self.label_names)], rows))
         return tables
@@ -73,7 +76,7 @@ class Comparison:
     only_first_right: int
     only_second_right: int
     accuracy_difference: float
-    p_value: float  # of McNemar's exact test, that both are equally accurate
+    p_value: float  # of McNemar's test, that both are equally accurate
     loss_difference: float | None
     loss_difference_interval: Interval | None
 
@@ -96,7 +99,7 @@ class Comparison:
         return [
             f"Rows that only one gets right: {self.only_first_right:,} for the first, "
             f"{self.only_second_right:,} for the second.",
-            f"{verdict} (exact McNemar test, {p_value}).",
+            f"{verdict} (McNemar's test, {p_value}).",
             f"Loss, second minus first: {loss}.",
         ]
 
@@ -163,7 +166,9 @@ def compare(
     chosen = scored_rows.choose([first, second], examples, labels, overrides or {}, say)
     texts, truth = chosen.examples.texts, chosen.examples.labels
     one = first.outcomes(first.featurizer.transform(texts), truth)
-    other = second.outcomes(second.featurizer.transform(texts), order[truth])
+    unknown = len(order) + np.arange(len(chosen.examples.unknown_classes))
+    renumbered = np.append(order, unknown)
+    other = second.outcomes(second.featurizer.transform(texts), renumbered[truth])
     task, other = second.task.reordered(order, other)
     return Comparison(
         _evaluation(first.task, one, chosen),
@@ -175,9 +180,8 @@ def compare(
 def _evaluation(
     task: Task, outcomes: metrics.Outcomes, chosen: scored_rows.ScoredRows
 ) -> Evaluation:
-    return Evaluation(
-        task.names,
-        left_out=chosen.left_out,
-        is_training_data=chosen.is_training_data,
-        **task.summarize(outcomes, chosen.examples.groups),
-    )
+    rows = chosen.examples
+    scores = task.summarize(outcomes, rows.groups, rows.unknown_classes)
+    scores["left_out"], scores["unlisted"] = chosen.left_out, rows.unlisted
+    scores["is_training_data"] = chosen.is_training_data
+    return Evaluation(task.names, **scores)

@@ -12,7 +12,7 @@ from imdb_jax.data.readers.reader import open_table
 from imdb_jax.errors import UserError
 
 _UNLABELLED = ("data.text_column", "data.encoding", "data.header", "data.delimiter", "data.quoting")
-_LABELLED = (*_UNLABELLED, "data.label_column", "data.labels", "data.group_column")
+_LABELLED = (*_UNLABELLED, "data.label_column", "data.labels", "data.task", "data.group_column")
 
 
 def data_config(
@@ -25,7 +25,7 @@ def data_config(
             raise fields.unknown_field(name)
         if name not in usable:
             raise UserError(f"{name} has no effect here. Only {', '.join(usable)} can be set.")
-    config = fields.override(Config(), overrides).data
+    config = fields.override(Config(data=DataConfig(task=trained.task)), overrides).data
     remembered: dict[str, Any] = {
         field: name
         for field, name in dataclasses.asdict(trained).items()

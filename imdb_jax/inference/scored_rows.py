@@ -1,6 +1,7 @@
 """The rows and labels that `evaluate` and `compare` score."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ Source = Examples | Sequence[str] | str | Path | None
 @dataclass(frozen=True)
 class ScoredRows:
     examples: Examples  # labelled with the first model's classes
-    left_out: int = 0  # rows that are not among them, because a model has seen their texts
+    left_out: int = 0  # rows that are not among them: those that were seen, and `examples.unlisted`
     is_training_data: bool = False  # every text was seen, so these are no test scores
 
 
@@ -45,13 +46,17 @@ def choose(
         examples, is_seen = _test_split(models, say)
     else:
         examples = _read(models[0], source, labels, overrides, say)
+        if any(model.config.data.labels for model in models):
+            examples = _listed_rows(models[0], examples)
         is_seen = np.any([_seen_rows(model, examples) for model in models], axis=0)
-    if is_seen.all():
+    # Training leaves out a slip in a label, so such a row was not seen even in the training file.
+    is_known = models[0].task.knows(examples.labels)
+    if is_seen[is_known].all():
         say("Training saw all of these texts, which flatters the scores: they are no test scores.")
-        return ScoredRows(examples, is_training_data=True)
+        return ScoredRows(examples, examples.unlisted, is_training_data=True)
     if count := int(is_seen.sum()):
         say(f"Left out {count:,} of {len(examples):,} rows, whose texts training saw.")
-    return ScoredRows(examples.take(~is_seen), count)
+    return ScoredRows(examples.take(~is_seen), count + examples.unlisted)
 
 
 def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> list[int]:
@@ -65,9 +70,19 @@ def class_order(first: Classifier, second: Classifier, say: terminal.Say) -> lis
             f"The first model has {len(names)} classes and the second {len(own)}, so they cannot "
             "be compared. Evaluate each alone."
         )
-    for note in matching.reading([own[label] for label in order], names, "the second model's "):
+    for note in matching.taking([own[label] for label in order], names, "the second model's "):
         say(note)
     return order
+
+
+def _listed_rows(model: Classifier, examples: Examples) -> Examples:
+    """A model whose classes `data.labels` picked is scored on those classes."""
+    is_known = model.task.knows(examples.labels)
+    if is_known.all():
+        return examples
+    unlisted = examples.unlisted + int(np.count_nonzero(~is_known))
+    listed = dataclasses.replace(examples, unknown_classes=(), unlisted=unlisted)
+    return listed.replace(groups=examples.groups).take(is_known)
 
 
 def _test_split(models: Sequence[Classifier], say: terminal.Say) -> tuple[Examples, np.ndarray]:
@@ -82,7 +97,7 @@ def _test_split(models: Sequence[Classifier], say: terminal.Say) -> tuple[Exampl
                 "on with --input FILE."
             )
         is_seen |= ~np.isin(examples.hashes, data.test.hashes)
-    if datasets[0].label_names != models[0].label_names:
+    if not matching.are_the_same(datasets[0].label_names, models[0].label_names):
         raise UserError("The classes of data.source have changed since training. Use --input FILE.")
     if any(data.validates_on_test for data in datasets):
         say(splits.OPTIMISTIC)
@@ -109,7 +124,7 @@ def _read(
         return examples
     if labels is None:
         raise UserError("A list of texts needs a list of labels: evaluate(model, texts, labels).")
-    return dataset.examples_from_texts(source, labels, model.label_names)
+    return dataset.examples_from_texts(source, labels, model.label_names, model.config.data.task)
 
 
 def _seen_rows(model: Classifier, examples: Examples) -> np.ndarray:

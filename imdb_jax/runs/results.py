@@ -1,6 +1,7 @@
 """What a finished run leaves in its folder: the model, its history and its scores."""
 
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def write_results(folder: Path, fitted: Fitted, dataset: Dataset, started: float
     if dataset.test:
         rows = transform_cached(model.featurizer, dataset.test)
         outcomes = model.outcomes(rows, dataset.test.labels)
-        test = model.task.summarize(outcomes, dataset.test.groups)
+        test = model.task.summarize(outcomes, dataset.test.groups, dataset.test.unknown_classes)
         details = diagnostics.collect(model, dataset.test, outcomes, "test")
     else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
         validated, outcomes = fitted.validated_model, fitted.validation_outcomes
@@ -40,6 +41,9 @@ def _record(
     fitted: Fitted, dataset: Dataset, test: Scores | None, started: float
 ) -> dict[str, Any]:
     trial, model, config = fitted.trial, fitted.model, fitted.model.config
+    unlisted = Counter(
+        {name: rows.unlisted for name, rows in dataset.splits.items() if rows.unlisted}
+    )
     return {
         **run_folder.FORMAT.stamp(),
         "status": trial.status,
@@ -52,7 +56,8 @@ def _record(
             "validation": len(dataset.validation),
             "test": len(dataset.test) if dataset.test else None,
         },
-        "left_out": dataset.left_out,
+        "left_out": Counter(dataset.left_out) + unlisted,
+        "unlisted": unlisted,
         "validation": fitted.validation,
         "test": test,
         "label_names": dataset.label_names,

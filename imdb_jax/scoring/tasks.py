@@ -237,7 +237,7 @@ class Binary(Task):
         return np.hstack([-outputs, outputs])
 
     def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
-        wanted = metrics.class_to_find(self.shares or true.reshape(-1, 2).sum(axis=0))
+        wanted = metrics.class_to_find(self.shares or true[..., :2].reshape(-1, 2).sum(axis=0))
         return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., wanted])
 
     def roc_auc(self, rows: Outcomes) -> float | None:

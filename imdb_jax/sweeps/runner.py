@@ -87,7 +87,9 @@ def train_cohort(
 def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
     assert data.validation
     config, task, labels = trial.config, data.task, data.validation.labels
-    weights = data.class_weights(config)[labels]
+    known = task.knows(labels)  # a row of another class has no loss
+    labels = labels * known
+    weights = data.class_weights(config)[labels] * known
     losses = task.cross_entropies if config.train.loss == "cross_entropy" else engine.row_losses
 
     def objective(logits: np.ndarray) -> np.ndarray:

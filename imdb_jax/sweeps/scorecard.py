@@ -52,6 +52,7 @@ class Scorecard:
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
         self._sizes = self._sums(None)
+        self._classes = len(task.names) + len(rows.unknown_classes)
         self._choosing = ~_SCORED / np.maximum(~_SCORED @ self._sizes, 1)[:, None]
         self._lowest, self._chosen = np.full(len(_SCORED), np.inf), np.zeros(len(_SCORED), int)
         self._epoch = self._best = 0
@@ -87,9 +88,10 @@ class Scorecard:
         parts = _SCORED[:_PARTS, self._block].argmax(axis=0)
         tuned = cross_fitted(self._tune, self._task, self._held_out(logits), parts)
         predicted = tuned.predicted
-        labels, classes = self._labels, len(self._task.names)
+        labels, classes = self._labels, self._classes
         losses, right = tuned.losses, predicted == labels
-        means = losses, losses * self._balance[labels], self._objective(logits), right
+        balanced = losses * self._balance[labels * tuned.known]
+        means = losses, balanced, self._objective(logits), right
         counts = [
             np.bincount(self._block * classes + named, which, BLOCKS * classes).reshape(BLOCKS, -1)
             for named, which in ((labels, right), (predicted, None), (labels, None))
@@ -105,7 +107,10 @@ class Scorecard:
         left_out = np.append(0, self._sizes)  # none at first, then each block in turn
         totals = sums.sum(axis=0) - np.vstack([0 * sums[0], sums]) * (left_out < rows)[:, None]
         means, counts = np.hsplit(totals, [len(_MEANS)])
-        scores = dict(zip(_MEANS, means.T / np.maximum(rows - left_out, 1), strict=True))
+        true = np.hsplit(counts, 3)[2]
+        with_a_loss = true[:, : len(self._task.names)].sum(axis=1)
+        sizes = with_a_loss, with_a_loss, with_a_loss, rows - left_out
+        scores = dict(zip(_MEANS, means.T / np.maximum(sizes, 1), strict=True))
         scores["f1"] = self._task.f1_from_counts(*np.hsplit(counts, 3))
         shares = 1 - self._sizes / rows
         return {

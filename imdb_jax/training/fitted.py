@@ -70,7 +70,7 @@ def validated(stage: Stage, source: str, seen: Seen) -> Fitted:
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, split.rows.take(first), logits[first])
     outcomes = tuning.outcomes(data.task, held_out)
-    scores = task.summarize(outcomes, split.examples.groups)
+    scores = task.summarize(outcomes, split.examples.groups, split.examples.unknown_classes)
     return Fitted(model, model, trial, logits, outcomes, scores, tuning, stage.engine.device)
 
 

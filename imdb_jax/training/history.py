@@ -44,9 +44,13 @@ class Scorekeeper:
         return scores
 
     def _validate(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-        scores = self._scores(logits, labels)
+        task = self._data.task
+        accuracy = task.accuracy(logits, labels)
+        if not (known := task.knows(labels)).all():  # the others are mistakes, and have no loss
+            logits, labels = logits[known], labels[known]
+        scores = self._scores(logits, labels) | {"accuracy": accuracy}
         for reference, metric in self._metrics.items():
-            name, targets = reference.rpartition(":")[2], self._data.task.targets(labels)
+            name, targets = reference.rpartition(":")[2], task.targets(labels)
             if name in scores:
                 raise UserError(f"The history already has a val_{name}. Rename {reference}.")
             scores[name] = float(metric(logits, targets)) if np.isfinite(logits).all() else np.nan

@@ -33,7 +33,7 @@ class Tuning(NamedTuple):
 
     @classmethod
     def fit(cls, config: Config, task: Task, held_out: HeldOut) -> "Tuning":
-        logits, labels, _ = held_out.take(~held_out.blank)
+        logits, labels, _ = held_out.take(~held_out.blank & task.knows(held_out.labels))
         if not len(labels):
             return cls()
         fix = calibration.Correction()

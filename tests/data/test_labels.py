@@ -71,7 +71,11 @@ def test_impossible_choices_are_refused(labels, cause):
         ([1, 0], SENTIMENT, [1, 0]),
         (["neg", "pos"], ("0", "1"), [0, 1]),
         (["4+5", "1+2"], ("1+2", "4+5"), [1, 0]),
-        ([5, 3, 1], ("1+2", "4+5"), [1, 0]),
+        ([5, 3, 1], ("1+2", "4+5"), [1, 2, 0]),
+        (["007.1", "250.00", "2.20"], ("2.2", "7.1", "250"), [1, 2, 0]),  # as 0.2.0 named them
+        (["1.1", "1.10", "1.2"], ("1.1", "1.2"), [0, 2, 1]),
+        (["KIRIK", "İYİ"], ("iyi", "kırık"), [1, 0]),
+        (["iyi", "İYİ", "KIRIK"], ("iyi", "İYİ", "KIRIK", "kırık"), [0, 1, 2]),
         (["C++", "C"], ("C", "C++"), [1, 0]),
         ([0, 1], ("1", "0"), [1, 0]),
     ],
@@ -194,8 +198,8 @@ def test_what_are_no_classes_is_named(labels, cause):
         ([-1, 1], (), ("0", "1"), [0, 1]),
         ([-1, -1], (), ("-1", "1"), [0, 0]),
         ([-1, 0, 1], (), ("0", "1"), [0, 1]),
-        (["c", "new", "a"], (), ("a", "b", "c"), [2, 0]),
-        ([0, 1, 9], (), ("0", "1", "2"), [0, 1]),
+        (["c", "new", "a"], (), ("a", "b", "c"), [2, 3, 0]),
+        ([0, 1, 9], (), ("0", "1", "2"), [0, 1, 3]),
     ],
 )
 def test_labels_keep_their_meaning(write, labels, chosen, names, expected):
@@ -238,3 +242,67 @@ def test_measurements_with_a_unit_are_no_classes(form):
 def test_minus_one_alone_is_pointed_out_where_it_is_a_class(write):
     _, notes = load_labelled(write("text,label\na,-1\nb,-1\n"), DataConfig(), ("-1", "1"))
     assert "Every label is -1" in notes[-1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("3.1", "3.10", "3.2", "4.20"),
+        ("001", "01", "1"),
+        ("009.1", "042.10", "311.00"),
+        ("0.0", "1.0"),
+        tuple(f"{part}.{section}" for part in range(1, 7) for section in range(1, 10)),
+        tuple(f"{37 * n:03}.{n % 3}" for n in range(1, 26)),
+        ("kir", "kır"),
+    ],
+)
+def test_codes_stay_apart_and_keep_their_names(names):
+    assert dataset(names).label_names == names
+
+
+def test_a_full_scale_of_ratings_is_a_measurement_unless_the_user_knows_better():
+    ratings = [f"{n / 10:.1f}" for n in range(10, 51)]
+    with pytest.raises(UserError, match=r"measurements.*data\.task=classes"):
+        dataset(ratings)
+    assert dataset(ratings, task="classes").label_names == tuple(ratings)
+
+
+def test_turkish_capitals_make_no_other_class():
+    data = dataset(["ilginç", "ilginç", "İLGİNÇ", "sıkıcı", "sıkıcı", "SIKICI"])
+    assert data.label_names == ("ilginç", "sıkıcı")
+    assert (data.train + data.validation).counts == (15, 15)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *(["a", "b", both] for both in ("a#b", "a / b", "a+b", "B; a", '{"choices": ["a", "b"]}')),
+        ["1", "2", "3", "1,2"],
+        ["a", "a|b", "b|c", "c|a"],
+    ],
+)
+def test_several_labels_in_a_cell_get_a_message_that_says_how_to_go_on(cells):
+    with pytest.raises(UserError, match=r"several labels.*data\.task=classes"):
+        dataset(cells)
+    names = dataset(cells, task="classes").label_names
+    assert sorted(names) == sorted(cells)
+    assert [names[label] for label in mapped(cells, names)] == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Home,Garden", "Home,Kitchen", "Home", "Toys"],
+        ["C", "C++", "C#", "F#"],
+        ["N/A", "A"],
+        ["A", "A+", "B", "B+", "TCP/IP"],
+        ["1", "1,5", "2", "2,5", "3", "3,5", "4", "4,5", "5"],
+    ],
+)
+def test_a_separator_alone_does_not_make_several_labels(cells):
+    assert sorted(dataset(cells).label_names) == sorted(cells)
+
+
+def test_several_labels_in_a_row_to_score_get_the_message_too():
+    with pytest.raises(UserError, match="several labels"):
+        mapped(["a", "b", "a#c"], ("a", "b", "c"))

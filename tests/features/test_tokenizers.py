@@ -1,3 +1,4 @@
+import json
 import re
 import string
 import unicodedata
@@ -6,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from imdb_jax.config import fields
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features.tokenizers import tokenize
+from tests.reviews import ROOT
 
 awkward = st.text(
     st.sampled_from("ab Z'’.,<>=\t\n\r\x00\x85é\u0301\u0338İß好_") | st.characters(codec="utf-8")
@@ -48,6 +51,7 @@ def test_neither_neighbours_nor_normal_form_matter(texts, config):
         ("Straße STRASSE", ["strasse"] * 2),
         ("ΟΔΌΣ οδός", ["οδόσ"] * 2),
         ("İyi iyi", ["iyi"] * 2),
+        ("ışık IŞIK Işık", ["işik"] * 3),
         ("ｆｉｎｅ ﬁne fi\u00adne", ["fine"] * 3),
         ("फ़िल्म अच्छी है।", ["फ़िल्म", "अच्छी", "है"]),
         ("好电影OK", ["好", "电", "影", "ok"]),
@@ -65,3 +69,11 @@ def test_punctuation_html_and_characters():
     assert tokens(text, punctuation=True, strip_html=True) == expected
     assert tokens(f"a &#{'9' * 5000}; &#98;", strip_html=True) == ["a", "b"]
     assert tokens("Hi, é", tokenizer="characters") == ["h", "i", ",", "▁", "é", "▁"]
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_config_keeps_the_dotless_i(version):
+    stored = json.loads((ROOT / "tests/formats" / version / "run-numpy/config.json").read_text())
+    stored["features"]["tokenizer"] = "unicode"
+    features = fields.from_dict(stored).features
+    assert tokenize(["kırık KIRIK"], features).as_lists() == [["kırık", "kirik"]]

@@ -27,6 +27,7 @@ def test_examples_lists_and_files_score_alike(tmp_path):
     assert dataclasses.asdict(found) == {
         "label_names": ("neg", "pos"),
         "left_out": 0,
+        "unlisted": 0,
         "is_training_data": False,
         **expected,
     }

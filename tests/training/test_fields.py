@@ -58,6 +58,10 @@ CHANGES = {
     "features.punctuation": (True, {}),
     "features.strip_html": (True, {}),
     "features.html_tags": ("any", {"features.strip_html": True, "data.source": "{}/angle.csv"}),
+    "features.fold_dotless_i": (
+        False,
+        {"features.tokenizer": "unicode", "data.source": "{}/turkish.csv"},
+    ),
     "features.ngrams": (2, {}),
     "features.subwords_below": (10**6, {}),
     "features.vocab_size": (20, {}),
@@ -105,6 +109,7 @@ CHANGES = {
 JAX_ONLY = {"train.step", "model.factory", "penalty.factory"}
 # These two must change no result: test_engines.py and test_faults.py show that they do not.
 INVISIBLE = {"backend", "train.checkpoint_seconds"}
+INVISIBLE |= {"data.task"}  # it only lifts refusals: see test_labels.py
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +121,8 @@ def outcome(tmp_path_factory, reviews_csv):
     (folder / "angle.csv").write_text("text,label\n" + "".join(angled))
     lines = (f"{n % 2},one\\\\two {n % 7} {n};other {n % 5} {n};{n % 3}\n" for n in range(99))
     (folder / "two_ways.csv").write_text("".join(lines))
+    turkish = (f"{('kır', 'kir')[n % 2]} {n},{n % 2}\n" for n in range(99))
+    (folder / "turkish.csv").write_text("text,label\n" + "".join(turkish), encoding="utf-8")
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

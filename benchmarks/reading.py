@@ -13,11 +13,12 @@ from benchmarks import measuring
 from benchmarks.measuring import Row, call, spread
 
 _LARGE = {"250,000 reviews": (250_000, 0), "1,200,000 short texts": (1_200_000, 14)}
+_FILES = 25_000
 _MEMORY_CAP = 2 << 30
 
 
 def large(_: argparse.Namespace) -> Iterator[Row]:
-    """From a CSV file to lists of texts and labels, beside a bare loop over Python's `csv`."""
+    """From a CSV file or a folder to texts and labels, beside a bare loop over Python's `csv`."""
     with measuring.scratch() as folder:
         for name, shape in _LARGE.items():
             call("scale:write_corpus", path := folder / "corpus.csv", *shape)
@@ -26,6 +27,23 @@ def large(_: argparse.Namespace) -> Iterator[Row]:
                 row = {"corpus": name, "MB": round(path.stat().st_size / 1e6), "reader": reader}
                 seconds = spread([run.result for run in runs])
                 yield row | {"seconds": seconds, "peak MB": runs[-1].peak_mb}
+        call("reading:write_folder", path := folder / "texts")
+        runs = [call("reading:ours", path) for _ in range(3)]
+        size = sum(file.stat().st_size for file in path.glob("*/*"))
+        row = {
+            "corpus": f"{_FILES:,} Windows-1252 files",
+            "MB": round(size / 1e6),
+            "reader": "ours",
+        }
+        yield row | {"seconds": spread([run.result for run in runs]), "peak MB": runs[-1].peak_mb}
+
+
+def write_folder(name: str) -> None:
+    """A folder per class, with a short text in each file."""
+    for number in range(_FILES):
+        label, text = [("neg", "très déçu"), ("pos", "à voir cet été")][number % 2]
+        (Path(name) / label).mkdir(parents=True, exist_ok=True)
+        Path(name, label, f"{number}.txt").write_text(f"Le film {number}: {text}", "cp1252")
 
 
 def ours(path: str) -> float:

@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from imdb_jax.data import labels
 from imdb_jax.data.readers.dialects import Dialect
-from imdb_jax.data.readers.kinds import kind
 from imdb_jax.data.readers.layout import Layout
 from imdb_jax.data.readers.table import Notes
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_MOST = 0.75  # of the lines, since a few rows may lack a label or have a rare one
+_MOST = 0.75  # of the lines, and of a line's cells, since a few may be empty or rare
 _ROWS_PER_CLASS = 10  # at least, for a sample to have shown nearly all classes
 _WORDS_IN_A_CLASS = 3
 
@@ -30,8 +29,7 @@ class MergedRows:
     def check(self, place: int, row: str) -> None:
         lines = _LINE_BREAK.split(row.rstrip("\r\n"))
         filled = [line for line in lines if line]
-        ends_are_rows = len(filled) > 1 and self._is_row(filled[0]) and self._is_row(filled[-1])
-        if ends_are_rows and sum(map(self._is_row, filled)) >= _MOST * len(filled):
+        if len(filled) > 1 and sum(map(self._is_row, filled)) >= _MOST * len(filled):
             raise self._notes.error(
                 f"has one quoted text on lines {place} to {place + len(lines) - 1}, which look "
                 "like rows. If they are, remove the stray quotes from the first and the last. Or "
@@ -44,7 +42,8 @@ class MergedRows:
             return False
         cells = self._layout.with_text_joined(cells, width)
         is_prose = any(cell.startswith(" ") for cell in cells[1:])  # a space follows its commas
-        return not is_prose and all(fits(cells[column]) for column, fits in self._tests.items())
+        fitting = sum(fits(cells[column]) for column, fits in self._tests.items())
+        return not is_prose and fitting >= _MOST * len(self._tests)
 
 
 def _test_for(sample: list[str]) -> Callable[[str], bool]:
@@ -54,13 +53,13 @@ def _test_for(sample: list[str]) -> Callable[[str], bool]:
     has_shown_all = not is_sorted and len(sample) >= _ROWS_PER_CLASS * len(values)
     if has_shown_all:
         return values.__contains__
-    kinds = set(map(kind, values))
+    has_numbers = any(map(labels.is_number, values))
     has_words = not all(map(labels.is_number, values - {""}))
     most_words = max([_WORDS_IN_A_CLASS, *(len(value.split()) for value in values)])
 
     def is_alike(cell: str) -> bool:
-        if has_words and cell and not labels.is_number(cell):
-            return len(cell.split()) <= most_words
-        return kind(cell) in kinds
+        if labels.is_number(cell):
+            return has_numbers
+        return has_words and 0 < len(cell.split()) <= most_words
 
-    return lambda cell: cell in values or (bool(cell) and is_alike(cell))
+    return lambda cell: cell in values or is_alike(cell)

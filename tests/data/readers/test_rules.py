@@ -362,3 +362,13 @@ def test_further_rows_of_a_survey_s_header_are_skipped(write, further):
 def test_an_unusual_first_row_is_no_part_of_the_header(write, first):
     path = write(as_csv([first, *SURVEY], ["date", "progress", "label", "text"]))
     assert rows(path) == [first, *SURVEY]
+
+
+def test_merged_rows_are_noticed_though_one_has_a_rare_value(write):
+    def line(n, text, city="Oslo"):
+        return f"{n},2024-05-{n % 28 + 1},{city},{text},{n % 2}\n"
+
+    above = "".join(line(n, f"fine day {n}", ["Oslo", "Rome"][n % 2]) for n in range(40))
+    merged = line(40, '"It opens', "Lima") + line(41, 'a 12"')
+    with pytest.raises(UserError, match="lines 42 to 43"):
+        rows(write(f"id,date,city,text,label\n{above}{merged}"))

@@ -10,6 +10,7 @@ import pytest
 from sklearn import model_selection
 
 from imdb_jax import TextClassifier
+from imdb_jax.features.encoder import Encoder
 from tests.reviews import ROOT, environment
 
 TEXTS = [f"{word} film {n}" for n in range(30) for word in ("poor", "fine")]
@@ -34,3 +35,12 @@ def test_it_comes_back_from_joblib_and_opens_in_a_new_process_without_its_file(t
     line = [sys.executable, "-c", script]
     said = subprocess.check_output(line, input=pickle.dumps(fitted), env=environment())
     assert float(said) == pytest.approx(fitted.predict_proba(["fine"])[0, 1])
+
+
+def test_an_encoder_from_a_file_is_pickled_as_its_source(tmp_path):
+    (path := tmp_path / "own.py").write_text("def size(texts): return [[len(t)] for t in texts]")
+    pickled = pickle.dumps(Encoder.named(f"{path}:size"))
+    path.unlink()
+    script = "import pickle; print(pickle.load(open(0, 'rb'))(['four']))"
+    said = subprocess.check_output([sys.executable, "-c", script], input=pickled, env=environment())
+    assert said.strip() == b"[[4.]]"

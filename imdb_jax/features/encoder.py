@@ -25,6 +25,12 @@ class Encoder:
         function = factories.find_in_source(name, source) if source else factories.find(name)
         return cls(name, function, source)
 
+    def __reduce__(self) -> tuple[Callable[..., "Encoder"], tuple]:
+        """For users who pickle an estimator: no other process can import a `file.py` by name."""
+        if self.source:
+            return Encoder.stored, (self.name, self.source)
+        return Encoder, (self.name, self.function, self.source)
+
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """float32 [texts, width]"""
         result = self.function(list(texts))

@@ -19,7 +19,7 @@ from imdb_jax.storage import files, run_folder
 from imdb_jax.version import VERSION
 
 _CODE = "code"  # in inputs.json, from format 3 on
-_RELEASE = "imdb_jax"
+_PACKAGE = "imdb_jax"
 
 
 def is_run(folder: Path) -> bool:
@@ -75,10 +75,12 @@ def upgrades(folder: Path, config: Config) -> list[str]:
 
 def caveats(folder: Path, config: Config) -> list[str]:
     """What a user must know before taking the folder's run for the one that was asked for."""
+    if not (stored := _stored(folder)):
+        return []
     notes = [
-        f"{name} changed while this run trained, so it counts as an output and is not compared."
-        for name, value in _stored(folder).items()
-        if value == provenance.WRITTEN
+        f"{name} is not compared with this run's: the run wrote it, or has no record of it."
+        for name in option_files.fingerprints(config)
+        if stored.get(name, provenance.WRITTEN) == provenance.WRITTEN
     ]
     if other := upgrades(folder, config):
         notes.append(
@@ -88,7 +90,7 @@ def caveats(folder: Path, config: Config) -> list[str]:
 
 
 def _code(config: Config) -> dict[str, str]:
-    own = {_RELEASE: VERSION, provenance.SOURCE: provenance.package_digest()}
+    own = {_PACKAGE: VERSION, provenance.SOURCE: provenance.package_digest()}
     return own | provenance.libraries(config)
 
 
@@ -104,7 +106,7 @@ def _stored(folder: Path) -> dict[str, Any]:
 def _edited(stored: Mapping[str, Any], inputs: Inputs) -> dict[str, str | None]:
     """The inputs that differ from the stored ones, with their present fingerprints."""
     code = stored.get(_CODE, {})
-    if code.get(_RELEASE) == VERSION:
+    if code.get(_PACKAGE) == VERSION:
         now = {**inputs, provenance.SOURCE: provenance.package_digest()}
     else:  # the shipped configs are part of a release
         now = {name: inputs[name] for name in inputs if not _is_shipped(name)}
@@ -114,7 +116,12 @@ def _edited(stored: Mapping[str, Any], inputs: Inputs) -> dict[str, str | None]:
 
 
 def _is_shipped(name: str) -> bool:
-    return factories.is_file(name) and Path(name.rpartition(":")[0]) in shipped("configs").values()
+    """Whether it is a factory in the `configs` of any install or clone of imdb_jax."""
+    file = Path(name.rpartition(":")[0])
+    if not (factories.is_file(name) and file.stem in shipped("configs")):
+        return False
+    home = file.parent.parent
+    return file.parent.name == "configs" and (home.name == _PACKAGE or (home / _PACKAGE).is_dir())
 
 
 def _comparable(config: Config) -> Config:

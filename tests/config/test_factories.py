@@ -234,3 +234,17 @@ def test_a_flax_class_is_asked_for_its_own_parameters():
         assert factories.outputs_for(factory, 3) == {"outputs": 3}
     with pytest.raises(UserError, match="takes a function of"):
         imdb_jax.load_config(overrides={"model.factory": imdb_jax.MLP})
+
+
+def test_cells_that_define_one_name_again_give_other_factories():
+    cell = {"__name__": "__main__"}
+    references = []
+    for code in (
+        "K = 1\ndef f(c): return K",
+        "K = 2",
+        "def f(c): return -K",
+        "f = lambda c: K + 1",
+    ):
+        exec(code, cell)
+        references.append(factories.reference_to(cell["f"]))
+    assert len(set(references)) == 4

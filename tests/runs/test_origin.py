@@ -58,13 +58,16 @@ def test_an_overwritten_file_of_an_option_is_changed_data(train, tmp_path):
 
 @pytest.mark.parametrize("is_there_at_first", [False, True])
 @pytest.mark.parametrize("workdir", [None, "named"])
-def test_a_file_that_the_run_writes_is_no_input(train, tmp_path, workdir, is_there_at_first):
+def test_a_file_that_the_run_writes_is_no_input(
+    train, tmp_path, workdir, is_there_at_first, capsys
+):
     log = tmp_path / "log.txt"
     if is_there_at_first:
         log.write_text("from yesterday")
     first = train(workdir)
     log.write_text("from another run")
     assert train(workdir) == first and log.read_text() == "from another run"
+    assert "options.log=log.txt is not compared" in capsys.readouterr().err
 
 
 def prints(**options):
@@ -131,7 +134,9 @@ def test_an_upgrade_leaves_the_run_and_is_said(train, monkeypatch, capsys):
 def test_a_stored_run_resumes_with_a_shipped_factory_that_has_since_changed(tmp_path):
     folder = shutil.copytree(STORED / "stopped-numpy", tmp_path / "run")
     config, inputs = (json.loads((folder / n).read_text()) for n in ("config.json", "inputs.json"))
-    schedule = resolve("one_cycle").optimizer.schedule
+    older_install = tmp_path / "imdb_jax" / "configs"
+    shutil.copytree(ROOT / "configs", older_install)
+    schedule = resolve(older_install / "one_cycle.py").optimizer.schedule
     config["backend"], config["optimizer"]["schedule"] = "jax", schedule
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "inputs.json").write_text(json.dumps(inputs | {schedule: "as it was then"}))

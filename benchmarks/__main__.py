@@ -44,6 +44,7 @@ SUITES = {
     "fasttext": scale.against_fasttext,
     "custom": quality.custom,
     "rare": quality.rare,
+    "very_rare": quality.very_rare,
     "accuracy": quality.accuracy,
     "grouping": grouping.folds,
     "grouping_cost": grouping.cost,
@@ -64,7 +65,9 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, help="for against: the other checkout")
     parser.add_argument("--jobs", nargs="+", choices=checkouts.JOBS, help="for against")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
-    parser.add_argument("--sets", nargs="+", type=Path, default=[], help="for custom, grouping")
+    parser.add_argument(
+        "--sets", nargs="+", type=Path, default=[], help="for custom, very_rare, grouping"
+    )
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {min(unknown)}")

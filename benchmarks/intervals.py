@@ -82,7 +82,9 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
             labels = fresh[config.data.fold].labels
             scores, weights = _train(config, data)
             logits = data.task.logits(network.forward(weights, unseen)[0])
-            held_out = HeldOut(logits, labels, data.featurizer.is_blank(unseen))
+            held_out = HeldOut(
+                logits, labels, data.featurizer.is_blank(unseen), np.ones(len(labels))
+            )
             tuned = Tuning(*scores["tuning"]).outcomes(data.task, held_out)
             truth = {"loss": tuned.losses.mean(), "accuracy": np.mean(tuned.predicted == labels)}
             trials[name].append({score: [truth[score], scores[score]] for score in truth})

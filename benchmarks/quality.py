@@ -1,6 +1,7 @@
 """Test scores over several seeds: `custom` beside other libraries, and the n-gram configs."""
 
 import argparse
+import collections
 import csv
 import random
 import statistics
@@ -14,6 +15,7 @@ from benchmarks.measuring import Row, call
 
 SEEDS = range(5)
 RARE_SEEDS = range(10)
+COMMON_ROWS, RARE_ROWS, DRAWS = 600, (2, 3, 5, 10, 20), 20
 
 
 def custom(options: argparse.Namespace) -> Iterator[Row]:
@@ -55,6 +57,47 @@ def rare(_: argparse.Namespace) -> Iterator[Row]:
         runs = call("quality:fit_custom", *files, list(RARE_SEEDS)).result
         for seed, run in zip(RARE_SEEDS, runs, strict=True):
             yield {"contender": f"custom, seed {seed}", "F1": run["f1"], "mean p": run["mean p"]}
+
+
+def very_rare(options: argparse.Namespace) -> Iterator[Row]:
+    """How many common rows `custom` flags, given few rare ones. Reads only training files.
+
+    The classes are IMDB's, and the two largest of each of `--sets`.
+    """
+    for path in ("", *(folder / "train.csv.gz" for folder in options.sets)):
+        for row in call("quality:draw_very_rare", path).result:
+            yield {"set": Path(path).parent.name or "imdb"} | row
+
+
+def draw_very_rare(path: str) -> list[Row]:
+    import imdb_jax
+
+    by_label = collections.defaultdict(list)
+    for text, label in dict(text_peers.read(path) if path else ()).items():
+        by_label[label].append(text)
+    pools = sorted(by_label.values(), key=len, reverse=True) if path else reviews()[0]
+
+    def draw(size: int, seed: int) -> tuple[float, float, float]:
+        dice, wanted = random.Random(seed), seed % 2  # the rare class is first or second
+        common, rare = dice.sample(pools[0], 2 * COMMON_ROWS), dice.sample(pools[1], size + 150)
+        model = imdb_jax.fit(
+            "custom",
+            overrides={"backend": "numpy"} | _seeded(seed),
+            texts=common[:COMMON_ROWS] + rare[:size],
+            labels=[1 - wanted] * COMMON_ROWS + [wanted] * size,
+        ).model
+        flagged, recall = (
+            float((model.answers(texts).predicted == wanted).mean())
+            for texts in (common[COMMON_ROWS:], rare[size:])
+        )
+        return flagged, recall, 2 * recall / (1 + recall + flagged * COMMON_ROWS / size)
+
+    rows = []
+    for size in RARE_ROWS:
+        flagged, recalls, f1s = zip(*(draw(size, seed) for seed in range(DRAWS)), strict=True)
+        scores = {"recall": statistics.mean(recalls), "F1": statistics.mean(f1s)}
+        rows.append({"rare rows": size, "most flagged %": 100 * max(flagged)} | scores)
+    return rows
 
 
 def accuracy(_: argparse.Namespace) -> Iterator[Row]:

@@ -63,7 +63,7 @@ def _record(
         "label_names": dataset.label_names,
         "features": model.featurizer.width,
         "layers": summary.layers(model.weights),
-        "data": {"fingerprints": dataset.fingerprints, "notes": dataset.notes},
+        "data": {"fingerprints": dataset.fingerprints, "notes": [*dataset.notes, *fitted.notes]},
         "versions": provenance.versions(config),
         "device": fitted.device,
         "seconds": round(time.monotonic() - started, 2),

@@ -102,4 +102,4 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
 
     balance = data.class_weights(fields.substitute(config, {"train.class_weight": "balanced"}))
     blank = data.featurizer.is_blank(data.validation.rows)
-    return Scorecard(task, data.validation.examples, objective, tune, balance, blank)
+    return Scorecard(task, data.validation.examples, objective, tune, balance, blank, weights)

@@ -34,8 +34,8 @@ Scores = dict[str, Any]  # the `tuning`, and by name: a score, then each block's
 class Scorecard:
     """`objective` gives each row's share in what the trial minimizes, from the logits.
 
-    `balance` is each class's weight when all count the same. `blank` marks the rows that the
-    prior answers for.
+    `balance` is each class's weight when all count the same. `blank` and `weights` are as in
+    `HeldOut`.
     """
 
     def __init__(
@@ -46,9 +46,11 @@ class Scorecard:
         tune: Callable[[HeldOut], Tuning],
         balance: np.ndarray,
         blank: np.ndarray,
+        weights: np.ndarray,
     ) -> None:
         self._task, self._objective, self._balance = task, objective, balance
-        self._tune, self._labels, self._blank = tune, rows.labels, blank
+        self._tune, self._labels = tune, rows.labels
+        self._blank, self._weights = blank, weights
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
         self._sizes = self._sums(None)
@@ -99,7 +101,7 @@ class Scorecard:
         return np.column_stack([*map(self._sums, means), *counts])
 
     def _held_out(self, logits: np.ndarray) -> HeldOut:
-        return HeldOut(logits, self._labels, self._blank)
+        return HeldOut(logits, self._labels, self._blank, self._weights)
 
     def _jackknife(self, sums: np.ndarray) -> Scores:
         """A block's part is how much the score changes without it."""

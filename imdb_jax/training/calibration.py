@@ -1,7 +1,8 @@
 """Corrects a model's confidence on held-out rows, for `train.calibrate`.
 
 This is Platt scaling for two classes. With more, it is temperature scaling (Guo et al., 2017),
-with a second number that says how much the classes' shares count.
+with a second number that says how much the classes' shares count. Priors pull both numbers
+towards no correction, so that a few rows change little and many rows decide.
 """
 
 from typing import NamedTuple
@@ -12,8 +13,9 @@ from imdb_jax.scoring.tasks import Multiclass, Task
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50
-# Weak priors. They keep the slope above 0, and finite even if every row is right.
-_SLOPE_PRIOR, _SHIFT_PRIOR = 0.5, 0.01
+# Each weighs about as much as one or two rare rows. The slope's also keeps it above 0, and finite
+# even if every row is right.
+_SLOPE_PRIOR, _SHIFT_PRIOR = 2.0, 0.5
 
 
 class Correction(NamedTuple):
@@ -24,30 +26,45 @@ class Correction(NamedTuple):
         return self.slope * logits + self.shift
 
 
-def fit(task: Task, logits: np.ndarray, labels: np.ndarray) -> Correction:
-    """Minimizes the cross-entropy by Newton's method."""
+def effective_rows(weights: np.ndarray) -> float:
+    """Kish's number of equal rows that would say as much as these weighted ones."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+
+
+def fit(task: Task, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Correction:
+    """Minimizes the weighted cross-entropy by Newton's method. Weights must be above 0."""
     every = -(-logits.size // _MOST_CELLS)
     logits, labels = logits[::every].astype(np.float64), labels[::every]
-    direction = task.prior_logits() if isinstance(task, Multiclass) else np.ones(1)
-    inputs = np.stack([logits, np.broadcast_to(direction, logits.shape)]).reshape(
-        2, len(labels), -1
-    )
+    weights = weights[::every].astype(np.float64)
+    weights *= effective_rows(weights) / weights.sum()
+
+    # The slope scales what the text adds to the prior, so a text that adds nothing stays there.
+    prior = task.prior_logits()
+    evidence = logits - prior
+    direction = prior if isinstance(task, Multiclass) else np.ones(1)
+    inputs = np.stack([evidence, np.broadcast_to(direction, logits.shape)])
+    inputs = inputs.reshape(2, len(labels), -1)
+    weighted_inputs = inputs * weights[:, None]
     targets = task.targets(labels).reshape(inputs[0].shape)
+
+    def corrected(slope: float, shift: float) -> np.ndarray:
+        return slope * evidence + (prior + shift * direction)
 
     def objective(slope: float, shift: float) -> float:
         if slope <= 0:
             return np.inf
-        losses = task.cross_entropies(slope * logits + shift * direction, labels)
-        return losses.sum() + _SLOPE_PRIOR * (slope - np.log(slope)) + _SHIFT_PRIOR * shift**2 / 2
+        loss = np.sum(weights * task.cross_entropies(corrected(slope, shift), labels))
+        return loss + _SLOPE_PRIOR * (slope - np.log(slope)) + _SHIFT_PRIOR * shift**2 / 2
 
     point = np.array([1.0, 0.0])
     for _ in range(_MOST_STEPS):
         slope, shift = point
-        said = task.activate(slope * logits + shift * direction).reshape(targets.shape)
-        gradient = np.tensordot(inputs, said - targets)
+        said = task.activate(corrected(slope, shift)).reshape(targets.shape)
+        gradient = np.tensordot(weighted_inputs, said - targets)
         gradient += _SLOPE_PRIOR * (1 - 1 / slope), _SHIFT_PRIOR * shift
-        means = (inputs * said).sum(axis=2)
-        hessian = np.einsum("irc,jrc->ij", inputs * said, inputs) - means @ means.T
+        expected = inputs * said
+        means = expected.sum(axis=2)
+        hessian = np.einsum("irc,jrc->ij", expected, weighted_inputs) - (means * weights) @ means.T
         hessian += np.diag([_SLOPE_PRIOR / slope**2, _SHIFT_PRIOR])
         step, now = np.linalg.lstsq(hessian, gradient)[0], objective(*point)
         if step @ gradient < 1e-6:
@@ -55,4 +72,5 @@ def fit(task: Task, logits: np.ndarray, labels: np.ndarray) -> Correction:
         while objective(*(point - step)) > now:
             step /= 2
         point = point - step
-    return Correction(float(point[0]), (point[1] * direction).astype(np.float32))
+    slope, shift = point
+    return Correction(float(slope), ((1 - slope) * prior + shift * direction).astype(np.float32))

@@ -80,6 +80,8 @@ def fit_dataset(
     stage = train_stage(Trial(config), data, watch, quiet=quiet)
     machine.return_free_memory()  # which compiling took
     result = fitted.validated(stage, source, seen)
+    for note in () if quiet else result.notes:
+        terminal.say(note)
     if not will_refit:
         return result
 

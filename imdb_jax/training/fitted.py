@@ -5,22 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.config.schema import Config
 from imdb_jax.data.overlap import Seen
 from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
-from imdb_jax.features.featurizer import Featurizer, Rows
+from imdb_jax.features.featurizer import Rows
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.scoring import summaries
 from imdb_jax.scoring.metrics import Outcomes
 from imdb_jax.scoring.scores import Scores
-from imdb_jax.scoring.tasks import Task
 from imdb_jax.storage.run_folder import History
-from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training.arrays import Split
 from imdb_jax.training.stage import Stage
+from imdb_jax.training.threshold import Spread, rare_class
 from imdb_jax.training.trial import Trial
-from imdb_jax.training.tuning import HeldOut, Tuning
+from imdb_jax.training.tuning import HeldOut, Tuning, fair_outcomes, notes
 
 _CHECKED_ROWS = 64
 
@@ -33,8 +31,10 @@ class Fitted:
     validation_logits: np.ndarray  # of `validated_model`
     validation_outcomes: Outcomes
     validation: Scores  # its scores
-    tuning: Tuning  # which a refit gets too
+    tuning: Tuning  # of `validated_model`
     device: str
+    notes: list[str]  # on the tuning
+    spread: Spread | None  # of the common training rows, which a refit is brought back to
 
     @property
     def history(self) -> History:
@@ -58,29 +58,48 @@ class Fitted:
 
 def validated(stage: Stage, source: str, seen: Seen) -> Fitted:
     """The model of the stage's best epoch, tuned and scored on its validation rows."""
-    trial, data, weights = stage.trial, stage.data, stage.best_weights
-    logits = stage.validation_logits
+    config, data = stage.trial.config, stage.data
     split: Split = data.validation  # type: ignore[assignment]
-    held_out = HeldOut(logits, split.labels, data.featurizer.is_blank(split.rows))
-    tuning = Tuning.fit(trial.config, data.task, held_out)
-    task, logits = tuning.of_task(data.task), tuning.of_logits(logits)
-    model = _classifier(
-        trial.config, data.featurizer, tuning.of_weights(weights), task, source, seen
-    )
+    blank = data.featurizer.is_blank(split.rows)
+    row_weights = data.class_weights(config)[split.labels]
+    held_out = HeldOut(stage.validation_logits, split.labels, blank, row_weights)
+    tuning = Tuning.fit(config, data.task, held_out)
+    model = _classifier(stage, tuning, source, seen)
+    logits = tuning.of_logits(held_out.logits)
     first = np.arange(min(len(logits), _CHECKED_ROWS))
     _require_same(model, split.rows.take(first), logits[first])
-    outcomes = tuning.outcomes(data.task, held_out)
-    scores = task.summarize(outcomes, split.examples.groups, split.examples.unknown_classes)
-    return Fitted(model, model, trial, logits, outcomes, scores, tuning, stage.engine.device)
+    groups = split.examples.groups
+    outcomes = fair_outcomes(config, data.task, tuning, held_out, groups)
+    return Fitted(
+        model=model,
+        validated_model=model,
+        trial=stage.trial,
+        validation_logits=logits,
+        validation_outcomes=tuning.outcomes(data.task, held_out),
+        validation=model.task.summarize(outcomes, groups, split.examples.unknown_classes),
+        tuning=tuning,
+        device=stage.engine.device,
+        notes=notes(config, data.task, split.labels),
+        spread=_spread(stage, source, seen) if config.train.refit and tuning != Tuning() else None,
+    )
 
 
 def refitted(first: Fitted, stage: Stage) -> Fitted:
-    refit, data, weights = stage.trial, stage.data, stage.best_weights
-    first.trial.diverged |= refit.diverged
-    before = first.model
-    weights, task = first.tuning.of_weights(weights), first.tuning.of_task(data.task)
-    model = _classifier(before.config, data.featurizer, weights, task, before.source, before.seen)
-    return dataclasses.replace(first, model=model)
+    """Replaces the model with the refit's, tuned to behave like the one that was validated."""
+    first.trial.diverged |= stage.trial.diverged
+    before, tuning = first.model, first.tuning
+    if first.spread and (spread := _spread(stage, before.source, before.seen)):
+        tuning = tuning.for_refit(before.config, first.spread, spread)
+    return dataclasses.replace(first, model=_classifier(stage, tuning, before.source, before.seen))
+
+
+def _spread(stage: Stage, source: str, seen: Seen) -> Spread | None:
+    """Where the untuned model puts its common training rows. None if no class is rare."""
+    rare, train = rare_class(stage.data.task), stage.data.train
+    if rare is None:
+        return None
+    logits = _classifier(stage, Tuning(), source, seen).row_logits(train.rows)
+    return Spread.of(logits[train.labels != rare], rare)
 
 
 def require_current_mlp(model: Classifier, texts: list[str]) -> None:
@@ -92,9 +111,9 @@ def require_current_mlp(model: Classifier, texts: list[str]) -> None:
     _require_same(model, rows, task.logits(flax_scorer(rows)))
 
 
-def _classifier(
-    config: Config, featurizer: Featurizer, weights: Arrays, task: Task, source: str, seen: Seen
-) -> Classifier:
+def _classifier(stage: Stage, tuning: Tuning, source: str, seen: Seen) -> Classifier:
+    config, featurizer = stage.trial.config, stage.data.featurizer
+    weights, task = tuning.of_weights(stage.best_weights), tuning.of_task(stage.data.task)
     if config.model.is_built_in:
         return Classifier(config, featurizer, weights, task, seen=seen)
     from imdb_jax.models.scorer import rebuild

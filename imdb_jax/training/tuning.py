@@ -1,16 +1,23 @@
 """What a model takes from its validation rows besides the epoch: calibration, then a threshold."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from imdb_jax.config.schema import Config
+from imdb_jax.data.hashing import scramble
+from imdb_jax.display.phrases import counted
 from imdb_jax.scoring.metrics import Outcomes
 from imdb_jax.scoring.tasks import Binary, Task
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import calibration, threshold
+from imdb_jax.training.threshold import Spread
+
+_ENOUGH_RARE_ROWS = 10
+_PARTS, _SALT = 5, 10  # the salt makes them independent of the folds
 
 
 class HeldOut(NamedTuple):
@@ -19,6 +26,7 @@ class HeldOut(NamedTuple):
     logits: np.ndarray
     labels: np.ndarray
     blank: np.ndarray  # whether the row has no known term, so that the prior answers for it
+    weights: np.ndarray  # as in the training loss, so that tuning does not undo them
 
     def take(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(*(column[rows] for column in self))
@@ -33,15 +41,28 @@ class Tuning(NamedTuple):
 
     @classmethod
     def fit(cls, config: Config, task: Task, held_out: HeldOut) -> "Tuning":
-        logits, labels, _ = held_out.take(~held_out.blank & task.knows(held_out.labels))
-        if not len(labels):
+        calibrates, sets_threshold = config.train.calibrate, _sets_threshold(config)
+        usable = ~held_out.blank & task.knows(held_out.labels) & (held_out.weights > 0)
+        if not (usable.any() and (calibrates or sets_threshold)):
             return cls()
-        fix = calibration.Correction()
+        logits, labels, _, weights = held_out.take(usable)
+        fix, line = calibration.fit(task, logits, labels, weights), None
+        if sets_threshold:
+            line = threshold.fit(task, fix.of_logits(logits), labels, weights)
+        if calibrates:
+            return cls(line or 0.0, fix.slope, fix.shift.tolist())
+        return cls() if line is None else cls((line - fix.shift.item()) / fix.slope)
+
+    def for_refit(self, config: Config, before: Spread, after: Spread) -> "Tuning":
+        """The same tuning for a model that puts the common rows elsewhere.
+
+        A few more rare rows move and widen all the logits by as much as sets a rare row apart.
+        """
+        scale = before.deviation / after.deviation
+        offset = before.median - scale * after.median  # before = scale * after + offset
         if config.train.calibrate:
-            fix = calibration.fit(task, logits, labels)
-            logits = fix.of_logits(logits)
-        line = getattr(threshold.tuned(config, task, logits, labels), "threshold", 0.0)
-        return cls(line, fix.slope, fix.shift.tolist())
+            return Tuning(self.threshold, self.slope * scale, [self.shift[0] + self.slope * offset])
+        return Tuning((self.threshold - offset) / scale) if self.threshold else self
 
     def of_logits(self, logits: np.ndarray) -> np.ndarray:
         return self.slope * logits + np.array(self.shift, logits.dtype)
@@ -67,6 +88,36 @@ class Tuning(NamedTuple):
         return self.of_task(task).outcomes(logits, held_out.labels, held_out.blank)
 
 
+def fair_outcomes(
+    config: Config, task: Task, tuning: Tuning, held_out: HeldOut, groups: np.ndarray
+) -> Outcomes:
+    """The outcomes to report for the rows that gave `tuning`.
+
+    A threshold rests on a few rare rows, so no row is judged by one that it helped to set.
+    """
+    own = tuning.outcomes(task, held_out)
+    if not tuning.threshold:
+        return own
+    parts = scramble(groups, 0, _SALT) % np.uint64(_PARTS)
+    crossed = cross_fitted(functools.partial(Tuning.fit, config, task), task, held_out, parts)
+    return own._replace(predicted=crossed.predicted, losses=crossed.losses)
+
+
+def notes(config: Config, task: Task, labels: np.ndarray) -> list[str]:
+    """What the user should know of a tuning from validation rows with these labels."""
+    rare = threshold.rare_class(task)
+    if rare is None or not _sets_threshold(config):
+        return []
+    rows = int(np.count_nonzero(labels == rare))
+    if rows >= _ENOUGH_RARE_ROWS:
+        return []
+    return [
+        f"The validation rows have {counted(rows, 'row')} of {task.names[rare]}, too few to set a "
+        "threshold for its F1. The model flags only texts that stand out from the common class, "
+        "and may miss many. Label more rows of that class."
+    ]
+
+
 def cross_fitted(
     tune: Callable[[HeldOut], Tuning], task: Task, held_out: HeldOut, parts: np.ndarray
 ) -> Outcomes:
@@ -80,3 +131,8 @@ def cross_fitted(
     )
     places = np.argsort(np.argsort(parts, kind="stable"))
     return Outcomes(*(column[places] for column in outcomes))
+
+
+def _sets_threshold(config: Config) -> bool:
+    """Balanced class weights have already said where the classes part."""
+    return config.train.threshold == "auto" and config.train.class_weight == "none"

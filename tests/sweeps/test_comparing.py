@@ -97,6 +97,15 @@ def test_another_score_epoch_or_control_trains_nothing(tmp_path, small):
     assert len(first.rerank(lambda row: row["penalty.l2"] < 1).settings) == 2
 
 
+def test_calibration_in_a_sweep_keeps_the_class_weights(tmp_path):
+    texts, labels = reviews(600, positive=0.25)
+    shared = NUMPY | {"train.epochs": 2, "train.calibrate": True}
+    vary = {"train.class_weight": ["none", "balanced"]}
+    plain, balanced = sweep(tmp_path, shared, vary, texts=texts, labels=labels).settings
+    assert balanced["rank"] < plain["rank"]
+    assert balanced["val_f1"] > plain["val_f1"] + 0.05
+
+
 def test_a_class_weighted_sweep_does_not_crown_a_model_that_finds_nothing(tmp_path):
     texts, labels = reviews(600, positive=0.04)
     data = {"texts": texts, "labels": labels}

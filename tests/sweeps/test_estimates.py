@@ -53,7 +53,9 @@ def card_for(labels, classes, groups=None):
     rows = rows if groups is None else rows.replace(groups=groups.astype(np.uint64))
     losses = lambda logits: task.cross_entropies(logits, labels)  # noqa: E731
     blank = np.zeros(len(labels), bool)
-    return task, Scorecard(task, rows, losses, lambda _: Tuning(), np.ones(classes), blank)
+    return task, Scorecard(
+        task, rows, losses, lambda _: Tuning(), np.ones(classes), blank, 1.0 * ~blank
+    )
 
 
 def test_the_best_epoch_does_not_favour_a_noisy_curve():

@@ -13,9 +13,9 @@ from imdb_jax.scoring.tasks import Multiclass, Task
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50
-# Each weighs about as much as one or two rare rows. The slope's also keeps it above 0, and finite
+# Each weighs about as much as one rare row. The slope's also keeps it above 0, and finite
 # even if every row is right.
-_SLOPE_PRIOR, _SHIFT_PRIOR = 2.0, 0.5
+_SLOPE_PRIOR, _SHIFT_PRIOR = 1.0, 0.5
 
 
 class Correction(NamedTuple):

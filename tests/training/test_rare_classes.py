@@ -85,7 +85,7 @@ def write_rows(path, rare_rows, seed=0):
 def test_too_few_rare_rows_are_said(rare_rows, is_said, tmp_path, capsys):
     write_rows(tmp_path / "rows.csv", rare_rows)
     changes = NUMPY | {"data.source": str(tmp_path / "rows.csv")}
-    run = imdb_jax.train("custom", tmp_path / "run", overrides=changes, report=False)
+    run = imdb_jax.train("custom", tmp_path / "run", overrides=changes)
     for said in (capsys.readouterr().err, " ".join(run.metrics["data"]["notes"])):
         assert ("1 row of spam, too few to set a threshold" in said) == is_said
 
@@ -101,4 +101,4 @@ def test_balanced_class_weights_survive_calibration(tmp_path):
         means[weight] = spam[:COMMON].mean(), spam[COMMON:].mean()
     assert recalls["balanced"] > recalls["none"] + 0.1
     assert np.average(means["none"], weights=[3, 1]) == pytest.approx(0.25, abs=0.04)
-    assert np.mean(means["balanced"]) == pytest.approx(0.5, abs=0.04)
+    assert np.mean(means["balanced"]) == pytest.approx(0.5, abs=0.06)

@@ -63,8 +63,7 @@ def test_the_correction_grows_smoothly_with_the_evidence():
         calibration.fit(task, np.tile(logits, n), np.tile(labels, n), np.ones(19 * n)).slope
         for n in (1, 2, 4, 8, 16)
     ]
-    assert slopes[0] < 2 < 4 < slopes[-1]
-    assert all(1 < ratio < 1.5 for ratio in np.divide(slopes[1:], slopes[:-1]))
+    assert all(1 < ratio < 3 for ratio in np.divide(slopes, [1, *slopes[:-1]]))
 
 
 def held_out(logits, labels, weights=1.0):

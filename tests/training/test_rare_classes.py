@@ -56,12 +56,9 @@ def test_a_refit_treats_common_rows_as_the_validated_model_did(rare_rows, calibr
     assert gaps[1] == pytest.approx(gaps[0], rel=0.1) or not calibrate
 
 
-def test_validation_recall_is_about_that_of_the_saved_model():
-    draws = [drawn(5, seed, 0.3) for seed in range(1, 17, 2)]
-    said = [fitted.validation["classes"][1]["recall"] for fitted, _ in draws]
-    true = [flagged(fitted.model)[1] for fitted, flagged in draws]
-    assert 0.3 < np.mean(true) < 0.95
-    assert np.mean(said) == pytest.approx(np.mean(true), abs=0.3)
+def test_validation_scores_do_not_flatter_the_rows_that_set_the_threshold():
+    fitted, _ = drawn(20, 1, 0.2)
+    assert fitted.validation["loss"] > fitted.validation_outcomes.losses.mean() * 1.01
 
 
 def test_two_rare_rows_among_many_classes_take_few_predictions():

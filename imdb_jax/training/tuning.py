@@ -26,7 +26,7 @@ class HeldOut(NamedTuple):
     logits: np.ndarray
     labels: np.ndarray
     blank: np.ndarray  # whether the row has no known term, so that the prior answers for it
-    weights: np.ndarray  # as in the training loss, so that tuning does not undo them
+    weights: np.ndarray  # as in the loss, so that tuning keeps them; 0 if the class is unknown
 
     def take(self, rows: np.ndarray) -> "HeldOut":
         return HeldOut(*(column[rows] for column in self))
@@ -42,7 +42,7 @@ class Tuning(NamedTuple):
     @classmethod
     def fit(cls, config: Config, task: Task, held_out: HeldOut) -> "Tuning":
         calibrates, sets_threshold = config.train.calibrate, _sets_threshold(config)
-        usable = ~held_out.blank & task.knows(held_out.labels) & (held_out.weights > 0)
+        usable = ~held_out.blank & (held_out.weights > 0)
         if not (usable.any() and (calibrates or sets_threshold)):
             return cls()
         logits, labels, _, weights = held_out.take(usable)

@@ -19,6 +19,7 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.display import terminal
 from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.paths import read_json
+from imdb_jax.report.sweep_summary import excludes_zero
 from imdb_jax.storage import files
 from imdb_jax.sweeps import estimates, grid
 from imdb_jax.sweeps.runner import train_cohort
@@ -77,7 +78,7 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
     trials = collections.defaultdict(list)
     for name in ("control", *PAIRS):
         first = resolve_config(model, changes["shared"] | changes.get(name, {}), own.texts, ())
-        for config in grid.Setting(name, first, model, {}).repeats(REPEATS, folds=True):
+        for config in grid.Setting(name, first, model, {}).repeats(REPEATS):
             data, unseen = prepare(config.features, config.data)
             labels = fresh[config.data.fold].labels
             scores, weights = _train(config, data)
@@ -109,7 +110,7 @@ def tabulate(samples: list[dict[str, Any]]) -> Iterator[Row]:
         truth = np.diff([np.mean([fresh for fresh, _ in own]) for own in both])[0]
         scores = np.array([[blocks for _, blocks in own] for own in both])
         found = estimates.differences(scores, 0, folds=True)[1]
-        decided = estimates.excludes_zero(found)
+        decided = excludes_zero(found)
         outcome = {
             "covers %": 100 * (found["low"] <= truth <= found["high"]),
             "half width": found["high"] - found["mean"],

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from imdb_jax.report.sweep_summary import excludes_zero
 from imdb_jax.sweeps import estimates
 from imdb_jax.sweeps.scorecard import BLOCKS
 
@@ -48,4 +49,4 @@ def any_called_worse(
     samples = simulate(random, settings, repeats, **NOISES[noise])
     best = int(samples[..., 0].mean(axis=1).argmin())
     differences = estimates.differences_from_best(samples, best, folds=False)
-    return any(map(estimates.excludes_zero, differences))
+    return any(map(excludes_zero, differences))

@@ -22,12 +22,16 @@ def cache_folder() -> Path:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    value = read_json_value(path)
+    if not isinstance(value, dict):
+        raise UserError(f"{path} must hold a JSON object, not a {type(value).__name__}.")
+    return value
+
+
+def read_json_value(path: Path) -> object:
     try:
-        value = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise UserError(f"{path} is not valid JSON: {error}.") from error
-    if not isinstance(value, dict):
-        raise UserError(f"{path} must hold a JSON object, not a {type(value).__name__}.")
-    return value

@@ -91,6 +91,7 @@ class Dataset:
     left_out: dict[str, int] = field(default_factory=dict)
     whole_test: Examples | None = None  # `test` with the rows that are left out
     validates_on_test: bool = False  # some validation rows are test rows too
+    class_sizes: tuple[int, ...] = ()  # before any row is held out, so the same in every fold
 
     @property
     def splits(self) -> dict[str, Examples]:

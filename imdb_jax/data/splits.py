@@ -77,6 +77,7 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
         rows.left_out,
         rows.whole_test,
         rows.validates_on_test,
+        class_sizes=rows.pool.counts,
     )
 
 

@@ -70,7 +70,7 @@ def draw(rows: Sequence[Row], title: str, *, zero: bool = False) -> Any:
         if not (row.estimate or row.heading):
             axes.text(1.03, place, "diverged", **beside)
         elif row.estimate and len(rows) <= _MOST_FIGURES:
-            axes.text(1.03, place, decimal(row.estimate["mean"], 4, "+" * zero), **beside)
+            axes.text(1.03, place, decimal(row.estimate["mean"], 4, "+" if zero else ""), **beside)
     return figure
 
 

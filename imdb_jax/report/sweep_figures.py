@@ -8,7 +8,8 @@ import numpy as np
 
 from imdb_jax.report import drawing, forest
 from imdb_jax.report.drawing import INK, LABEL_COLORS, MUTED, Chart
-from imdb_jax.report.sweep_summary import Entry, by_rank, score_name
+from imdb_jax.report.sweep_summary import Effect, Entry, Summary, by_rank, excludes_zero
+from imdb_jax.report.sweep_wording import score_name
 from imdb_jax.report.wording import decimal, shorten
 
 MOST_PANELS = 24
@@ -19,7 +20,7 @@ _PANEL = (2.35, 1.45)  # inches, without the title
 _TITLE_CHARACTERS, _TITLE_LINES = 32, 7
 
 
-def draw(summary: Entry) -> list[Chart]:
+def draw(summary: Summary) -> list[Chart]:
     settings, charts = summary["settings"], []
     if len(settings) > 1 and any(setting["rank"] for setting in settings):
         charts.append(_settings(summary))
@@ -27,13 +28,15 @@ def draw(summary: Entry) -> list[Chart]:
         charts.append(_effects(summary, effects))
     # A few keep the order given, which is usually that of their values.
     shown = settings if len(settings) <= MOST_PANELS else by_rank(settings)[:MOST_PANELS]
-    which = f" Only the best {len(shown)} of {len(settings)} are drawn." * (shown != settings)
+    which = ""
+    if len(shown) < len(settings):
+        which = f" Only the best {len(shown)} of {len(settings)} are drawn."
     if shown := [setting for setting in shown if (setting["curves"] or {}).get("val_loss")]:
         charts.append(_curves(shown, which, summary["at"]))
     return charts
 
 
-def _settings(summary: Entry) -> Chart:
+def _settings(summary: Summary) -> Chart:
     rows = [
         forest.Row(s["label"], s["difference"], s["rank"] == 1 or bool(s["tied_with_best"]))
         for s in by_rank(summary["settings"])
@@ -46,7 +49,7 @@ def _settings(summary: Entry) -> Chart:
     return Chart("settings", "Each setting", caption, figure)
 
 
-def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
+def _effects(summary: Summary, effects: Sequence[Effect]) -> Chart:
     """A dot for each level, under its factor's name, all on one scale."""
     rows, pick = [], min if summary["score"] == "loss" else max
     for effect in effects:
@@ -54,7 +57,7 @@ def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
         best = pick(scores, key=lambda score: score["mean"])
         rows.append(forest.Row(effect["field"], None, heading=True))
         for level in effect["levels"]:
-            tied = level["score"] is best or _spans_zero(level.get("difference"))
+            tied = level["score"] is best or excludes_zero(level.get("difference")) is False
             rows.append(forest.Row(level["value"], level["score"], tied))
     caption = f"The {score_name(summary)} at each value"
     caption += ", averaged over the other factors." if len(summary["fields"]) > 1 else "."
@@ -63,12 +66,6 @@ def _effects(summary: Entry, effects: Sequence[Entry]) -> Chart:
         caption += "overlap may still differ."
     figure = forest.draw(rows, f"validation {score_name(summary)}")
     return Chart("effects", "Effect of each factor", caption, figure)
-
-
-def _spans_zero(difference: Entry | None) -> bool:
-    if not difference or difference["low"] is None:
-        return False
-    return difference["low"] <= 0 <= difference["high"]
 
 
 def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
@@ -89,8 +86,9 @@ def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
         axes = drawing.add_axes(figure, *corner, width - 0.2, _PANEL[1])
         _panel(axes, setting, ceiling, at)
         axes.set_title(title, loc="left", size=8, weight="bold" if setting["rank"] == 1 else None)
-        axes.set(ylim=(0, 1.15 * ceiling), xlabel="epoch" * (index + across >= len(settings)))
-        axes.set_ylabel("loss" * (column == 0))
+        is_lowest = index + across >= len(settings)
+        axes.set(ylim=(0, 1.15 * ceiling), xlabel="epoch" if is_lowest else "")
+        axes.set_ylabel("loss" if column == 0 else "")
         axes.tick_params(labelleft=column == 0)
     handles = [axes.plot([], color=color)[0] for color in _CURVE_COLORS.values()]
     handles += axes.plot([], color=INK, linewidth=1, linestyle="--")

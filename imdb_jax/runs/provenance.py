@@ -102,20 +102,6 @@ def source_digest(reference: str) -> str:
     return digest(factories.source(reference))
 
 
-def code_digests(reference: str) -> list[str]:
-    """Of a factory's files, and of just the code and values that it uses."""
-    return [source_digest(reference), fingerprint(factories.find(reference))]
-
-
-def same_code(reference: str, then: list[str] | str | None, now: list[str]) -> bool:
-    """Compares two `code_digests`. Format 1 stored only the first."""
-    if not isinstance(then, list):
-        return then == now[0]
-    # Bytecode changes with Python's version, but unchanged files are the same code. Not so for a
-    # module, whose digest leaves out what it imports.
-    return then[1] == now[1] or (then[0] == now[0] and factories.is_file(reference))
-
-
 def data_files(config: Config) -> Inputs:
     """Fingerprints of the files that are read beside the rows."""
     prints: Inputs = dict(option_files.fingerprints(config))

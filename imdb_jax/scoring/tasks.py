@@ -96,10 +96,13 @@ class Task(ABC):
         """[rows, classes]: each class's logit above the mean of the other classes' logits."""
 
     @abstractmethod
-    def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+    def f1_from_counts(
+        self, hits: np.ndarray, said: np.ndarray, true: np.ndarray, sizes: Sequence[int]
+    ) -> np.ndarray:
         """The one F1 to rank by: the positive or rare class's of two, the macro average of more.
 
-        Takes `metrics.class_counts`, each [..., classes].
+        Takes `metrics.class_counts`, each [..., classes], and the class `sizes` of the whole data
+        set, so that every fold scores the same class.
         """
 
     def knows(self, labels: np.ndarray) -> np.ndarray:
@@ -236,8 +239,10 @@ class Binary(Task):
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         return np.hstack([-outputs, outputs])
 
-    def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
-        wanted = metrics.class_to_find(self.shares or true[..., :2].reshape(-1, 2).sum(axis=0))
+    def f1_from_counts(
+        self, hits: np.ndarray, said: np.ndarray, true: np.ndarray, sizes: Sequence[int]
+    ) -> np.ndarray:
+        wanted = metrics.class_to_find(sizes)
         return np.nan_to_num(metrics.f1_by_class(hits, said, true)[..., wanted])
 
     def roc_auc(self, rows: Outcomes) -> float | None:
@@ -297,7 +302,9 @@ class Multiclass(Task):
     def margins(self, outputs: np.ndarray) -> np.ndarray:
         return outputs - (outputs.sum(axis=1, keepdims=True) - outputs) / (self.outputs - 1)
 
-    def f1_from_counts(self, hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+    def f1_from_counts(
+        self, hits: np.ndarray, said: np.ndarray, true: np.ndarray, sizes: Sequence[int]
+    ) -> np.ndarray:
         return np.nanmean(metrics.f1_by_class(hits, said, true), axis=-1)
 
 

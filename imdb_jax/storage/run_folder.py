@@ -15,7 +15,7 @@ from imdb_jax.storage import files
 from imdb_jax.storage.tensor_file import Format
 
 FORMAT = Format("run", 3)
-SWEEP_FORMAT = Format("sweep", 2)
+SWEEP_FORMAT = Format("sweep", 3)
 
 CONFIG = "config.json"
 INPUTS = "inputs.json"  # fingerprints of rows and named files, written when the run starts

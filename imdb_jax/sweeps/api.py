@@ -14,6 +14,7 @@ from imdb_jax.runs import interruption
 from imdb_jax.sweeps.grid import Grid, Space
 from imdb_jax.sweeps.ranking import Ranking
 from imdb_jax.sweeps.result import SweepResult
+from imdb_jax.sweeps.search import run_search
 from imdb_jax.sweeps.study import Study
 from imdb_jax.training.inputs import resolve_config
 
@@ -104,7 +105,7 @@ def sweep(
             return study.run_grid(shard)
         if shard != (0, 1):
             raise UserError("A search decides as it goes, so it cannot be split with --shard.")
-        return study.run_search(trials, minutes)
+        return run_search(study, trials, minutes)
 
 
 def experiment(

@@ -7,12 +7,11 @@ repeats have the same seeds and rows.
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy.special import digamma, polygamma, stdtrit
 
-Estimate = dict[str, Any]  # mean, low, high; one repeat gives no low or high
+from imdb_jax.report.sweep_summary import Estimate
 
 # A row that validates one fold trains the others, so folds err together, which their spread cannot
 # show. This share of the rows' variance stands for that. `benchmarks intervals` checks it.
@@ -38,12 +37,10 @@ def differences_from_best(samples: np.ndarray, best: int, *, folds: bool) -> lis
 
 
 def negated(estimate: Estimate) -> Estimate:
-    ends = {"mean": estimate["mean"], "low": estimate["high"], "high": estimate["low"]}
-    return {name: end and -end for name, end in ends.items()}
-
-
-def excludes_zero(difference: Estimate) -> bool | None:
-    return None if difference["low"] is None else not difference["low"] <= 0 <= difference["high"]
+    low, high = estimate["low"], estimate["high"]
+    if low is None or high is None:
+        return Estimate(mean=-estimate["mean"], low=None, high=None)
+    return Estimate(mean=-estimate["mean"], low=-high, high=-low)
 
 
 def spell(estimate: Estimate | None, form: str = ".4f", scale: float = 1) -> str:
@@ -70,7 +67,9 @@ def _estimates(
     seen = np.maximum(of_repeats, (weight * typical + freedom * of_repeats) / (weight + freedom))
     unseen = np.maximum(of_own_rows - seen, 0)
     # Rows that repeats have in common move them all alike.
-    unseen += np.maximum(of_rows - of_own_rows, 0) + folds * _FOLD_OVERLAP * of_rows
+    unseen += np.maximum(of_rows - of_own_rows, 0)
+    if folds:
+        unseen += _FOLD_OVERLAP * of_rows
 
     variance = seen + unseen
     doubt = seen**2 / (freedom + weight) + unseen**2 / np.maximum(_blocks(samples) - 1, 1)

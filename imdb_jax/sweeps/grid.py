@@ -14,7 +14,7 @@ from imdb_jax.config.loading import ConfigLike, load_config, resolve
 from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.paths import read_json, typed_path
+from imdb_jax.paths import read_json_value, typed_path
 from imdb_jax.sweeps import short_names
 
 Grid = Mapping[str, Any]
@@ -40,11 +40,11 @@ class Setting:
     name: str = field(compare=False)  # of the config that it starts from
     values: dict[str, Any] = field(compare=False)  # of all that the sweep varies, as shown
 
-    def repeats(self, count: int, *, folds: bool) -> list[Config]:
+    def repeats(self, count: int) -> list[Config]:
         """Each has the next seed and, unless the validation rows are given, the next fold."""
         seed, data = self.config.seed, self.config.data
         fields.checked(self.config, "seed", seed + count - 1)
-        step = int(folds and not data.validation)
+        step = 0 if data.validation else 1
         changes = ({"seed": seed + n, "data.fold": data.fold + step * n} for n in range(count))
         return [fields.substitute(self.config, change) for change in changes]
 
@@ -91,13 +91,13 @@ class Space:
             config = self._resolve(self._configs[name], changes)
         except UserError as conflict:
             named = " ".join(f"{n}={values.spell(choice[n])}" for n in self.varied if n in choice)
-            hint = "\nA JSON list of grids can leave it out." * (len(self.varied) > 1)
+            hint = "\nA JSON list of grids can leave it out." if len(self.varied) > 1 else ""
             raise UserError(f"With {named or name}: {conflict}{hint}") from None
         if config.train.continue_from:
             raise UserError("A sweep trains from scratch, so it cannot use train.continue_from.")
         flat = fields.flatten(config) | {CONFIG: name}
         shown = {n: short_names.shown(n, flat.get(n), self.grids) for n in self.varied}
-        parts = [name] * (CONFIG in self.varied or not changes)
+        parts = [name] if CONFIG in self.varied or not changes else []
         parts += [f"{short_names.short(n, self.varied)}={shown[n]}" for n in changes]
         return Setting(" ".join(parts), config, name, shown)
 
@@ -121,8 +121,8 @@ def parse_grids(flags: Sequence[str]) -> list[Grid]:
     for flag in flags:
         name, equals, listed = flag.partition("=")
         if Path(flag).suffix == ".json" and not (equals and name in (*fields.FIELDS, CONFIG)):
-            loaded = read_json(typed_path(flag))
-            parts = loaded if isinstance(loaded, list) else [loaded]
+            loaded = read_json_value(typed_path(flag))
+            parts: list[Any] = loaded if isinstance(loaded, list) else [loaded]
             if not all(isinstance(part, dict) for part in parts):
                 raise UserError(f'{flag} must hold a grid, as in {{"model.dropout": [0, 0.5]}}.')
         elif equals:

@@ -7,7 +7,7 @@ from typing import Any
 
 from imdb_jax.errors import UserError
 from imdb_jax.runs import background
-from imdb_jax.sweeps.ledger import Record
+from imdb_jax.sweeps.trial_records import Record
 
 _PATIENCE_MS = 7 * 24 * 3600 * 1000  # a process that dies ends the wait sooner
 

@@ -1,21 +1,27 @@
-"""A sweep's folder: a file for each finished trial, which any number of processes may add to."""
+"""A sweep's folder: a file for each finished trial, which any number of processes may add to.
+
+A trial's file is named after its config and the code that trained it. So after an edit or an
+upgrade the trial is missing and trains again, and the old file stays.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.paths import read_json
 from imdb_jax.runs import provenance, workdir
+from imdb_jax.runs.provenance import Inputs
 from imdb_jax.storage import files, run_folder
+from imdb_jax.storage.run_folder import SWEEP_FORMAT
 from imdb_jax.sweeps.grid import CONFIG
 from imdb_jax.sweeps.scorecard import Scores
+from imdb_jax.sweeps.trial_records import Record
 from imdb_jax.training.trial import Trial
-
-Record = dict[str, Any]
+from imdb_jax.version import VERSION
 
 RESULTS, TRIALS = "results.csv", "trials"
 _OWN = (
@@ -24,131 +30,143 @@ _OWN = (
 )
 
 
-def row_at(record: Record, at: str) -> dict[str, float]:
-    """The history's row for the `best` or the `last` epoch."""
-    return record["history"][epoch_at(record, at) - 1]
+class Marker(TypedDict):
+    """sweep.json, which binds a folder to one sweep."""
 
-
-def epoch_at(record: Record, at: str) -> int:
-    return record["best_epoch"] if at == "best" else len(record["history"])
-
-
-def trial_name(config: Config) -> str:
-    return provenance.digest(fields.identity(provenance.result_settings(config)))[:16]
+    kind: str
+    format_version: int
+    config: dict[str, Any]  # the base
+    inputs: Inputs  # fingerprints of the rows, and of files that configs name
 
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._marker = folder, folder / run_folder.SWEEP
-        self._records: dict[Config, Record] = {}
-        self._seen: set[str] = set()
-        self._code: dict[str, list[str]] = {}  # of each factory, as it is now
-        self._stored = self._read_marker()
+        self.folder = folder
+        self._code: dict[Config, dict[str, str]] = {}
+        self._names: dict[Config, str] = {}
+        self._records: dict[str, Record] = {}  # by name
 
-    @property
-    def has_folds(self) -> bool:
-        """A sweep that format 1 began goes on as it was, with all repeats on the same rows."""
-        return not self._stored or self._stored["format_version"] > 1
+    def expect(self, repeats: Sequence[Config]) -> None:
+        """Call for each setting before its trials are looked up or added."""
+        code = provenance.code(repeats[0])
+        suffix = provenance.digest(code)[:8]
+        for config in repeats:
+            self._code[config] = code
+            self._names[config] = f"{_config_digest(config)}-{suffix}"
 
-    def as_stored(self, config: Config) -> Config:
-        return fields.as_stored(config, self._stored["config"]) if self._stored else config
+    def name(self, config: Config) -> str:
+        return self._names[config]
 
-    def claim(self, base: Config, varied: Sequence[str], inputs: Mapping[str, Any]) -> None:
+    def get(self, config: Config) -> Record | None:
+        return self._records.get(self.name(config))
+
+    def refresh(self) -> None:
+        """Reads the expected trials that other processes, or earlier runs, have finished."""
+        missing = set(self._names.values()) - self._records.keys()
+        for path in self.paths():
+            if path.stem in missing and (record := read_record(path)):
+                self._records[path.stem] = record
+
+    def paths(self) -> list[Path]:
+        """Of all stored trials, whatever trained them."""
+        return list((self.folder / TRIALS).glob("*.json"))
+
+    def count_outdated(self, configs: Iterable[Config]) -> int:
+        """How many of these trials other code has trained."""
+        expected = set(self._names.values())
+        others = {path.stem.partition("-")[0] for path in self.paths() if path.stem not in expected}
+        return sum(self.name(config).partition("-")[0] in others for config in configs)
+
+    def add_trial(self, trial: Trial, scores: dict[str, Scores]) -> None:
+        record = Record(
+            kind=SWEEP_FORMAT.kind,
+            format_version=SWEEP_FORMAT.version,
+            release=VERSION,
+            code=self._code[trial.config],
+            config=fields.as_dict(trial.config),
+            status=trial.status,
+            best_epoch=trial.best_epoch,
+            history=trial.history,
+            scores=scores,
+        )
+        self.add(trial.config, record)
+
+    def add(self, config: Config, record: Record) -> None:
+        """The record may come from another host."""
+        if changed := provenance.changed(record["code"], self._code[config]):
+            raise UserError(
+                f"Another process trained with other code ({', '.join(changed)}), so its trials "
+                "cannot be ranked beside these. Install the same on every host."
+            )
+        path = self.folder / TRIALS / f"{self.name(config)}.json"
+        files.write_text(path, json.dumps(record) + "\n", overwrite=True)  # its name is a hash
+        self._records[path.stem] = record
+
+    def marker(self) -> Marker | None:
+        """None for a sweep that never began, which binds no other."""
+        return self._read_marker() if (self.folder / TRIALS).exists() else None
+
+    def claim(self, base: Config, varied: Sequence[str], inputs: Inputs) -> None:
         """Refuses a folder whose trials came from another config or other data."""
         with workdir.locked(self.folder, ".writing", wait=True):
-            if not files.is_ours(self._marker):
+            if not files.is_ours(self.folder / run_folder.SWEEP):
                 workdir.refuse_taken(self.folder, _OWN, "sweep")
-            new = run_folder.SWEEP_FORMAT.stamp() | {"config": fields.as_dict(base), "inputs": {}}
-            stored = self._read_marker() or new
-            known = stored["inputs"]
-            pair = map(provenance.result_settings, (fields.from_dict(stored["config"]), base))
-            changes = [
-                line
-                for line in fields.differences(*pair)
-                if CONFIG not in varied and line.split(":")[0] not in varied
-            ]
-            changes += [f"{n}: changed" for n in inputs if known.get(n, inputs[n]) != inputs[n]]
+            marker = self.marker() or Marker(
+                kind=SWEEP_FORMAT.kind,
+                format_version=SWEEP_FORMAT.version,
+                config=fields.as_dict(base),
+                inputs={},
+            )
+            changes = _config_changes(fields.from_dict(marker["config"]), base, varied)
+            changes += [f"{name}: changed" for name in provenance.changed(marker["inputs"], inputs)]
+            # Format 1 had other names for its rows, so there only the fingerprints can match.
+            known = set(marker["inputs"].values())
+            if not changes and marker["format_version"] == 1 and known.isdisjoint(inputs.values()):
+                changes.append("rows: changed")
             if changes:
                 raise UserError(
                     f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
                     "Use another --workdir. "
                     f"For the settings that it began with, give --config {self.folder}."
                 )
-            # Format 1 kept one hash of each factory's file here, for all trials.
-            for name, now in self._code.items():
-                if known.get(name) == now[0]:
-                    known[name] = now
-            self._stored = stored | {"inputs": known | dict(inputs)}
-            files.write_json(self._marker, self._stored)
+            marker["inputs"] = {**inputs, **marker["inputs"]}
+            files.write_json(self.folder / run_folder.SWEEP, marker)
 
-    def note_code(self, config: Config) -> None:
-        """Call before `claim`, for each config to look up."""
-        for reference in provenance.factories_of(config):
-            if reference not in self._code:
-                self._code[reference] = provenance.code_digests(reference)
+    def note_written_files(self, configs: Iterable[Config]) -> None:
+        """An option may name a file that training writes, such as a log. That is no input."""
+        with workdir.locked(self.folder, ".writing", wait=True):
+            if marker := self._read_marker():
+                for config in configs:
+                    marker["inputs"] |= provenance.written_since(marker["inputs"], config)
+                files.write_json(self.folder / run_folder.SWEEP, marker)
 
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def __contains__(self, config: Config) -> bool:
-        """Whether it has been trained, if only with code that has changed since."""
-        return provenance.result_settings(config) in self._records
-
-    def get(self, config: Config) -> Record | None:
-        record = self._records.get(provenance.result_settings(config))
-        if record is None:
+    def _read_marker(self) -> Marker | None:
+        path = self.folder / run_folder.SWEEP
+        if not (files.is_ours(path) and path.stat().st_size):
             return None
-        then = record.get("code", self._stored["inputs"])
-        references = provenance.factories_of(config)
-        same = all(provenance.same_code(r, then.get(r), self._code[r]) for r in references)
-        return record if same else None
+        marker = read_json(path)
+        SWEEP_FORMAT.check(marker, path)
+        return cast(Marker, marker)
 
-    def sources_then(self, config: Config) -> dict[str, str]:
-        """The digest that each factory's file had when this finished trial was trained."""
-        then = self._records[provenance.result_settings(config)].get("code", self._stored["inputs"])
-        return {reference: then[reference][0] for reference in provenance.factories_of(config)}
 
-    def refresh(self) -> None:
-        """Reads what other processes, or earlier runs, have finished."""
-        for path in (self.folder / TRIALS).glob("*.json"):
-            if path.name not in self._seen and files.is_ours(path):
-                try:
-                    record = read_json(path)
-                except UserError:
-                    continue  # damaged, so its trial is missing and runs again
-                run_folder.SWEEP_FORMAT.check(record, path)
-                config = fields.from_dict(record["config"])
-                self._records[provenance.result_settings(config)] = record
-                if self._is_current(config):  # or else another shard may yet replace it
-                    self._seen.add(path.name)
+def read_record(path: Path) -> Record | None:
+    """None for a file that is not ours or is damaged, so that its trial runs again."""
+    if not files.is_ours(path):
+        return None
+    try:
+        record = read_json(path)
+    except UserError:
+        return None
+    SWEEP_FORMAT.check(record, path)
+    return cast(Record, record)
 
-    def add_trial(self, trial: Trial, scores: dict[str, Scores]) -> None:
-        record = {
-            **run_folder.SWEEP_FORMAT.stamp(),
-            "config": fields.as_dict(trial.config),
-            "code": {name: self._code[name] for name in provenance.factories_of(trial.config)},
-            "status": trial.status,
-            "best_epoch": trial.best_epoch,
-            "history": trial.history,
-            "scores": scores,
-        }
-        self.add(trial.config, record)
 
-    def add(self, config: Config, record: Record) -> None:
-        path = self.folder / TRIALS / f"{trial_name(config)}.json"
-        record = record | run_folder.SWEEP_FORMAT.stamp()
-        files.write_text(path, json.dumps(record) + "\n", overwrite=True)  # its name is a hash
-        self._records[provenance.result_settings(config)] = record
-        self._seen.add(path.name)
+def _config_digest(config: Config) -> str:
+    return provenance.digest(fields.identity(provenance.result_settings(config)))[:16]
 
-    def _is_current(self, config: Config) -> bool:
-        unused = set(provenance.factories_of(config)) - self._code.keys()
-        return bool(unused or self.get(config))
 
-    def _read_marker(self) -> dict[str, Any]:
-        """Empty for a sweep that never began, which binds no other."""
-        if not (files.is_ours(self._marker) and (self.folder / TRIALS).exists()):
-            return {}
-        stored = read_json(self._marker)
-        run_folder.SWEEP_FORMAT.check(stored, self._marker)
-        return stored
+def _config_changes(then: Config, now: Config, varied: Sequence[str]) -> list[str]:
+    if CONFIG in varied:  # then the base is merely the first of several
+        return []
+    lines = fields.differences(provenance.result_settings(then), provenance.result_settings(now))
+    return [line for line in lines if line.partition(":")[0] not in varied]

@@ -52,18 +52,33 @@ def shard(configs: Sequence[Config], index: int, count: int) -> list[Config]:
     shapes.sort(key=lambda shape: -_cost(shape[0]))
     line = [cohort for shape in shapes for cohort in shape]
     while len(line) < min(count, len(configs)):  # half a stack is better than an idle device
-        place = max(range(len(line)), key=lambda at: (len(line[at]) > 1, _cost(line[at])))
-        half = len(line[place]) // 2
-        line[place : place + 1] = line[place][:half], line[place][half:]
+        line = _with_costliest_halved(line)
 
     costs, start, stop = list(map(_cost, line)), 0, 0
-    for left in range(count, count - index - 1, -1):
-        start, load, fair = stop, 0.0, sum(costs[stop:]) / left
-        while stop < len(line) and (
-            stop == start or (load + costs[stop] / 2 <= fair and len(line) - stop >= left)
-        ):
-            load, stop = load + costs[stop], stop + 1
+    for part in range(index + 1):
+        start = stop
+        stop += _first_share(costs[start:], count - part)
     return [config for cohort in line[start:stop] for config in cohort]
+
+
+def _with_costliest_halved(line: list[Cohort]) -> list[Cohort]:
+    divisible = [place for place, cohort in enumerate(line) if len(cohort) > 1]
+    place = max(divisible, key=lambda place: _cost(line[place]))
+    cohort, half = line[place], len(line[place]) // 2
+    return [*line[:place], cohort[:half], cohort[half:], *line[place + 1 :]]
+
+
+def _first_share(costs: Sequence[float], shards: int) -> int:
+    """How many cohorts the first of these shards takes from the front of the line."""
+    fair = sum(costs) / shards
+    most = len(costs) - (shards - 1)  # which leaves one for each later shard
+    taken, load = 0, 0.0
+    for cost in costs:
+        is_too_much = load + cost / 2 > fair  # the cohort lies mostly beyond the cut
+        if taken and (is_too_much or taken >= most):
+            break
+        taken, load = taken + 1, load + cost
+    return taken
 
 
 def shape_key(config: Config) -> Hashable:
@@ -84,9 +99,8 @@ def _cost(cohort: Cohort) -> float:
     """In arithmetic: each row's products, and its share of the update of all weights."""
     first = cohort[0]
     products = limits.parameter_count(first, _USUAL_TERMS * first.features.ngrams)
-    updated = limits.parameter_count(
-        first, first.features.vocab_size * (not first.optimizer.sparse)
-    )
+    updated_terms = 0 if first.optimizer.sparse else first.features.vocab_size
+    updated = limits.parameter_count(first, updated_terms)
     each_row = products + 2 * updated / first.train.batch_size
     epochs = sum(config.train.epochs for config in cohort)
     return epochs * (first.data.train_size or _USUAL_ROWS) * each_row

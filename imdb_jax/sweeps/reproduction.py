@@ -15,6 +15,7 @@ from imdb_jax.data.dataset import Loader
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.report import pages
+from imdb_jax.report.sweep_summary import Estimate
 from imdb_jax.runs import background, interruption
 from imdb_jax.runs.run import train_in_folder
 from imdb_jax.storage import files, run_folder
@@ -113,7 +114,7 @@ def _compare(claim: Claim, figure: str, runs: Sequence[Run]) -> tuple[str, ...]:
     return (*start, estimates.spell(measured, form), _agreement(measured, published, figure))
 
 
-def _agreement(measured: estimates.Estimate, published: float, figure: str) -> str:
+def _agreement(measured: Estimate, published: float, figure: str) -> str:
     if measured["high"] is None:
         return "one run"
     beyond = abs(measured["mean"] - published) - TOLERANCES[figure]

@@ -19,6 +19,7 @@ from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
 from imdb_jax.training.tuning import HeldOut, Tuning
 
+Load = Callable[[DataConfig], Dataset]
 Outcome = tuple[Trial, dict[str, Scores]]
 
 
@@ -40,9 +41,7 @@ class Replay(Trial):
         super().record(self._stored[len(self.history)])
 
 
-def run_trials(
-    trials: Sequence[Trial], load: Callable[[DataConfig], Dataset]
-) -> Generator[Outcome, None, None]:
+def run_trials(trials: Sequence[Trial], load: Load) -> Generator[Outcome, None, None]:
     """Yields each trial as it stops, with its scores. Closing the iterator abandons the rest."""
     if not trials:
         return
@@ -77,7 +76,8 @@ def train_cohort(
                 penalized = trial.config.train.monitor == "penalized_loss"
                 logits = validation_logits[index]
                 is_best = trial.best_epoch == len(trial.history)
-                card.add_epoch(logits, penalized * trial.history[-1]["penalty"], best=is_best)
+                penalty = trial.history[-1]["penalty"] if penalized else 0.0
+                card.add_epoch(logits, penalty, best=is_best)
             if not trial.running:
                 yield trial, {} if trial.diverged else card.scores()
                 del cards[index]
@@ -102,4 +102,5 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
 
     balance = data.class_weights(fields.substitute(config, {"train.class_weight": "balanced"}))
     blank = data.featurizer.is_blank(data.validation.rows)
-    return Scorecard(task, data.validation.examples, objective, tune, balance, blank, weights)
+    rows = data.validation.examples
+    return Scorecard(task, rows, objective, tune, balance, blank, weights, data.class_sizes)

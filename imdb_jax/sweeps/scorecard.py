@@ -5,7 +5,7 @@ are dealt into blocks, and a quarter of the blocks is scored at the epoch that i
 That is averaged over many quarters, since it jumps whenever two epochs are nearly tied.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class Scorecard:
     """`objective` gives each row's share in what the trial minimizes, from the logits.
 
     `balance` is each class's weight when all count the same. `blank` and `weights` are as in
-    `HeldOut`.
+    `HeldOut`. `class_sizes` are those of the whole data set.
     """
 
     def __init__(
@@ -47,10 +47,11 @@ class Scorecard:
         balance: np.ndarray,
         blank: np.ndarray,
         weights: np.ndarray,
+        class_sizes: Sequence[int],
     ) -> None:
         self._task, self._objective, self._balance = task, objective, balance
         self._tune, self._labels = tune, rows.labels
-        self._blank, self._weights = blank, weights
+        self._blank, self._weights, self._class_sizes = blank, weights, class_sizes
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
         self._sizes = self._sums(None)
@@ -109,11 +110,11 @@ class Scorecard:
         left_out = np.append(0, self._sizes)  # none at first, then each block in turn
         totals = sums.sum(axis=0) - np.vstack([0 * sums[0], sums]) * (left_out < rows)[:, None]
         means, counts = np.hsplit(totals, [len(_MEANS)])
-        true = np.hsplit(counts, 3)[2]
+        hits, said, true = np.hsplit(counts, 3)
         with_a_loss = true[:, : len(self._task.names)].sum(axis=1)
         sizes = with_a_loss, with_a_loss, with_a_loss, rows - left_out
         scores = dict(zip(_MEANS, means.T / np.maximum(sizes, 1), strict=True))
-        scores["f1"] = self._task.f1_from_counts(*np.hsplit(counts, 3))
+        scores["f1"] = self._task.f1_from_counts(hits, said, true, self._class_sizes)
         shares = 1 - self._sizes / rows
         return {
             name: np.append(own[0], np.round((own[0] - own[1:]) * shares, 10)).tolist()

@@ -2,15 +2,51 @@
 
 import math
 import re
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from imdb_jax.config import fields
 from imdb_jax.errors import UserError
 from imdb_jax.sweeps import grid
+from imdb_jax.sweeps.result import SweepResult
+from imdb_jax.sweeps.study import Study
 
 # The same on every machine, so that a rerun gets the same proposals and finds them finished.
 BATCH = 8
+_STALE_BATCHES = 5  # a search that proposes nothing new for this long has seen its whole space
+
+
+def run_search(study: Study, most_settings: int | None, minutes: float | None) -> SweepResult:
+    if not all(budget is None or budget > 0 for budget in (most_settings, minutes)):
+        raise UserError("A search needs a budget above 0.")
+    grid.require_room(most_settings or 1, study.seeds)
+    left = most_settings or grid.MOST_TRIALS // study.seeds
+    deadline = time.monotonic() + 60 * (minutes or math.inf)
+    search, stale = Search(study.space), 0
+    control = search.control(study.ranking.against)
+
+    def train(settings: list[grid.Setting]) -> int:
+        trials = study.add(settings)
+        study.claim(trials)
+        return study.train(trials)
+
+    with study.working():
+        if control:
+            train([control])
+        while left and stale < _STALE_BATCHES:
+            proposals = dict(search.propose())
+            new = [s for s in dict.fromkeys(proposals.values()) if s not in study.repeats][:left]
+            left, stale = left - len(new), 0 if new else stale + 1
+            trained = train(new)
+            means = study.ranking.standings(study.finished()) if study.repeats else {}
+            for ticket, setting in proposals.items():
+                search.tell(ticket, means.get(setting))
+            if trained and time.monotonic() > deadline:
+                break
+        if search.refusal and study.repeats.keys() <= {control}:  # no proposal could be trained
+            raise search.refusal
+        return study.finish()
 
 
 class Search:
@@ -68,7 +104,9 @@ class Search:
         low, high = (fields.checked(self._space.base, name, end) for end in ends.groups())
         if not (isinstance(low, int | float) and low < high):
             raise UserError(f"{name}={ends[0]} is no range: it needs a number field, low to high.")
-        whole = isinstance(low, int) and isinstance(high, int)
+        # An option has no declared type but that of its value, so 0..1 may well mean fractions.
+        usual = fields.flatten(self._space.base)[name]
+        whole = isinstance(low, int) and isinstance(high, int) and not isinstance(usual, float)
         kind = kinds.IntDistribution if whole else kinds.FloatDistribution
         return kind(low, high, log=low > 0 and high >= 10 * low)
 

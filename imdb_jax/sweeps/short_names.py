@@ -34,6 +34,11 @@ def shown(name: str, value: Any, grids: Sequence[Mapping[str, Any]]) -> Any:
     return _end(value, [text if text[:1] == "<" else _absolute(text) for text in map(str, others)])
 
 
+def spelled(value: object) -> str:
+    """A shown value as text. An option that a setting's config lacks is None."""
+    return "" if value is None else values.spell(value)
+
+
 def config_name(config: ConfigLike, others: Sequence[ConfigLike]) -> str:
     """`mine` for `mine.py`, and `a/mine.py` if there is another `mine`."""
     namesakes = {_absolute(str(other)) for other in others if name_of(other) == name_of(config)}

@@ -4,12 +4,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from imdb_jax.report.sweep_summary import Entry
 from imdb_jax.storage import files
 from imdb_jax.sweeps.grid import Setting
-from imdb_jax.sweeps.ledger import Record, row_at
-from imdb_jax.sweeps.ranking import Entry, Ranking, Trials, sample
+from imdb_jax.sweeps.ranking import Ranking
+from imdb_jax.sweeps.trial_records import (
+    Record,
+    Trials,
+    fold_of,
+    has_diverged,
+    is_tested,
+    row_at,
+    sample,
+    sample_on_test,
+)
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # its names depend on the fields that are varied
 
 _COLUMNS = (
     *("seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"),
@@ -28,11 +38,12 @@ def trial_rows(trials: Trials, ranking: Ranking) -> list[Row]:
                 "epochs": len(history),
                 "best_epoch": record["best_epoch"] or None,
             }
-            if record["status"] == "finished":
+            if not has_diverged(record):
                 row |= row_at(record, ranking.at)
                 row["score"] = float(sample([record], measure, ranking.at)[0, 0])
-            if test := record.get("test", {}).get(ranking.at):
-                row |= {f"test_{name}": test[name][0] for name in ("loss", "accuracy", "f1")}
+            if is_tested(record, ranking.at):
+                for name in ("loss", "accuracy", "f1"):
+                    row[f"test_{name}"] = float(sample_on_test([record], name, ranking.at)[0, 0])
             rows.append(row | {"seconds": round(sum(epoch["seconds"] for epoch in history), 3)})
     return rows
 
@@ -51,7 +62,7 @@ def setting_rows(settings: Sequence[Setting], entries: Sequence[Entry]) -> list[
     for setting, entry in zip(settings, entries, strict=True):
         row = {"setting": setting.label, **setting.values}
         tests = {f"test_{name}": figure for name, figure in (entry["test"] or {}).items()}
-        for name, figure in (entry | tests).items():
+        for name, figure in {**entry, **tests}.items():
             if isinstance(figure, Mapping) and "mean" in figure and name != "values":
                 row |= {name: figure["mean"]} | {f"{name}_{e}": figure[e] for e in ("low", "high")}
             elif name not in ("label", "values", "curves", "test"):
@@ -66,6 +77,5 @@ def write_results(path: Path, rows: Sequence[Row], varied: Sequence[str]) -> Non
 
 
 def _identity(setting: Setting, record: Record) -> Row:
-    config = record["config"]
-    repeat = {"seed": config["seed"], "data.fold": config["data"].get("fold", 0)}
+    repeat = {"seed": record["config"]["seed"], "data.fold": fold_of(record)}
     return {"setting": setting.label, **setting.values, **repeat}

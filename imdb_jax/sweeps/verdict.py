@@ -1,23 +1,23 @@
 """A sweep's result in a few sentences."""
 
 import collections
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from imdb_jax.report.sweep_summary import by_rank, score_name
-from imdb_jax.sweeps.estimates import excludes_zero, spell
-
-Entry = Mapping[str, Any]
+from imdb_jax.report.sweep_summary import Entry, Summary, by_rank, excludes_zero
+from imdb_jax.report.sweep_wording import score_name
+from imdb_jax.sweeps.estimates import spell
 
 _MOST_NAMED = 5
 
 
-def verdict(summary: Entry) -> str:
+def verdict(summary: Summary) -> str:
     settings = summary["settings"]
     ranked = [entry for entry in by_rank(settings) if entry["rank"]]
     if not ranked:
         return "Every setting diverged. Lower optimizer.learning_rate."
-    best, score = ranked[0], score_name(summary) + " at the last epoch" * (summary["at"] == "last")
+    best, score = ranked[0], score_name(summary)
+    if summary["at"] == "last":
+        score += " at the last epoch"
     if len(settings) == 1:
         sentences = [f"The validation {score} of {best['label']} is {spell(best['score'])}."]
     else:
@@ -25,17 +25,29 @@ def verdict(summary: Entry) -> str:
         sentences = [f"The {extreme} validation {score} is with {best['label']}."]
         sentences += _ties(ranked)
     if summary["against"] and best["trials"] > 1:
-        sentences += _against(summary, ranked)
-    twins = collections.defaultdict(list)
-    for entry in ranked:
-        twins[tuple(entry["curves"]["val_loss"])].append(entry["label"])
-    if same := next((labels for labels in twins.values() if len(labels) > 1), None):
+        sentences += _against(summary["against"], ranked)
+    if summary["score"] == "f1" and "f1_of" in summary:
+        sentences.append(f"Each F1 is that of the class {summary['f1_of']}.")
+    if same := _twins(ranked):
         sentences.append(f"{same[0]} and {same[1]} trained identically: the change had no effect.")
     if diverged := len(settings) - len(ranked):
         sentences.append(
             f"Not ranked, because a trial diverged: {diverged} of {len(settings)} settings."
         )
     return " ".join(sentences)
+
+
+def _twins(ranked: Sequence[Entry]) -> list[str]:
+    """The labels of settings with the same curve and the same scores.
+
+    Calibration and thresholds come after training, so they change only the scores.
+    """
+    alike = collections.defaultdict(list)
+    for entry in ranked:
+        scores = entry["score"], entry["val_loss"], entry["val_accuracy"], entry["val_f1"]
+        means = [score["mean"] for score in scores if score]
+        alike[(*entry["curves"]["val_loss"], *means)].append(entry["label"])
+    return next((labels for labels in alike.values() if len(labels) > 1), [])
 
 
 def _ties(ranked: Sequence[Entry]) -> Iterator[str]:
@@ -48,15 +60,18 @@ def _ties(ranked: Sequence[Entry]) -> Iterator[str]:
         yield "Every other setting is worse by more than the noise."
 
 
-def _against(summary: Entry, ranked: Sequence[Entry]) -> Iterator[str]:
-    control = next(entry for entry in ranked if entry["label"] == summary["against"])
-    apart = [entry for entry in ranked if excludes_zero(entry["difference"])]
-    if better := [entry for entry in apart if entry["rank"] < control["rank"]]:
-        yield f"Better than {control['label']}: {_listed(better)}."
-    if worse := [entry for entry in apart if entry["rank"] > control["rank"]]:
-        yield f"Worse than {control['label']}: {_listed(worse)}."
-    if not apart:
-        yield f"No setting differs from {control['label']} by more than the noise."
+def _against(control: str, ranked: Sequence[Entry]) -> Iterator[str]:
+    place = [entry["label"] for entry in ranked].index(control)
+    better, worse = (
+        [entry for entry in side if excludes_zero(entry["difference"])]
+        for side in (ranked[:place], ranked[place + 1 :])
+    )
+    if better:
+        yield f"Better than {control}: {_listed(better)}."
+    if worse:
+        yield f"Worse than {control}: {_listed(worse)}."
+    if not (better or worse):
+        yield f"No setting differs from {control} by more than the noise."
 
 
 def _listed(entries: Sequence[Entry]) -> str:

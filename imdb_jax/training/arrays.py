@@ -54,6 +54,7 @@ class TrainingData:
     validation: Split | None  # None when refitting
     flipped: np.ndarray  # the training rows whose labels `data.label_noise` changed
     test: Split | None = None  # only from `load_arrays`: training never sees it
+    class_sizes: tuple[int, ...] = ()  # as in `Dataset`
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -113,7 +114,14 @@ def training_data(
     featurizer, rows = kinds.fit(config, train, held_out, disk=cache, deciding=len(dataset.train))
     validation = Split(rows[1], held_out) if held_out else None
     task = tasks.for_classes(dataset.label_names, train.labels)
-    return TrainingData(featurizer, task, Split(rows[0], train), validation, dataset.flipped)
+    return TrainingData(
+        featurizer,
+        task,
+        Split(rows[0], train),
+        validation,
+        dataset.flipped,
+        class_sizes=dataset.class_sizes,
+    )
 
 
 def load_arrays(

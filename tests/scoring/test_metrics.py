@@ -78,7 +78,8 @@ def test_mcnemar_is_the_exact_binomial_test(fewer, more):
 
 
 def f1_to_rank_by(task, logits, labels):
-    return task.f1_from_counts(*metrics.class_counts(task.decide(logits), labels, len(task.names)))
+    counts = metrics.class_counts(task.decide(logits), labels, len(task.names))
+    return task.f1_from_counts(*counts, task.shares or counts[2])
 
 
 def test_paired_test_matches_scipy():

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -6,8 +5,6 @@ import pytest
 
 import imdb_jax
 from imdb_jax import UserError
-from imdb_jax.config import fields
-from imdb_jax.report.sweep_page import write_sweep_page
 from imdb_jax.storage import files
 from imdb_jax.sweeps import grid
 from imdb_jax.sweeps.ranking import Ranking
@@ -16,17 +13,6 @@ from tests.sweeps.helpers import results, stamps, sweep
 
 pytestmark = pytest.mark.usefixtures("no_pages")
 NUMPY = SMALL | {"backend": "numpy"}
-
-METRICS = """
-import numpy as np
-SCALE = 1
-def scaled(values):
-    return SCALE * values
-def first(config):
-    return lambda logits, labels: scaled(np.mean(logits))
-def second(config):
-    return lambda logits, labels: np.max(logits)
-"""
 
 
 def test_with_nothing_varied_it_is_a_cross_validation(tmp_path, small):
@@ -161,22 +147,56 @@ def test_many_classes_and_label_noise(tmp_path):
     assert "different validation rows" not in str(result)
 
 
-def test_an_edit_to_a_factory_file_repeats_only_the_trials_that_it_can_affect(tmp_path, small):
-    path, folder = tmp_path / "own.py", tmp_path / "s"
-    vary = {"train.metrics": [f"{path}:first", f"{path}:second"]}
+def test_the_tested_model_is_the_ranked_one_however_large_the_test_split(tmp_path, small):
+    # The training rows are under the limit for subwords, and with the test rows would be over it.
+    small |= {"data.test": write_reviews(tmp_path / "test.csv", rows=1000, seed=4)}
+    small |= {"features.subwords_below": 6000, "train.refit": False}
+    (row,) = sweep(tmp_path / "s", small, {}, "custom", seeds=1, test=True).trials
+    model = imdb_jax.fit("custom", overrides=small).model
+    assert model.featurizer.vocabulary.subwords
+    test = imdb_jax.load_arrays("custom", overrides=small).test
+    expected = model.task.loss(model.logits(test.texts), test.labels)
+    assert row["test_loss"] == pytest.approx(expected, abs=1e-5)
 
-    def repeated(source):
-        before = stamps(folder) if folder.exists() else {}
-        path.write_text(source)
-        labels = [row["setting"] for row in sweep(folder, small, vary, seeds=1).settings]
-        assert labels == ["metrics=(own.py:first)", "metrics=(own.py:second)"]
-        return len(stamps(folder).items() - before.items())
 
-    assert repeated(METRICS) == 2
-    more = f"# A comment.\n{METRICS}\ndef third(config):\n    pass\n"
-    assert repeated(more) == 0
-    assert repeated(more.replace("SCALE = 1", "SCALE = 2")) == 1
-    assert repeated(more.replace("SCALE * values", "SCALE + values")) == 1
+def test_every_fold_scores_the_f1_of_one_class(tmp_path):
+    # Seven in ten is where the negative class comes to count as rare, and folds lie on both sides.
+    texts, labels = reviews(301, positive=0.7)
+    result = sweep(tmp_path, NUMPY, {}, seeds=5, score="f1", at="last", texts=texts, labels=labels)
+    assert "Each F1 is that of the class 0." in str(result)
+    for row in result.trials:
+        changes = NUMPY | {"seed": row["seed"], "data.fold": row["data.fold"]}
+        fitted = imdb_jax.fit("baseline", overrides=changes, texts=texts, labels=labels)
+        assert fitted.best_epoch == row["epochs"]
+        assert row["score"] == pytest.approx(fitted.validation["classes"][0]["f1"])
+
+
+@pytest.mark.parametrize("against", [None, "l2=0"])
+def test_keeping_only_the_winners_shrinks_no_interval(tmp_path, small, against):
+    vary = {"penalty.l2": [0, 0.001, 0.1, 0.3, 1, 3]}
+    whole = sweep(tmp_path, small, vary, seeds=3, against=against)
+    winners = whole.rerank(lambda row: row["rank"] <= 3).rerank(lambda row: row["rank"] <= 2)
+    assert winners.settings == [row for row in whole.settings if row["rank"] <= 2]
+    assert winners.summary["effects"][0]["levels"] == whole.summary["effects"][0]["levels"][:2]
+
+
+def test_calibration_has_an_effect_although_the_curves_are_the_same(tmp_path, small):
+    result = sweep(tmp_path, small, {"train.calibrate": [False, True]})
+    plain, calibrated = result.summary["settings"]
+    assert plain["curves"] == calibrated["curves"] and plain["score"] != calibrated["score"]
+    assert "no effect" not in str(result)
+
+
+def test_configs_with_different_grids_get_no_factor_table(tmp_path, small):
+    # At the one rate that they share, `baseline` is the better. At its own best, `dropout` is.
+    rate = "optimizer.learning_rate"
+    del small[rate]
+    grids = [{"config": ["baseline"], rate: [0.002]}, {"config": ["dropout"], rate: [0.002, 0.03]}]
+    result = sweep(tmp_path, small, grids)
+    assert [row["rank"] for row in result.settings] == [2, 3, 1]
+    assert result.summary["effects"] == []
+    crossed = result.rerank(lambda row: row[rate] == 0.002)
+    assert [effect["field"] for effect in crossed.summary["effects"]] == ["config"]
 
 
 def test_labels_hold_no_more_of_a_path_than_tells_it_apart(tmp_path):
@@ -225,19 +245,3 @@ def test_a_notebook_shows_an_escaped_table(tmp_path, small):
     vary = {"config": {"<b>": imdb_jax.load_config("baseline"), "other": "dropout"}}
     table = sweep(tmp_path, small, vary)._repr_html_()
     assert table.count("<tr>") == 3 and "&lt;b&gt;" in table and "<b>" not in table
-
-
-def test_a_sweep_of_format_1_keeps_its_rows_and_says_so(tmp_path):
-    stored = ROOT / "tests" / "formats" / "v1"
-    folder = shutil.copytree(stored / "sweep", tmp_path / "s")
-    expected, before = json.loads((stored / "expected.json").read_text()), stamps(folder)
-    data = {name: expected[name] for name in ("texts", "labels")}
-    base = fields.from_dict(json.loads((folder / "sweep.json").read_text())["config"])
-    result = sweep(folder, {}, {"penalty.l2": [0, 0.01]}, base, **data)
-    assert before.items() < stamps(folder).items()
-    assert [(row["seed"], row["data.fold"]) for row in result.trials] == [(0, 0), (1, 0)] * 2
-    data["texts"] = [f"{text} more" for text in data["texts"]]
-    other = shutil.copytree(stored / "sweep", tmp_path / "other")
-    with pytest.raises(UserError, match=r"rows .*changed"):
-        sweep(other, {}, {"penalty.l2": [0, 0.01]}, base, **data)
-    assert "only the noise of seeds" in write_sweep_page(folder).read_text(encoding="utf-8")

@@ -7,8 +7,9 @@ from sklearn.metrics import f1_score, log_loss
 
 from benchmarks.simulated import NOISES, any_called_worse, simulate
 from imdb_jax.data.examples import Examples
+from imdb_jax.report.sweep_summary import excludes_zero
 from imdb_jax.scoring import tasks
-from imdb_jax.sweeps import estimates, ranking
+from imdb_jax.sweeps import comparison, estimates
 from imdb_jax.sweeps.scorecard import Scorecard
 from imdb_jax.training.tuning import Tuning
 
@@ -43,7 +44,7 @@ def test_a_setting_that_is_worse_is_called_so(settings):
 def test_more_seeds_do_not_average_away_the_noise_of_fixed_rows(repeats):
     random = np.random.default_rng(0)
     pairs = [simulate(random, 2, repeats, seeds=0.1, shared_rows=1) for _ in range(400)]
-    missed = [estimates.excludes_zero(estimates.differences(p, 0, folds=False)[1]) for p in pairs]
+    missed = [excludes_zero(estimates.differences(p, 0, folds=False)[1]) for p in pairs]
     assert 0.01 <= np.mean(missed) <= 0.07
 
 
@@ -53,9 +54,8 @@ def card_for(labels, classes, groups=None):
     rows = rows if groups is None else rows.replace(groups=groups.astype(np.uint64))
     losses = lambda logits: task.cross_entropies(logits, labels)  # noqa: E731
     blank = np.zeros(len(labels), bool)
-    return task, Scorecard(
-        task, rows, losses, lambda _: Tuning(), np.ones(classes), blank, 1.0 * ~blank
-    )
+    even = np.ones(classes)
+    return task, Scorecard(task, rows, losses, lambda _: Tuning(), even, blank, 1.0 * ~blank, even)
 
 
 def test_the_best_epoch_does_not_favour_a_noisy_curve():
@@ -107,6 +107,7 @@ def test_related_rows_count_as_one():
 def test_what_loses_to_the_control_is_not_tied_with_a_noisy_best():
     noisy_best, control = [0.0, 0.4, 0.1, 0.5, 0.2], np.array([0.3, 0.31, 0.29, 0.3, 0.3])
     worse = control + np.array([0.05, 0.051, 0.049, 0.05, 0.05])
-    compared = ranking._compare(np.array([noisy_best, control, worse])[..., None], 0, 1, False)
-    assert not estimates.excludes_zero(compared[2]["from_best"])
-    assert [entry["tied_with_best"] for entry in compared] == [True, True, False]
+    samples = dict(enumerate(np.array([noisy_best, control, worse])[..., None]))
+    compared = comparison.compare(samples, [0, 1, 2], 1, folds=False)
+    assert not excludes_zero(compared[2].from_best)
+    assert [each.tied_with_best for each in compared.values()] == [True, True, False]

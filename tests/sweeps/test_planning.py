@@ -14,7 +14,7 @@ from tests.sweeps.helpers import sweep
 
 def trials_of(vary, seeds, config="baseline"):
     settings = grid.Space(config, [vary]).settings(seeds)
-    return [trial for setting in settings for trial in setting.repeats(seeds, folds=True)]
+    return [trial for setting in settings for trial in setting.repeats(seeds)]
 
 
 @pytest.mark.cpu

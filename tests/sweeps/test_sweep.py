@@ -54,14 +54,6 @@ def test_a_rerun_trains_only_what_is_missing(tmp_path, small):
     assert losses(tmp_path) == expected
 
 
-def test_a_comment_in_a_factory_file_keeps_the_winner(tmp_path, small):
-    source = "def zero(config):\n    return lambda logits, labels: 0\n"
-    for comment in ("", "# New.\n"):
-        (tmp_path / "own.py").write_text(comment + source)
-        sweep(tmp_path / "s", small | {"train.metrics": f"{tmp_path / 'own.py'}:zero"}, {}, seeds=1)
-    assert [path.name for path in (tmp_path / "s").glob("best*")] == ["best"]
-
-
 @pytest.mark.usefixtures("no_pages")
 def test_another_config_or_other_data_is_refused(tmp_path, small):
     small |= {"data.source": write_reviews(tmp_path / "data.csv")}
@@ -126,6 +118,18 @@ def test_a_search_keeps_its_budget_and_resumes(tmp_path, small):
     before = stamps(tmp_path)
     sweep(tmp_path, small, space, seeds=1, trials=14)
     assert len(stamps(tmp_path)) == 14 and before.items() <= stamps(tmp_path).items()
+
+
+@pytest.mark.usefixtures("no_pages")
+@pytest.mark.parametrize(("usual", "kind"), [(0.2, float), (3, int)])
+def test_an_options_own_type_decides_what_a_range_holds(tmp_path, small, usual, kind):
+    config = imdb_jax.load_config("baseline")
+    config.options.radius = usual
+    small |= {"train.epochs": 1}
+    result = sweep(tmp_path, small, {"options.radius": ["0..1"]}, config, seeds=1, trials=4)
+    tried = [row["options.radius"] for row in result.settings]
+    assert {type(value) for value in tried} == {kind}
+    assert len(tried) == {float: 4, int: 2}[kind]
 
 
 @pytest.mark.usefixtures("no_pages")

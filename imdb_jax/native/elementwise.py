@@ -1,21 +1,20 @@
-"""Writes elementwise JAX operations as one loop in LLVM's language, with no arrays in between.
+"""Writes an optimizer's arithmetic as one loop in LLVM's language, with no arrays in between.
 
-Every value is a float32, and a truth is 0 or 1. LLVM maps the vectors onto whatever registers the
-processor has.
+Every value is a float32. No operation has a fast-math flag, so LLVM may neither reorder them nor
+add a product before rounding it, and every processor gives the same bits.
 """
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import ir
 
-from imdb_jax.native import machine_code
+from imdb_jax.native.symbols import LOOP
+from imdb_jax.native.vectors import repeat
 
-_LANES = 16
-_WORD, _INDEX, _FLOAT, _POINTER = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.PointerType()
-_CONTRACT = ["contract"]  # a product may be added before it is rounded, as in XLA
+_LANES = 16  # LLVM maps them onto whatever registers the processor has
+_WORD, _FLOAT, _POINTER = ir.IntType(64), ir.FloatType(), ir.PointerType()
 
 
 class Formula(NamedTuple):
@@ -29,65 +28,27 @@ class Formula(NamedTuple):
     results: tuple[int, ...]
 
 
-def _call(name: str) -> Callable:
-    def emit(b: Any, *operands: Any) -> Any:
-        kind = operands[0].type
-        full_name = f"llvm.{name}.v{kind.count}f32"
-        signature = ir.FunctionType(kind, [kind] * len(operands))
-        function = b.module.globals.get(full_name) or ir.Function(b.module, signature, full_name)
-        return b.call(function, operands)
-
-    return emit
+def _sqrt(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    name, signature = f"llvm.sqrt.v{x.type.count}f32", ir.FunctionType(x.type, [x.type])
+    return b.call(b.module.globals.get(name) or ir.Function(b.module, signature, name), [x])
 
 
-def _compare(sign: str) -> Callable:
-    def emit(b: Any, x: Any, y: Any) -> Any:
-        compare = b.fcmp_unordered if sign == "!=" else b.fcmp_ordered  # NaN equals nothing
-        return b.uitofp(compare(sign, x, y), x.type)
-
-    return emit
+def _sign(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """Zero and NaN stay as they are."""
+    is_positive, is_negative = (b.fcmp_ordered(test, x, x.type(0.0)) for test in "><")
+    return b.select(is_positive, x.type(1.0), b.select(is_negative, x.type(-1.0), x))
 
 
-def _select(b: Any, truth: Any, if_false: Any, if_true: Any) -> Any:
-    return b.select(b.fcmp_ordered("!=", truth, truth.type(0.0)), if_true, if_false)
-
-
-def _add(b: Any, x: Any, y: Any) -> Any:
-    return b.fadd(x, y, flags=_CONTRACT)
-
-
-def _multiply(b: Any, *factors: Any) -> Any:
-    return functools.reduce(functools.partial(b.fmul, flags=_CONTRACT), factors)
-
-
-_abs, _sqrt, _max, _min = map(_call, ("fabs", "sqrt", "maximum", "minimum"))
-
-# By the name of JAX's primitive. Those that need a library, such as exp, stay with XLA.
-OPERATIONS: dict[str, Any] = {
-    "add": _add,
-    "add_any": _add,
-    "sub": lambda b, x, y: b.fsub(x, y, flags=_CONTRACT),
-    "mul": _multiply,
-    "square": lambda b, x: _multiply(b, x, x),
-    "div": lambda b, x, y: b.fdiv(x, y),
-    "neg": lambda b, x: b.fneg(x),
-    "abs": _abs,
-    "sign": lambda b, x: _select(b, x, x, _call("copysign")(b, x.type(1.0), x)),
+# By the name of JAX's primitive: all that the built-in optimizers and the penalty's gradient use.
+OPERATIONS: dict[str, Callable[..., ir.Value]] = {
+    "add": ir.IRBuilder.fadd,
+    "add_any": ir.IRBuilder.fadd,
+    "sub": ir.IRBuilder.fsub,
+    "mul": ir.IRBuilder.fmul,
+    "div": ir.IRBuilder.fdiv,
     "sqrt": _sqrt,
     "rsqrt": lambda b, x: b.fdiv(x.type(1.0), _sqrt(b, x)),
-    "max": _max,
-    "min": _min,
-    "clamp": lambda b, low, x, high: _min(b, _max(b, low, x), high),
-    "select_n": _select,
-    "and": _multiply,
-    "or": _max,
-    "not": lambda b, x: b.fsub(x.type(1.0), x),
-    "eq": _compare("=="),
-    "ne": _compare("!="),
-    "lt": _compare("<"),
-    "le": _compare("<="),
-    "gt": _compare(">"),
-    "ge": _compare(">="),
+    "sign": _sign,
 }
 
 
@@ -95,11 +56,11 @@ def write(formula: Formula) -> str:
     """The loop as `jobs` calls it. Each part takes a stretch of the vectors."""
     module = ir.Module()
     signature = ir.FunctionType(ir.VoidType(), [_WORD] * 3)
-    function = ir.Function(module, signature, machine_code.LOOP)
+    function = ir.Function(module, signature, LOOP)
     b = ir.IRBuilder(function.append_basic_block())
     vectors, part, parts = function.args
 
-    def word(index: int, kind: Any) -> Any:
+    def word(index: int, kind: ir.Type) -> ir.Value:
         return b.load(b.inttoptr(b.add(vectors, _WORD(8 * index)), _POINTER), typ=kind)
 
     addresses = [word(2 * i, _POINTER) for i in range(formula.inputs + len(formula.results))]
@@ -109,7 +70,7 @@ def write(formula: Formula) -> str:
         if value[0] == "scalar"
     }
 
-    def compute(at: Any, kind: Any) -> None:
+    def compute(at: ir.Value, kind: ir.VectorType) -> None:
         places = [b.gep(address, [at], source_etype=_FLOAT) for address in addresses]
         values = []
         for name, *operands in formula.values:
@@ -137,7 +98,7 @@ def write(formula: Formula) -> str:
 
 
 @contextlib.contextmanager
-def _counting_down(b: Any, start: Any, stop: Any, step: int) -> Iterator[Any]:
+def _counting_down(b: ir.IRBuilder, start: ir.Value, stop: ir.Value, step: int) -> Iterator[ir.Value]:
     """Down, so that the first rows, which are the commonest terms, are still in the cache after."""
     before, (test, body, after) = b.block, (b.append_basic_block() for _ in range(3))
     b.branch(test)
@@ -151,9 +112,3 @@ def _counting_down(b: Any, start: Any, stop: Any, step: int) -> Iterator[Any]:
     above.add_incoming(at, b.block)
     b.branch(test)
     b.position_at_end(after)
-
-
-def repeat(b: Any, scalar: Any, lanes: int) -> Any:
-    empty = ir.VectorType(scalar.type, lanes)(None)
-    first = b.insert_element(empty, scalar, _INDEX(0))
-    return b.shuffle_vector(first, empty, ir.VectorType(_INDEX, lanes)(None))

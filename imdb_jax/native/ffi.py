@@ -1,7 +1,8 @@
 """XLA's foreign function interface for Numba, so that XLA calls a loop with no Python in between.
 
 The records below are the structs of `xla/ffi/api/c_api.h`, version 0.3, up to the last member
-that is used. XLA keeps them compatible and refuses a version that it no longer supports.
+that is used. Within a major version XLA only adds members at the end, and it refuses a handler
+of a version that it no longer supports.
 """
 
 from typing import Any
@@ -41,12 +42,13 @@ _FRAME = _struct(
 _API = _struct(
     extension=_POINTER,
     version=_VERSION,
-    unused=(_POINTER, 12),
+    unused=(_POINTER, 12),  # from `internal_api` to `XLA_FFI_DeviceMemory_Free`
     schedule=_POINTER,
     count_threads=_POINTER,
     create_future=_POINTER,
     set_available=_POINTER,
 )
+_API_SIZE = _API.itemsize
 
 SUCCESS = 0  # a handler, like XLA's own functions, returns an error or null
 
@@ -118,6 +120,13 @@ def vector(frame: int, index: int) -> tuple[int, int]:
     else:
         buffer = _read(_read(call.rets.buffers, _POINTER, index - call.args.size), _BUFFER, 0)
     return buffer.data, _read(buffer.dims, np.int64, 0)
+
+
+@helper
+def offers_threads(frame: int) -> bool:
+    """Whether XLA's table of functions holds those that are used below, where they are expected."""
+    api = _read(_read(frame, _FRAME, 0).api, _API, 0)
+    return api.struct_size >= _API_SIZE and api.version.major == _MAJOR
 
 
 @helper

@@ -1,13 +1,25 @@
-"""`jax.lax.scan` for a CPU, where each array of the state is updated in one pass over memory.
+"""`jax.lax.scan` for a CPU, where a built-in optimizer updates each array in one pass over memory.
 
 XLA makes a pass for each result: one for the weights, and one for each of the optimizer's averages.
-Here the step is traced, and the elementwise operations that lead to its new state are cut out and
-run as one loop, in place. So any optimizer, penalty or step gains, and none is written twice.
-Whatever `elementwise` does not know stays with XLA.
+Here the step is traced, and the optimizer's arithmetic is cut out and run as one loop, in place.
+
+A loop rounds otherwise than XLA, which turns `x / 10` into `x * 0.1` and `a * b + c` into one
+operation. If each computed the same `y` for a user, `y == y.max()` could hold nowhere. That cannot
+happen, for these reasons:
+
+1. A loop holds only what is marked `built_in`, and the sums around it: those by which JAX gathers a
+   gradient, and `params + updates`. All else stays with XLA, whoever wrote it.
+2. Only the optimizer's results leave a loop, and all their readers get the one stored copy. The
+   loop's sum of the gradient is its own. Any other reader of the gradient gets XLA's.
+3. A loop does plain IEEE arithmetic, with each operation rounded, and decides nothing. Its only
+   jump is L1's `sign`, of a stored weight. It runs on XLA's threads, which treat subnormal numbers
+   as zero for both, and NaN spreads alike.
+
+So a user's code is run by XLA, with an optimizer whose results may differ in their last bits.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,13 +28,34 @@ import numpy as np
 from imdb_jax.native import calls, elementwise, graphs
 from imdb_jax.native.graphs import Node
 
+OPTIMIZER, PENALTY = "imdb_jax.optimizer", "imdb_jax.penalty"
+
 _SMALLEST = 256  # floats; for fewer, calling a loop costs more than it saves
 _FLOATS_PER_PART = 2**17  # with fewer, sharing the work costs more than it saves
-_VIEWS = {"reshape", "squeeze", "broadcast_in_dim", "convert_element_type", "copy", "stop_gradient"}
+_VIEWS = {"returned", "reshape", "broadcast_in_dim", "convert_element_type"}
+
+State = TypeVar("State")
+Inputs = TypeVar("Inputs")
+Outputs = TypeVar("Outputs")
 
 
-def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, Any]:
-    """Equals `jax.lax.scan(step, state, inputs)` to rounding, but cannot be differentiated."""
+def built_in(role: str, function: Callable) -> Callable:
+    """Marks a function as the `OPTIMIZER`'s update or the `PENALTY`. It must call no user's code."""
+
+    def marked(*arguments: object) -> object:
+        return function(*arguments)
+
+    marked.__name__ = role  # which a jaxpr keeps, also in the function's derivatives
+    return jax.jit(marked)
+
+
+def scan(
+    step: Callable[[State, Inputs], tuple[State, Outputs]],
+    state: State,
+    inputs: Inputs,
+    cores: int = 1,
+) -> tuple[State, Outputs]:
+    """`jax.lax.scan(step, state, inputs)`, but the whole of it cannot be differentiated."""
     first = jax.eval_shape(lambda tree: jax.tree.map(lambda array: array[0], tree), inputs)
     traced, shapes = jax.make_jaxpr(step, return_shape=True)(state, first)
     is_eager = jax.config.values["jax_disable_jit"]
@@ -34,16 +67,16 @@ def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, 
     outputs = graphs.from_jaxpr(traced, given)
     carried = dict(zip(given[: len(start)], outputs, strict=False))  # from old to new
     zeros: dict[Node, Node] = {}
-    for results in _groups(outputs, carried):
+    for results in _loops(outputs):
         zeros |= _fuse(results, carried, cores)
     carried |= zeros
     wanted = [*carried.values(), *outputs[len(start) :]]
 
-    # The state is carried flat. XLA copies a matrix that is reshaped for a loop to update.
+    # The state is carried flat. XLA copies a matrix that is reshaped for a native loop to update.
     def shaped(vectors: list) -> dict[Node, jax.Array]:
         return {node: v.reshape(node.aval.shape) for node, v in zip(carried, vectors, strict=True)}
 
-    def fused_step(vectors: list, inputs: Any) -> tuple[list, list]:
+    def fused_step(vectors: list, inputs: Inputs) -> tuple[list, list]:
         known = dict(zip(given[len(start) :], jax.tree.leaves(inputs), strict=True))
         found = graphs.evaluate(wanted, known | shaped(vectors))
         return list(map(jnp.ravel, found[: len(carried)])), found[len(carried) :]
@@ -54,15 +87,15 @@ def scan(step: Callable, state: Any, inputs: Any, cores: int = 1) -> tuple[Any, 
     return jax.tree.unflatten(jax.tree.structure(shapes), end + stacked)
 
 
-def _types(tree: Any) -> tuple:
+def _types(tree: object) -> tuple:
     leaves, structure = jax.tree.flatten(tree)
     return structure, [(np.shape(leaf), jnp.result_type(leaf)) for leaf in leaves]
 
 
 def _lines_up(node: Node) -> bool:
-    """Whether it and its operands are floats or truths, and each is as large or one value."""
+    """Whether it and its operands are float32, and each is as large or one value."""
     return all(
-        getattr(each.aval, "dtype", None) in (np.float32, np.bool_) and each.size in (1, node.size)
+        getattr(each.aval, "dtype", None) == np.float32 and each.size in (1, node.size)
         for each in (node, *node.operands)
     )
 
@@ -71,22 +104,37 @@ def _source(node: Node) -> Node:
     """The node that has the same numbers in the same order, or the one value that is repeated."""
     while node.name in _VIEWS and _lines_up(node):
         axes = node.params.get("dimensions") or node.params.get("broadcast_dimensions", ())
-        is_exact = np.can_cast(node.operands[0].aval.dtype, node.aval.dtype)
-        if list(axes) != sorted(axes) or not is_exact:
+        if list(axes) != sorted(axes):
             break
         node = node.operands[0]
     return node
 
 
-def _sources(node: Node) -> list[Node]:
-    return list(map(_source, node.operands))
+def _returned_by(node: Node) -> Node | None:
+    """The call of a built-in optimizer that returns this, if there is one."""
+    if node.name == "returned" and node.calls[-1].params.get("name") == OPTIMIZER:
+        return node.calls[-1]
+    return None
+
+
+def _applied_from(node: Node) -> Node | None:
+    """If this is `params + updates`, the call that was given the one and returned the other."""
+    if node.name != "add":
+        return None
+    params, updates = node.operands
+    call = _returned_by(updates)
+    return call if call and params in call.operands else None
 
 
 def _operation(node: Node) -> tuple[str, list[Node]] | None:
-    """Its name in `elementwise.OPERATIONS` and its operands, if a loop can compute it."""
-    name, operands = node.name, _sources(node)
-    if name == "integer_pow" and 0 < node.params["y"] < 5:
-        name, operands = "mul", operands * node.params["y"]
+    """Its name in `elementwise.OPERATIONS` and its operands, if a loop may compute it."""
+    is_built_in = any(call.params.get("name") in (OPTIMIZER, PENALTY) for call in node.calls)
+    sums_gradients = node.name == "add_any"
+    if not (is_built_in or sums_gradients or _applied_from(node)):
+        return None
+    name, operands = node.name, list(map(_source, node.operands))
+    if name == "square" or (name == "integer_pow" and node.params["y"] == 2):
+        name, operands = "mul", operands * 2
     if name in elementwise.OPERATIONS and node.size >= _SMALLEST and _lines_up(node):
         return name, operands
     return None
@@ -96,36 +144,25 @@ def _within_loop(node: Node) -> list[Node]:
     return operation[1] if (operation := _operation(node)) else []
 
 
-def _groups(outputs: list[Node], carried: dict[Node, Node]) -> Iterator[list[Node]]:
-    """The results of each loop.
+def _loops(outputs: list[Node]) -> list[list[Node]]:
+    """The results of each loop: those of one call of the optimizer that have one shape.
 
-    Work alternates between XLA, in even phases, and loops, in odd ones. So no result of a phase
-    waits for XLA's work on another. Those that share an array, such as a gradient, share a loop.
+    Nothing that goes into a call can wait for its results, so no loop waits for itself.
     """
-    phases: dict[Node, int] = {}
-    leaving = list(map(_source, outputs))
-    for node in graphs.in_order(leaving, _sources):
-        operands = _sources(node)
-        latest = max((phases[operand] for operand in operands), default=0)
-        phases[node] = latest + (latest % 2 != bool(_operation(node)))
-        leaving += [operand for operand in operands if phases[operand] < phases[node]]
-
-    groups: list[tuple[list[Node], set[Node]]] = []
-    for node in dict.fromkeys(filter(_operation, leaving)):
-        results, arrays = [node], {n for n in graphs.in_order([node], _within_loop) if n.size > 1}
-        for other in [g for g in groups if phases[g[0][0]] == phases[node] and g[1] & arrays]:
-            groups.remove(other)
-            results, arrays = other[0] + results, other[1] | arrays
-        groups.append((results, arrays))
-    new_state = set(map(_source, carried.values()))
-    for results, _ in sorted(groups, key=lambda group: phases[group[0][0]]):
-        if new_state.intersection(results):  # XLA is as good at the others
-            yield results
+    nodes = graphs.in_order(outputs)
+    read = set(outputs).union(*(node.operands for node in nodes if not _applied_from(node)))
+    loops: dict[tuple[Node, tuple[int, ...]], list[Node]] = {}
+    for node in nodes:
+        call = _returned_by(node) or _applied_from(node)
+        if call and node in read and _operation(_source(node)):
+            loops.setdefault((call, node.aval.shape), []).append(node)
+    return list(loops.values())
 
 
 def _formula(results: list[Node]) -> tuple[list[tuple], list[Node], list[int]]:
     """The values of an `elementwise.Formula`, its inputs, and which values are the results."""
-    nodes = graphs.in_order(results, _within_loop)
+    sources = list(map(_source, results))
+    nodes = graphs.in_order(sources, _within_loop)
     values: list[tuple] = []
     inputs: list[Node] = []
     for node in nodes:
@@ -136,16 +173,17 @@ def _formula(results: list[Node]) -> tuple[list[tuple], list[Node], list[int]]:
         else:
             values.append(("array" if node.size > 1 else "scalar", len(inputs)))
             inputs.append(node)
-    return values, inputs, list(map(nodes.index, results))
+    return values, inputs, list(map(nodes.index, sources))
 
 
 def _fuse(results: list[Node], carried: dict[Node, Node], cores: int) -> dict[Node, Node]:
     """Rewires the graph so that one loop makes these results. Returns more to carry: zeros."""
     values, inputs, stored = _formula(results)
+    sources = list(map(_source, results))
     in_place = {
-        results.index(_source(new)): inputs.index(old)
+        sources.index(_source(new)): inputs.index(old)
         for old, new in carried.items()
-        if old in inputs and _source(new) in results
+        if old in inputs and _source(new) in sources
     }
     size, loop = results[0].size, Node(None, "loop", inputs)
     flat = jax.ShapeDtypeStruct((size,), np.float32)
@@ -162,13 +200,13 @@ def _fuse(results: list[Node], carried: dict[Node, Node], cores: int) -> dict[No
     loop.compute = lambda *arrays: calls.run(
         calls.Loop("update", elementwise.write, (formula,)),
         parts,
-        [jnp.ravel(array).astype(np.float32) for array in arrays],
+        list(map(jnp.ravel, arrays)),
         [size] * len(stored),
         in_place,
     )
     for index, node in enumerate(results):
         node.name, node.operands = "result", [graphs.result(loop, index, flat)]
-        node.compute = lambda array, like=node.aval: array.reshape(like.shape).astype(like.dtype)
+        node.compute = lambda array, shape=node.aval.shape: array.reshape(shape)
     return cleared
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import jax
 from jax.extend import core
 
 # Primitives that only call a jaxpr, and the parameter that holds it.
@@ -23,33 +24,39 @@ _CALLS = {
 class Node:
     """An array or, with no `aval`, all the results of one operation."""
 
-    aval: Any  # shape and type
-    name: str = "input"  # or "literal", "constant", "result", or a primitive's
+    aval: Any  # shape and type, in any of JAX's classes for them
+    name: str = "input"  # or "literal", "constant", "result", "returned", or a primitive's
     operands: list["Node"] = field(default_factory=list)
-    compute: Any = None  # from the operands' values
+    compute: Callable = lambda value: value  # from the operands' values
     params: dict[str, Any] = field(default_factory=dict)
+    calls: tuple["Node", ...] = ()  # those that it lay within, the outermost first
 
     @property
     def size(self) -> int:
         return math.prod(self.aval.shape)
 
 
-def from_jaxpr(closed: Any, inputs: Sequence[Node]) -> list[Node]:
-    """The outputs. Calls are inlined, and whatever leads to no output is dropped."""
+def from_jaxpr(
+    closed: core.ClosedJaxpr, inputs: Sequence[Node], calls: tuple[Node, ...] = ()
+) -> list[Node]:
+    """The outputs. Calls are inlined, and each value that leaves one is a node "returned"."""
     nodes = dict(zip(closed.jaxpr.invars, inputs, strict=True))
     for variable, value in zip(closed.jaxpr.constvars, closed.consts, strict=True):
         nodes[variable] = Node(variable.aval, "constant", [], lambda value=value: value)
 
-    def find(atom: Any) -> Node:
+    def find(atom: core.Var | core.Literal) -> Node:
         if isinstance(atom, core.Literal):
             return Node(atom.aval, "literal", [], lambda: atom.val)
         return nodes[atom]
 
     for equation in closed.jaxpr.eqns:
         name, operands = equation.primitive.name, list(map(find, equation.invars))
-        node = Node(None, name, operands, functools.partial(_bind, equation), equation.params)
+        compute = functools.partial(_bind, equation)
+        node = Node(None, name, operands, compute, equation.params, calls)
         if name in _CALLS:
-            results = from_jaxpr(equation.params[_CALLS[name]], operands)
+            within = (*calls, node)
+            values = from_jaxpr(equation.params[_CALLS[name]], operands, within)
+            results = [Node(value.aval, "returned", [value], calls=within) for value in values]
         elif equation.primitive.multiple_results:
             results = [result(node, i, out.aval) for i, out in enumerate(equation.outvars)]
         else:
@@ -58,18 +65,19 @@ def from_jaxpr(closed: Any, inputs: Sequence[Node]) -> list[Node]:
     return list(map(find, closed.jaxpr.outvars))
 
 
-def result(operation: Node, index: int, aval: Any) -> Node:
+def result(operation: Node, index: int, aval: object) -> Node:
     return Node(aval, "result", [operation], operator.itemgetter(index))
 
 
-def _bind(equation: Any, *operands: Any) -> Any:
+def _bind(equation: core.JaxprEqn, *operands: jax.Array) -> jax.Array | list[jax.Array]:
     primitive = equation.primitive
     with equation.ctx.manager:
         return primitive.bind(*operands, **primitive.get_bind_params(equation.params))
 
 
 def in_order(
-    outputs: Iterable[Node], operands_of: Callable = operator.attrgetter("operands")
+    outputs: Iterable[Node],
+    operands_of: Callable[[Node], list[Node]] = operator.attrgetter("operands"),
 ) -> list[Node]:
     """The outputs and all that they need, each after its operands."""
     needs, waiting = {}, list(outputs)
@@ -80,7 +88,7 @@ def in_order(
     return list(graphlib.TopologicalSorter(needs).static_order())
 
 
-def evaluate(outputs: Sequence[Node], inputs: dict[Node, Any]) -> list[Any]:
+def evaluate(outputs: Sequence[Node], inputs: dict[Node, jax.Array]) -> list[jax.Array]:
     values = dict(inputs)
     for node in in_order(outputs):
         if node not in values:

@@ -14,10 +14,9 @@ from llvmlite import ir
 from numba import cfunc, types
 from numba.core import cgutils
 
-from imdb_jax.native import ffi, machine_code
+from imdb_jax.native import ffi
 from imdb_jax.native.lanes import Typed, intrinsic
-
-_TASK = "imdb_jax_task"
+from imdb_jax.native.symbols import HANDLER, LOOP, TASK
 
 _PARTS, _STARTED, _FINISHED, _SET_AVAILABLE, _FUTURE = range(5)
 _VECTORS = 5  # from this word on, an address and a length for each
@@ -47,7 +46,7 @@ def _linked(builder: Any, name: str, words: int) -> Any:
 @intrinsic
 def _task_address(_: Any) -> Typed:
     def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:
-        return builder.ptrtoint(_linked(builder, _TASK, 1), ir.IntType(64))
+        return builder.ptrtoint(_linked(builder, TASK, 1), ir.IntType(64))
 
     return types.intp(), emit
 
@@ -55,7 +54,7 @@ def _task_address(_: Any) -> Typed:
 @intrinsic
 def _run_loop(_: Any, vectors: Any, part: Any, parts: Any) -> Typed:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
-        builder.call(_linked(builder, machine_code.LOOP, 3), args)
+        builder.call(_linked(builder, LOOP, 3), args)
 
     return types.void(types.intp, types.intp, types.intp), emit
 
@@ -78,6 +77,8 @@ def _handler(frame: int) -> int:
     address = ffi.vector(frame, last)[0]
     job = ffi.array_at(address, _VECTORS + 2 * last, np.int64)
     parts = ffi.array_at(ffi.vector(frame, 0)[0], 1, np.int32)[0]
+    if not ffi.offers_threads(frame):
+        parts = np.int32(1)
     job[_PARTS], job[_STARTED], job[_FINISHED] = parts, 0, 0
     for index in range(last - 1):
         job[_VECTORS + 2 * index], job[_VECTORS + 2 * index + 1] = ffi.vector(frame, 1 + index)
@@ -100,14 +101,14 @@ def vector(vectors: int, index: int, dtype: Any) -> np.ndarray:
 def write_handler() -> list[str]:
     """What XLA and its threads call, in LLVM's language."""
     return [
-        _write(_handler, types.intp(types.intp), machine_code.HANDLER),
-        _write(_task, types.void(types.intp), _TASK),
+        _write(_handler, types.intp(types.intp), HANDLER),
+        _write(_task, types.void(types.intp), TASK),
     ]
 
 
 def write_loop(loop: Callable) -> str:
     """`loop(vectors, part, parts)` in LLVM's language."""
-    return _write(loop, types.void(types.intp, types.intp, types.intp), machine_code.LOOP)
+    return _write(loop, types.void(types.intp, types.intp, types.intp), LOOP)
 
 
 def _write(function: Callable, signature: Any, name: str) -> str:

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
 
-from imdb_jax.native.elementwise import repeat
+from imdb_jax.native.vectors import repeat
 
 Typed = tuple[Any, Callable]  # an intrinsic's signature, and the function that emits its code
 

@@ -9,19 +9,18 @@ import hashlib
 import importlib.metadata
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
 from imdb_jax.errors import UserError
 from imdb_jax.native import code_cache
+from imdb_jax.native.symbols import HANDLER, LOOP
 from imdb_jax.storage import tensor_file
 
 _FORMAT = tensor_file.Format("machine code", 1)
-HANDLER, LOOP = "imdb_jax_handler", "imdb_jax_loop"
 
-_loaded: list[Any] = []  # code lives as long as its engine, and XLA may call it at any time
+_loaded: list[llvm.ExecutionEngine] = []  # code lives as long as its engine, and XLA may call it at any time
 
 
 def address_of(name: str, write: Callable[[], str]) -> int:
@@ -77,7 +76,7 @@ def _numba_version() -> str:
     return importlib.metadata.version("numba")
 
 
-def _link(pieces: list[str], machine: Any, public: set[str]) -> Any:
+def _link(pieces: list[str], machine: llvm.TargetMachine, public: set[str]) -> llvm.ModuleRef:
     context = llvm.create_context()
     module = llvm.parse_assembly("", context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from imdb_jax.errors import UserError
+from imdb_jax.native import forks as _forks
 from imdb_jax.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ _HOMES = {
     "runs.run": ("train",),
     "sweeps.api": ("experiment", "sweep"),
 }
+
+_forks.watch()
 
 
 def __getattr__(name: str) -> Any:

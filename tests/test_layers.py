@@ -1,6 +1,7 @@
 """Imports go one way, and the lower half needs no JAX."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -43,3 +44,17 @@ def test_imports_only_go_down(layer):
             assert top not in HEAVY or place <= ORDER.index("native"), path
             if top == "imdb_jax":
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """An import inside a function counts too."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    needs = {
+        module: {".".join(parts[:end]) for parts in imported(path) for end in (-1, None)}
+        for module, path in paths.items()
+    }
+    assert "imdb_jax.native.code_cache" in needs["imdb_jax.native.machine_code"]
+    graphlib.TopologicalSorter(needs).prepare()  # names the circle, if there is one

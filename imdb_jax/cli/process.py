@@ -21,9 +21,9 @@ def start() -> None:
 
 def prepare_to_compute() -> None:
     """Call before JAX is imported."""
-    from imdb_jax.native import code_cache
+    from imdb_jax.native import xla_cache
 
-    code_cache.keep_xla_programs()
+    xla_cache.keep_programs()
     # A thread that has finished an epoch should not wait 5 ms for its turn to start the next.
     sys.setswitchinterval(2e-4)
 

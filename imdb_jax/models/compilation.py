@@ -7,6 +7,8 @@ from typing import Any
 
 import jax
 
+from imdb_jax.native import forks
+
 # Full float32 products everywhere. By default a GPU or TPU rounds their inputs to 10 or 7 bits.
 MATMUL_PRECISION = "highest"
 
@@ -50,6 +52,7 @@ def run(
     `donate` lets it reuse the first argument's memory. `one_core` keeps XLA from splitting loops
     among CPU threads.
     """
+    forks.require_threads()
     shapes = tuple(leaf.shape for leaf in jax.tree.leaves(arguments))
     with _finding:
         compiled = _find(shapes, static, function, donate, one_core)

@@ -15,6 +15,7 @@ from imdb_jax.models import objectives
 from imdb_jax.models.device_rows import Features
 from imdb_jax.models.mlp import MLP, NO_DROPOUT, Dropout
 from imdb_jax.models.sparse import SparseLinear
+from imdb_jax.native import forks
 
 Tree = dict[str, Any]  # arrays under dotted names, such as `hidden.0.kernel`
 
@@ -68,6 +69,7 @@ def build(
 
     `source` stands in for the file that `model.factory` names.
     """
+    forks.require_threads()
     name = config.model.factory
     factory = (
         factories.find_in_source(name, source) if source else factories.find(name, {"mlp": mlp})

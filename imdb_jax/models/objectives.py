@@ -12,6 +12,7 @@ from imdb_jax.baseline.penalties import Regularized
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.native import fusion
 from imdb_jax.scoring.tasks import Task
 
 # JAX gives `abs` a slope of 1 at 0, which would push a weight of 0 away from it.
@@ -35,7 +36,8 @@ def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array)
 
 def penalty(config: Config, params: dict[str, jax.Array], held_back: Regularized) -> jax.Array:
     if config.penalty.factory == "l1_l2":
-        return jnp.asarray(penalties.l1_l2(params, held_back.penalized, config.penalty, _absolute))
+        l1_l2 = fusion.built_in(fusion.PENALTY, penalties.l1_l2)
+        return l1_l2(params, names=held_back.penalized, config=config.penalty, absolute=_absolute)
     return factories.find(config.penalty.factory)(config)(params)
 
 

@@ -7,9 +7,11 @@ import optax
 from imdb_jax.baseline import penalties
 from imdb_jax.baseline.optimizers import ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, EPSILON, RMSPROP_DECAY
 from imdb_jax.config import factories, fields
+from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.models.functional import Tree, is_key
+from imdb_jax.native import fusion
 
 Update = tuple[Tree, optax.OptState]
 
@@ -49,7 +51,9 @@ def build(config: Config, held_back: penalties.Regularized) -> optax.GradientTra
             updates[name] *= settings.bias_rate
         return updates, state
 
-    return optax.GradientTransformation(rule.init, update)
+    if "optimizer.name" in custom_factories(config):
+        return optax.GradientTransformation(rule.init, update)
+    return optax.GradientTransformation(rule.init, fusion.built_in(fusion.OPTIMIZER, update))
 
 
 def _rule(config: Config) -> optax.GradientTransformation:

@@ -1,1 +1,1 @@
-"""Loops that XLA calls on a CPU, and the cache of their machine code."""
+"""Native loops that XLA calls on a CPU, and the cache of their machine code."""

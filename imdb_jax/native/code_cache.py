@@ -1,18 +1,14 @@
 """Where compiled code is kept between runs. Whoever can write there can run code as this user."""
 
 import contextlib
+import functools
 import os
-import re
 import stat
 import sys
 import tempfile
-import warnings
 from pathlib import Path
-from typing import Any
 
 from imdb_jax.paths import cache_folder
-
-_UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.-]+)'")
 
 
 def folder() -> Path | None:
@@ -29,7 +25,10 @@ def folder() -> Path | None:
 
 
 def _made_private(path: Path) -> Path:
-    path.mkdir(0o700, parents=True, exist_ok=True)
+    for parent in reversed(path.parents):
+        if not parent.exists():  # `parents=True` would let the umask open it to the group
+            parent.mkdir(0o755, exist_ok=True)
+    path.mkdir(0o700, exist_ok=True)
     path = path.parent.resolve() / path.name  # so that no link can be turned after the check
     if not is_private(path):
         raise PermissionError(path)
@@ -47,38 +46,41 @@ def is_private(path: Path) -> bool:
             return False
         # In a sticky folder such as /tmp, others can add entries but cannot replace ours.
         is_sticky = place != path and status.st_mode & stat.S_ISVTX
-        is_open = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and not is_sticky
+        is_open = not is_sticky and _lets_others_write(place, status)
         if is_open or stat.S_ISLNK(status.st_mode) or status.st_uid not in (0, os.getuid()):
             return False
     return True
 
 
-def keep_xla_programs() -> None:
-    """Turns JAX's compilation cache on, unless the user has. Call before JAX is imported."""
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    if "JAX_COMPILATION_CACHE_DIR" in os.environ or not (private := folder()):
-        return
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(private)
-    show = warnings.showwarning
-
-    # JAX does not write entries atomically. It warns of a damaged one and compiles again, but
-    # stores the result only if the entry has gone by then.
-    def repair_or_show(message: Warning | str, *details: Any, **options: Any) -> None:
-        if unreadable := _UNREADABLE.match(str(message)):
-            _remove_damaged(private, function=unreadable[1])
-        else:
-            show(message, *details, **options)
-
-    warnings.showwarning = repair_or_show
-    warnings.filterwarnings("always", _UNREADABLE.pattern)
+def _lets_others_write(place: Path, status: os.stat_result) -> bool:
+    if status.st_mode & stat.S_IWOTH:
+        return True
+    if not status.st_mode & stat.S_IWGRP:
+        return False
+    return not _is_own_group(status.st_gid) or _may_have_access_list(place)
 
 
-def _remove_damaged(private: Path, function: str) -> None:
-    from jax._src import compilation_cache
+@functools.cache
+def _is_own_group(number: int) -> bool:
+    """Many systems give each user a group of one, of the user's name, and a umask of 002."""
+    import grp
+    import pwd
 
-    for entry in private.glob(f"{function}-{'[0-9a-f]' * 64}-cache"):
-        try:
-            compilation_cache.decompress_executable(entry.read_bytes())
-        except Exception:  # each of the compressors that JAX may use has its own kind
-            with contextlib.suppress(OSError):
-                entry.unlink()
+    try:
+        user, group = pwd.getpwuid(os.getuid()), grp.getgrgid(number)
+    except KeyError:
+        return False
+    if group.gr_name != user.pw_name:
+        return False
+    members = {*group.gr_mem, *(each.pw_name for each in pwd.getpwall() if each.pw_gid == number)}
+    return members == {user.pw_name}
+
+
+def _may_have_access_list(place: Path) -> bool:
+    """With one, the group's bits stand for every user whom the list names."""
+    if sys.platform != "linux":
+        return True
+    try:
+        return any("acl" in name for name in os.listxattr(place))
+    except OSError:
+        return True

@@ -98,7 +98,9 @@ def write(formula: Formula) -> str:
 
 
 @contextlib.contextmanager
-def _counting_down(b: ir.IRBuilder, start: ir.Value, stop: ir.Value, step: int) -> Iterator[ir.Value]:
+def _counting_down(
+    b: ir.IRBuilder, start: ir.Value, stop: ir.Value, step: int
+) -> Iterator[ir.Value]:
     """Down, so that the first rows, which are the commonest terms, are still in the cache after."""
     before, (test, body, after) = b.block, (b.append_basic_block() for _ in range(3))
     b.branch(test)

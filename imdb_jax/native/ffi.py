@@ -11,14 +11,15 @@ import numpy as np
 from llvmlite import ir
 from numba import carray, njit, types
 from numba.core import cgutils
+from numpy.typing import DTypeLike
 
-from imdb_jax.native.lanes import Typed, intrinsic
+from imdb_jax.native.lanes import Context, Typed, Values, intrinsic
 
 _MAJOR, _MINOR = 0, 3
 _METADATA_REQUEST = 1
 
 
-def _struct(**members: Any) -> np.dtype:
+def _struct(**members: DTypeLike) -> np.dtype:
     return np.dtype([("struct_size", np.uintp), *members.items()], align=True)
 
 
@@ -59,19 +60,19 @@ helper = njit(forceinline=True, error_model="numpy", **_NO_WRAPPERS)
 
 
 @intrinsic
-def _pointer(_: Any, address: Any) -> Typed:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+def _pointer(_: object, address: types.Type) -> Typed:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> ir.Value:
         return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(types.intp), emit
 
 
 @intrinsic
-def _invoke(_: Any, function: Any, members: Any) -> Typed:
+def _invoke(_: object, function: types.Type, members: types.BaseTuple) -> Typed:
     """Calls XLA with a struct of these pointers. Returns the error, and the last member after."""
     pair, words = types.UniTuple(types.intp, 2), types.UniTuple(types.intp, len(members))
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> ir.Value:
         word = args[0].type
         size, no_extension = word((len(members) + 2) * word.width // 8), word(0)
         values = [size, no_extension, *cgutils.unpack_tuple(builder, args[1])]
@@ -85,12 +86,12 @@ def _invoke(_: Any, function: Any, members: Any) -> Typed:
 
 
 @helper
-def array_at(address: int, length: int, dtype: Any) -> np.ndarray:
+def array_at(address: int, length: int, dtype: np.dtype | type) -> np.ndarray:
     return carray(_pointer(address), length, dtype)
 
 
 @helper
-def _read(address: int, dtype: Any, index: int) -> Any:
+def _read(address: int, dtype: np.dtype | type, index: int) -> Any:
     return array_at(address, index + 1, dtype)[index]
 
 

@@ -40,13 +40,16 @@ Outputs = TypeVar("Outputs")
 
 
 def built_in(role: str, function: Callable) -> Callable:
-    """Marks a function as the `OPTIMIZER`'s update or the `PENALTY`. It must call no user's code."""
+    """Marks the `OPTIMIZER`'s update or the `PENALTY`. The function must call no user's code."""
 
-    def marked(*arguments: object) -> object:
-        return function(*arguments)
+    def marked(*trees: object, **options: object) -> object:
+        def call(*trees: object) -> object:
+            return function(*trees, **options)
 
-    marked.__name__ = role  # which a jaxpr keeps, also in the function's derivatives
-    return jax.jit(marked)
+        call.__name__ = role  # which a jaxpr keeps, also in the function's derivatives
+        return jax.jit(call)(*trees)
+
+    return marked
 
 
 def scan(
@@ -102,12 +105,18 @@ def _lines_up(node: Node) -> bool:
 
 def _source(node: Node) -> Node:
     """The node that has the same numbers in the same order, or the one value that is repeated."""
-    while node.name in _VIEWS and _lines_up(node):
-        axes = node.params.get("dimensions") or node.params.get("broadcast_dimensions", ())
-        if list(axes) != sorted(axes):
-            break
+    while _is_view(node) and _lines_up(node):
         node = node.operands[0]
     return node
+
+
+def _is_view(node: Node) -> bool:
+    if node.name == "integer_pow":  # as in Adam's first moment
+        return node.params["y"] == 1
+    if node.name not in _VIEWS:
+        return False
+    axes = node.params.get("dimensions") or node.params.get("broadcast_dimensions", ())
+    return list(axes) == sorted(axes)
 
 
 def _returned_by(node: Node) -> Node | None:
@@ -145,17 +154,17 @@ def _within_loop(node: Node) -> list[Node]:
 
 
 def _loops(outputs: list[Node]) -> list[list[Node]]:
-    """The results of each loop: those of one call of the optimizer that have one shape.
+    """The results of each loop: those of one call of the optimizer that have one size.
 
     Nothing that goes into a call can wait for its results, so no loop waits for itself.
     """
     nodes = graphs.in_order(outputs)
     read = set(outputs).union(*(node.operands for node in nodes if not _applied_from(node)))
-    loops: dict[tuple[Node, tuple[int, ...]], list[Node]] = {}
+    loops: dict[tuple[Node, int], list[Node]] = {}
     for node in nodes:
         call = _returned_by(node) or _applied_from(node)
         if call and node in read and _operation(_source(node)):
-            loops.setdefault((call, node.aval.shape), []).append(node)
+            loops.setdefault((call, node.size), []).append(node)
     return list(loops.values())
 
 

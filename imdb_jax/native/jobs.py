@@ -7,15 +7,16 @@ No thread waits for another, since XLA may have only one. The last to finish tel
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import cfunc, types
+from numba import cfunc, config, types
 from numba.core import cgutils
+from numba.core.typing import Signature
 
+from imdb_jax.errors import UserError
 from imdb_jax.native import ffi
-from imdb_jax.native.lanes import Typed, intrinsic
+from imdb_jax.native.lanes import Context, Typed, Values, intrinsic
 from imdb_jax.native.symbols import HANDLER, LOOP, TASK
 
 _PARTS, _STARTED, _FINISHED, _SET_AVAILABLE, _FUTURE = range(5)
@@ -23,17 +24,17 @@ _VECTORS = 5  # from this word on, an address and a length for each
 
 
 @intrinsic
-def _count(_: Any, job: Any, word: Any) -> Typed:
+def _count(_: object, job: types.Array, word: types.Type) -> Typed:
     """Adds one to a word atomically, and returns what it was."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> ir.Value:
         words = context.make_array(job)(context, builder, args[0]).data
         return builder.atomic_rmw("add", builder.gep(words, [args[1]]), args[1].type(1), "acq_rel")
 
     return types.int64(job, types.int64), emit
 
 
-def _linked(builder: Any, name: str, words: int) -> Any:
+def _linked(builder: ir.IRBuilder, name: str, words: int) -> ir.Function:
     """A weak symbol, in whose place `machine_code` links the real function."""
     signature = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * words)
     function = cgutils.get_or_insert_function(builder.module, signature, name)
@@ -44,16 +45,16 @@ def _linked(builder: Any, name: str, words: int) -> Any:
 
 
 @intrinsic
-def _task_address(_: Any) -> Typed:
-    def emit(_: Any, builder: Any, __: Any, ___: Any) -> Any:
+def _task_address(_: object) -> Typed:
+    def emit(_: Context, builder: ir.IRBuilder, __: object, ___: Values) -> ir.Value:
         return builder.ptrtoint(_linked(builder, TASK, 1), ir.IntType(64))
 
     return types.intp(), emit
 
 
 @intrinsic
-def _run_loop(_: Any, vectors: Any, part: Any, parts: Any) -> Typed:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
+def _run_loop(_: object, vectors: types.Type, part: types.Type, parts: types.Type) -> Typed:
+    def emit(_: Context, builder: ir.IRBuilder, __: object, args: Values) -> None:
         builder.call(_linked(builder, LOOP, 3), args)
 
     return types.void(types.intp, types.intp, types.intp), emit
@@ -92,7 +93,7 @@ def _handler(frame: int) -> int:
 
 
 @ffi.helper
-def vector(vectors: int, index: int, dtype: Any) -> np.ndarray:
+def vector(vectors: int, index: int, dtype: type) -> np.ndarray:
     words = ffi.array_at(vectors, 2 * index + 2, np.int64)
     return ffi.array_at(words[2 * index], words[2 * index + 1], dtype)
 
@@ -111,6 +112,11 @@ def write_loop(loop: Callable) -> str:
     return _write(loop, types.void(types.intp, types.intp, types.intp), LOOP)
 
 
-def _write(function: Callable, signature: Any, name: str) -> str:
+def _write(function: Callable, signature: Signature, name: str) -> str:
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise UserError(
+            "NUMBA_DISABLE_JIT is set, but the sparse layer's loops must be compiled. Unset it, "
+            "or set backend=numpy."
+        )
     compiled = cfunc(signature, error_model="numpy")(function)
     return compiled.inspect_llvm().replace(compiled.native_name, name)

@@ -4,16 +4,20 @@ These are LLVM's portable vectors: it maps them onto whatever registers the proc
 Nothing here checks bounds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import models, register_model
 
 from imdb_jax.native.vectors import repeat
 
-Typed = tuple[Any, Callable]  # an intrinsic's signature, and the function that emits its code
+Context = BaseContext
+Values = Sequence[ir.Value]
+Typed = tuple[Signature, Callable]  # an intrinsic's signature, and the function that emits its code
 
 # Untyped, because callers leave out the first argument, which Numba supplies.
 intrinsic: Any = extending.intrinsic
@@ -29,22 +33,22 @@ class Lanes(types.Type):
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: object, lanes: Lanes) -> None:
         super().__init__(manager, lanes, lanes.llvm)
 
 
 @intrinsic(prefer_literal=True)
-def zeros(_: Any, count: Any) -> Typed:
+def zeros(_: object, count: types.IntegerLiteral) -> Typed:
     lanes = Lanes(count.literal_value)
     return lanes(count), lambda *_: lanes.llvm(None)
 
 
 @intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, at: Any, count: Any) -> Typed:
+def load(_: object, array: types.Array, at: types.Type, count: types.IntegerLiteral) -> Typed:
     """`array.flat[at : at + count]`"""
     lanes = Lanes(count.literal_value)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> ir.Value:
         address = _address(context, builder, array, args[0], args[1], lanes.llvm)
         return builder.load(address, align=4)
 
@@ -52,10 +56,10 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Typed:
 
 
 @intrinsic
-def store(_: Any, array: Any, at: Any, lanes: Any) -> Typed:
+def store(_: object, array: types.Array, at: types.Type, lanes: Lanes) -> Typed:
     """`array.flat[at : at + len(lanes)] = lanes`"""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> None:
         address = _address(context, builder, array, args[0], args[1], lanes.llvm)
         builder.store(args[2], address, align=4)
 
@@ -63,10 +67,10 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Typed:
 
 
 @intrinsic
-def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Typed:
+def add_scaled(_: object, total: types.Type, scale: types.Type, lanes: Lanes) -> Typed:
     """`total + scale * lanes`"""
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def emit(_: Context, builder: ir.IRBuilder, __: object, args: Values) -> ir.Value:
         product = builder.fmul(
             repeat(builder, args[1], lanes.llvm.count), args[2], flags=["contract"]
         )
@@ -76,10 +80,10 @@ def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Typed:
 
 
 @intrinsic
-def clear_first(_: Any, lanes: Any, count: Any) -> Typed:
+def clear_first(_: object, lanes: Lanes, count: types.Type) -> Typed:
     """A copy with `lanes[:count]` set to zero."""
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def emit(_: Context, builder: ir.IRBuilder, __: object, args: Values) -> ir.Value:
         places = ir.VectorType(_INT32, lanes.llvm.count)(list(range(lanes.llvm.count)))
         cleared = builder.icmp_signed("<", places, repeat(builder, args[1], lanes.llvm.count))
         return builder.select(cleared, lanes.llvm(None), args[0])
@@ -88,10 +92,10 @@ def clear_first(_: Any, lanes: Any, count: Any) -> Typed:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Typed:
+def prefetch(_: object, array: types.Array, at: types.Type) -> Typed:
     """Asks for `array.flat[at]` to be brought into cache. Any index is safe."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+    def emit(context: Context, builder: ir.IRBuilder, _: object, args: Values) -> None:
         address = _address(context, builder, array, args[0], args[1], ir.IntType(8))
         signature = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature)
@@ -101,6 +105,13 @@ def prefetch(_: Any, array: Any, at: Any) -> Typed:
     return types.void(array, types.int64), emit
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, of: Any) -> Any:
+def _address(
+    context: Context,
+    builder: ir.IRBuilder,
+    array_type: types.Array,
+    array: ir.Value,
+    at: ir.Value,
+    of: ir.Type,
+) -> ir.Value:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), of.as_pointer())

@@ -20,7 +20,8 @@ from imdb_jax.storage import tensor_file
 
 _FORMAT = tensor_file.Format("machine code", 1)
 
-_loaded: list[llvm.ExecutionEngine] = []  # code lives as long as its engine, and XLA may call it at any time
+# Code lives as long as its engine, and XLA may call it at any time.
+_loaded: list[llvm.ExecutionEngine] = []
 
 
 def address_of(name: str, write: Callable[[], str]) -> int:

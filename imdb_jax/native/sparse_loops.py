@@ -13,7 +13,6 @@ so the result is the same to the last bit.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -39,7 +38,7 @@ def _csr(vectors: int) -> tuple:
 
 
 @ffi.helper
-def _span(x: tuple, index: int) -> tuple[Any, Any]:
+def _span(x: tuple, index: int) -> tuple[np.uint64, np.uint64]:
     """Where the batch's row lies in `columns`. Unsigned, which spares Numba's negative indexing."""
     starts, columns, _, rows = x
     if index >= len(rows) or not 0 <= rows[index] < len(starts) - 1:
@@ -64,7 +63,13 @@ def _fetch_ahead(x: tuple, index: int, weighted: bool) -> None:
 
 @ffi.helper
 def _fetch_terms(
-    table: np.ndarray, columns: np.ndarray, entry: Any, last: Any, block: int, size: int, width: int
+    table: np.ndarray,
+    columns: np.ndarray,
+    entry: np.uint64,
+    last: np.uint64,
+    block: int,
+    size: int,
+    width: int,
 ) -> None:
     """A wide table outgrows the cache. Asks for this term's next block and a later term's first."""
     if size < _WIDE_BLOCK or size == width:
@@ -111,7 +116,7 @@ def _share(room: np.ndarray, part: int, parts: int) -> np.ndarray:
 
 
 @ffi.helper
-def _keep_own(x: tuple, row: int, kept: tuple, part: int, parts: int, weighted: bool) -> Any:
+def _keep_own(x: tuple, row: int, kept: tuple, part: int, parts: int, weighted: bool) -> np.uint64:
     """Copies the row's entries for this part's terms, with no branch to guess. Counts them."""
     (_, columns, values, _), (first, last), count = x, _span(x, row), np.uint64(0)
     for entry in range(first, min(last, first + np.uint64(len(kept[0])))):

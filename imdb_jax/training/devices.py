@@ -10,6 +10,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from imdb_jax import machine
 from imdb_jax.models.sparse import Method
+from imdb_jax.native import forks
 
 # Dense batches beyond either size cost more than gathering the few rows that are used.
 _WIDEST_MATMUL = 2**15
@@ -55,6 +56,7 @@ class Placement:
 
 def local_placement() -> Placement:
     """The platform chooses. `IMDB_JAX_XLA=1` takes the accelerator's path on a CPU."""
+    forks.require_threads()
     devices = tuple(jax.local_devices())
     forced = os.environ.get("IMDB_JAX_XLA") == "1"
     return Placement(devices, forced or devices[0].platform != "cpu")

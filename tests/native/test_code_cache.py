@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -33,7 +34,8 @@ def test_the_key_holds_numbas_version(monkeypatch):
 @pytest.mark.posix
 @pytest.mark.parametrize("mode", [0o775, 0o757])
 @pytest.mark.parametrize("level", range(4), ids=["file", "folder", "compiled", "cache"])
-def test_code_that_another_user_could_have_written_is_not_loaded(level, mode):
+def test_code_that_another_user_could_have_written_is_not_loaded(level, mode, monkeypatch):
+    monkeypatch.setattr(code_cache, "_is_own_group", lambda _: False)
     code(b"theirs")
     (entry,) = code_cache.folder().iterdir()
     (entry, *entry.parents)[level].chmod(mode)
@@ -57,6 +59,51 @@ def test_with_no_private_place_code_is_compiled_each_time(cache, tmp_path):
     for place in (cache, tmp_path / "temporary"):
         place.chmod(0o777)
     assert (code(b"first"), code(b"second")) == (b"first", b"second")
+
+
+@pytest.fixture
+def with_group(monkeypatch):
+    """Under `umask 002`, as the user "ada". Gives a function that sets who is in her group."""
+    import grp
+    import pwd
+
+    def set_group(name, members=(), accounts=()):
+        users = [SimpleNamespace(pw_name=user, pw_gid=os.getgid()) for user in ("ada", *accounts)]
+        monkeypatch.setattr(pwd, "getpwuid", lambda _: users[0])
+        monkeypatch.setattr(pwd, "getpwall", lambda: users)
+        group = SimpleNamespace(gr_name=name, gr_mem=members)
+        monkeypatch.setattr(grp, "getgrgid", lambda _: group)
+
+    monkeypatch.setattr(code_cache, "_is_own_group", code_cache._is_own_group.__wrapped__)
+    before = os.umask(0o002)
+    yield set_group
+    os.umask(before)
+
+
+@pytest.mark.posix
+def test_folders_made_under_umask_002_are_used(cache, with_group, monkeypatch):
+    with_group("staff", members=["bob"])
+    monkeypatch.setenv("IMDB_JAX_CACHE", str(cache / "new"))
+    assert code_cache.folder().is_relative_to(cache.resolve())
+    assert (code(b"first"), code(b"second")) == (b"first", b"first")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's access lists")
+@pytest.mark.parametrize(
+    ("group", "attributes", "is_used"),
+    [
+        ({"name": "ada"}, [], True),
+        ({"name": "ada"}, ["system.posix_acl_access"], False),
+        ({"name": "ada", "members": ["bob"]}, [], False),
+        ({"name": "ada", "accounts": ["bob"]}, [], False),
+        ({"name": "staff"}, [], False),
+    ],
+)
+def test_a_group_of_one_may_write(cache, with_group, monkeypatch, group, attributes, is_used):
+    with_group(**group)
+    monkeypatch.setattr(os, "listxattr", lambda _: attributes)
+    cache.chmod(0o775)
+    assert code_cache.folder().is_relative_to(cache.resolve()) == is_used
 
 
 def compile_in_a_process(tmp_path):

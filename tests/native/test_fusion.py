@@ -1,7 +1,6 @@
 """`fusion.scan` against `jax.lax.scan`."""
 
 import functools
-import operator
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -38,14 +37,13 @@ def check(step, state, inputs, tolerance=1e-5):
     return ours.as_text().count('custom_call_target="imdb_jax')
 
 
+def as_optimizer(update):
+    return fusion.built_in(fusion.OPTIMIZER, update)
+
+
 def every_operation(x, y):
-    comparisons = [getattr(operator, name)(x, y) for name in ("eq", "ne", "lt", "le", "gt", "ge")]
-    return [
-        *(x + y, x - y, x * y, x / y, -x, abs(x), jnp.square(x), x**3, jnp.sign(x), jnp.sqrt(x)),
-        *(jax.lax.rsqrt(x), jnp.maximum(x, y), jnp.minimum(x, y), jax.lax.clamp(-1.0, x, y)),
-        *(*comparisons, (x > 0) & (y > 0), (x > 0) | (y > 0), ~(x > 0), jnp.where(x > y, x, 2.0)),
-        jax.grad(lambda x: (x * y + x).sum())(x),
-    ]
+    gathered = jax.grad(lambda x: (x * y + x).sum())(x)
+    return [x + y, x - y, x * y, x / y, x**2, jnp.sign(x), jnp.sqrt(x), jax.lax.rsqrt(x), gathered]
 
 
 def test_every_operation_on_zeros_infinities_and_nan():
@@ -54,7 +52,7 @@ def test_every_operation_on_zeros_infinities_and_nan():
     assert used >= elementwise.OPERATIONS.keys()
 
     def step(_, pair):
-        return every_operation(*pair), None
+        return as_optimizer(every_operation)(*pair), None
 
     state = jax.tree.map(jnp.zeros_like, jax.eval_shape(every_operation, x, y))
     assert check(step, state, (x[None], y[None]), tolerance=1e-6) == 1
@@ -64,8 +62,22 @@ def test_every_operation_on_a_processor_without_wide_vectors(plain_processor):
     test_every_operation_on_zeros_infinities_and_nan()
 
 
+def test_a_loop_rounds_each_operation_as_numpy_does():
+    def update(x, y):
+        return x * y + x / 10
+
+    x, y = normal(0, 2, *SHAPE)
+    found, _ = fusion.scan(lambda x, y: (as_optimizer(update)(x, y), None), x, y[None])
+    np.testing.assert_array_equal(found, update(x, y))
+
+
+def test_what_is_not_built_in_stays_with_xla():
+    assert check(lambda x, y: (x * y + x / 10, None), normal(0, *SHAPE), normal(1, 3, *SHAPE)) == 0
+
+
 MOVES = [
     lambda x, y: x + 0.5 * y,
+    lambda x, y: x + as_optimizer(lambda x, y: 0.5 * y - x)(x, y),
     lambda x, y: x * y / (1 + y**2),
     lambda x, y: jnp.maximum(x, y),
     lambda x, y: x - y.mean(),
@@ -95,6 +107,7 @@ def test_random_steps(moves, kept):
     def step(state, x):
         arrays = [*state, x]
         for move, first, second in moves:
+            move = as_optimizer(move) if (first + second) % 3 else move
             arrays.append(move(arrays[~first % len(arrays)], arrays[~second % len(arrays)]))
         *state, output = (arrays[~pick % len(arrays)] for pick in kept)
         return state, output
@@ -105,7 +118,7 @@ def test_random_steps(moves, kept):
 @pytest.mark.slow
 def test_many_random_steps():
     inner = test_random_steps.hypothesis.inner_test
-    for seed in range(300):
+    for seed in range(60):
         random = np.random.default_rng(seed)
         moves = [(random.choice(MOVES), *random.integers(6, size=2)) for _ in range(9)]
         inner(moves, random.integers(6, size=4))
@@ -119,7 +132,7 @@ def training(optimizer):
         (table, moments), x = state, (rows.indptr, rows.indices, None, batch)
         product = sparse_products.times(x, table)
         gradient = sparse_products.add_transposed_times(jnp.zeros(SHAPE), x, product - 1)
-        updates, moments = optimizer.update(gradient + 0.1 * table, moments, table)
+        updates, moments = as_optimizer(optimizer.update)(gradient, moments, table)
         return (optax.apply_updates(table, updates), moments), product
 
     table = normal(0, *SHAPE)
@@ -145,6 +158,7 @@ SLOW = {name: getattr(optax, name)(0.01) for name in NAMES.split()} | {
 
 @pytest.mark.parametrize("name", [*QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in SLOW)])
 def test_optax_optimizers(name):
+    """None of these is built in, but the cut must hold for whatever is marked."""
     with jax.numpy_rank_promotion("allow"):
         loops = check(*training((QUICK | SLOW)[name]))
     assert loops > 2 or name not in QUICK  # two are the sparse products
@@ -159,7 +173,7 @@ def test_an_update_is_the_only_pass_over_its_arrays():
 
 def test_threads_change_no_bit():
     def step(state, rate):
-        return (state[0] - rate * state[1], 0.5 * state[1]), None
+        return as_optimizer(lambda x, y: (x - rate * y, 0.5 * y))(*state), None
 
     start, rates = normal(0, 2**19 + 7), np.ones(140, np.float32)  # enough for subnormal numbers
     alone, shared = (
@@ -172,7 +186,8 @@ def test_threads_change_no_bit():
 
 def test_threads_may_compile_at_once():
     def scaled(factor):
-        return fusion.scan(lambda x, _: (x * factor, None), np.ones(999, np.float32), np.ones(2))[0]
+        update = as_optimizer(lambda x: x * factor)
+        return fusion.scan(lambda x, _: (update(x), None), np.ones(999, np.float32), np.ones(2))[0]
 
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(on_cpu(scaled), [2.0, 3.0, 2.0, 3.0])

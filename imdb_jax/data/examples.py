@@ -87,11 +87,12 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what was read and from where, a line each, for the user
     # The training rows whose labels `data.label_noise` changed.
     flipped: np.ndarray = field(default_factory=lambda: np.arange(0))
-    # By split: how many rows are not scored, because the model has seen their texts.
+    # By split: how many rows are not scored, because they copy or nearly copy training rows.
     left_out: dict[str, int] = field(default_factory=dict)
     whole_test: Examples | None = None  # `test` with the rows that are left out
     validates_on_test: bool = False  # some validation rows are test rows too
     class_sizes: tuple[int, ...] = ()  # before any row is held out, so the same in every fold
+    unscored: Examples | None = None  # validation's rows that are left out
 
     @property
     def splits(self) -> dict[str, Examples]:
@@ -99,14 +100,18 @@ class Dataset:
         return {name: split for name, split in splits.items() if split}
 
     @property
+    def whole_validation(self) -> Examples:
+        return self.validation + self.unscored if self.unscored else self.validation
+
+    @property
     def untested_validation(self) -> Examples:
         """The validation rows that a refit may train on: of its classes, and no test rows."""
-        rows = self.validation
+        rows, test = self.whole_validation, self.whole_test or self.test
         if rows.unknown_classes:
             rows = rows.take(rows.labels < len(self.label_names))
-        if not (self.test and self.validates_on_test):
+        if not (test and self.validates_on_test):
             return rows
-        return rows.take(~np.isin(rows.normalized_hashes, self.test.normalized_hashes))
+        return rows.take(~np.isin(rows.normalized_hashes, test.normalized_hashes))
 
     @property
     def fingerprints(self) -> dict[str, str | None]:
@@ -121,5 +126,6 @@ class Dataset:
         """For when they have become features. Only their hashes can be used afterwards."""
         _ = self.train.fingerprint, self.train.hashes, self.train.normalized_hashes
         # Python returns memory by the megabyte, so the texts that lie between these must move.
-        self.validation.texts[:] = [(text + " ")[:-1] for text in self.validation.texts]
+        for kept in filter(None, [self.validation, self.unscored]):
+            kept.texts[:] = [(text + " ")[:-1] for text in kept.texts]
         self.train.texts[:] = [""] * len(self.train)

@@ -1,39 +1,36 @@
-"""Which rows are related, so that a split must keep them on one side."""
+"""Groups of related rows, which a split keeps on one side so that it need not leave them out."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from imdb_jax.data import neighbours
+from imdb_jax.data import similar
+from imdb_jax.data.arrays import is_new, numbered
+from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Examples
-from imdb_jax.data.neighbours import Links
+from imdb_jax.data.near_copies import Links
 from imdb_jax.display.phrases import counted
 
+_LARGEST = 0.25  # the share of all rows that copies and near-copies may join into one group
+_LARGEST_PART = 0.05  # the same for a part of what would be larger, and for similar texts
+_FEW_ROWS = 24  # a group of so many is never too large
 _ROUNDS = 3  # of joining similar groups. Each makes them about four times as large.
-_MOST_SIMILAR = 0.05  # the share of all rows that a group of similar texts may have
 
 
-def group(examples: Examples, by: str) -> Examples:
+def group(
+    examples: Examples, by: str, copies: Copies | None = None, is_exempt: np.ndarray | None = None
+) -> Examples:
     """Joins the groups that the rows have, from `data.group_column` or as copies, by content.
 
+    Rows that `is_exempt` marks are not joined with what they only nearly copy.
     Rows must be in hash order, or else the groups could depend on their order in a file.
     """
-    is_named = not np.array_equal(examples.groups, examples.hashes)
-    if by == "exact" and not is_named:
+    if by == "exact" and np.array_equal(examples.groups, examples.hashes):
         return examples
-    same = examples.hashes if by == "exact" else examples.normalized_hashes
-    groups, rows = _number(same)
-    if is_named:
-        groups = _join(_number(examples.groups)[0], (np.arange(len(examples)), rows[groups]))
-    if by != "exact":
-        rows.sort()
-        texts = examples.texts if len(rows) == len(examples) else examples.take_texts(rows)
-        copies, originals = neighbours.near_copies(texts, _most_members(len(texts)))
-        groups = _join(groups, (rows[copies], rows[originals]))
+    copies = copies or Copies(examples, by)
+    groups = _join(numbered(examples.groups)[0], copies.links(is_exempt))
     if by == "similar":
-        word, text = neighbours.rare_words(texts)
-        for _ in range(_ROUNDS):
-            joined = _components(groups.max() + 1, neighbours.nearest(word, groups[rows[text]]))
-            is_small = np.bincount(joined[groups])[joined] <= _MOST_SIMILAR * len(groups)
-            groups = _only(is_small, joined)[groups]
+        groups = _join_similar(groups, examples, copies.first_rows)
     return examples.replace(groups=_names(groups, examples.hashes))
 
 
@@ -50,23 +47,33 @@ def describe(examples: Examples, by: str, column: str) -> list[str]:
     ]
 
 
-def _join(groups: np.ndarray, rows: Links) -> np.ndarray:
-    """Joins the groups of linked rows, unless the result is a giant.
+def _join(groups: np.ndarray, row_links: Iterable[Links]) -> np.ndarray:
+    """Joins the groups of linked rows.
 
-    A template, or a word of thanks that every author writes, links everything. Holding all of that
-    out at once would leave nothing to learn it from.
+    Reposts, or the windows of one long document, can link everything into a giant that could never
+    be held out. Such a giant is joined only into parts. The check after the split then leaves out
+    the rows whose links were cut.
     """
-    count = groups.max() + 1
-    joined = _components(count, (groups[rows[0]], groups[rows[1]]))
-    members, sizes = np.bincount(joined), np.bincount(joined[groups])
-    most = _most_members(count)
-    is_small = (members <= 2 * most) & (sizes <= max(len(groups) // 10, 2 * most))
-    return _only(is_small[joined], joined)[groups]
+    sizes = np.bincount(groups)
+    one, other = _strongest_first(groups, row_links)
+    joined = _components(len(sizes), (one, other))
+    is_giant = np.bincount(joined, sizes)[joined] > max(_LARGEST * len(groups), _FEW_ROWS)
+    in_giant = is_giant[one]
+    if in_giant.any():
+        largest = max(_LARGEST_PART * len(groups), _FEW_ROWS)
+        parts = _parts(sizes, (one[in_giant], other[in_giant]), largest)
+        joined = np.where(is_giant, parts, joined)
+    return joined[groups]
 
 
-def _most_members(count: int) -> int:
-    """More than this many of `count` texts with the same words are a template, not copies."""
-    return min(max(count // 25, 12), 200)
+def _strongest_first(groups: np.ndarray, row_links: Iterable[Links]) -> Links:
+    """Each pair of linked groups once, in the order of how many links it has."""
+    pairs = []
+    for rows, other_rows in row_links:
+        one, other = groups[rows].astype(np.int64), groups[other_rows]
+        pairs.append((one * len(groups) + other)[one != other])
+    distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
+    return np.divmod(distinct[np.argsort(-counts, kind="stable")], len(groups))
 
 
 def _components(count: int, links: Links) -> np.ndarray:
@@ -79,24 +86,38 @@ def _components(count: int, links: Links) -> np.ndarray:
     return root
 
 
-def _only(is_allowed: np.ndarray, joined: np.ndarray) -> np.ndarray:
-    """The new number of each group, where those that are not allowed to join stay alone."""
-    wanted = np.where(is_allowed, joined, len(joined) + np.arange(len(joined)))
-    return (np.bincount(wanted).astype(bool).cumsum() - 1)[wanted]
+def _parts(sizes: np.ndarray, links: Links, largest: float) -> np.ndarray:
+    """Like `_components`, but skips each link that would make a part too large."""
+    parent, size = list(range(len(sizes))), sizes.tolist()
+
+    def root(thing: int) -> int:
+        while parent[thing] != thing:
+            thing = parent[thing]
+        return thing
+
+    for one, other in zip(map(root, links[0].data), map(root, links[1].data), strict=True):
+        if one != other and size[one] + size[other] <= largest:
+            smaller, larger = (one, other) if size[one] < size[other] else (other, one)
+            parent[smaller] = larger
+            size[larger] += size[smaller]
+    return np.fromiter(map(root, range(len(sizes))), np.int64, len(sizes))
 
 
-def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A number from 0 for each row's id, and the first row that has each number."""
-    order = np.argsort(ids)
-    is_new = neighbours.is_new(ids[order])
-    numbers = np.empty(len(ids), np.int32)
-    numbers[order] = is_new.cumsum() - 1
-    return numbers, np.minimum.reduceat(order, np.flatnonzero(is_new)).astype(np.int32)
+def _join_similar(groups: np.ndarray, examples: Examples, rows: np.ndarray) -> np.ndarray:
+    """Joins each group with the one most like it, judged by these rows, a few times over."""
+    word, text = similar.rare_words(examples.take_texts(rows))
+    for _ in range(_ROUNDS):
+        groups = numbered(groups)[0]
+        links = similar.nearest(word, groups[rows[text]])
+        joined = _components(groups.max() + 1, links)[groups]
+        is_small = np.bincount(joined)[joined] <= _LARGEST_PART * len(groups)
+        groups = np.where(is_small, joined, groups)
+    return groups
 
 
 def _names(groups: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """Names a group by the sum of its different hashes, so that a lone text keeps its own."""
-    is_new = neighbours.is_new(hashes) | neighbours.is_new(groups)
+    is_first = is_new(hashes) | is_new(groups)
     sums = np.zeros(groups.max() + 1, np.uint64)
-    np.add.at(sums, groups[is_new], hashes[is_new])
+    np.add.at(sums, groups[is_first], hashes[is_first])
     return sums[groups]

@@ -1,25 +1,20 @@
-"""Hashes of texts: as written, normalized, and by runs of words.
+"""Hashes of texts: as written, and normalized.
 
-Stored splits and models depend on all but the runs, so those must never change.
+Stored splits and models depend on them, so they must never change.
 """
 
 import hashlib
 import itertools
-import math
 import operator
 import string
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-T = TypeVar("T")
+from imdb_jax.data.batches import map_texts
 
-_BATCH = 2**20  # characters
-_END = 0xFF  # ends each text of a batch. UTF-8 never has this byte.
-_HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which counts as a word
+END = 0xFF  # ends each text of a batch. UTF-8 never has this byte.
 _MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _LOWER_AND_BLANK = bytes.maketrans(
     string.ascii_uppercase.encode() + _MARKS, string.ascii_lowercase.encode() + bytes(len(_MARKS))
@@ -46,11 +41,10 @@ def fingerprint(texts: Sequence[str], labels: np.ndarray) -> str:
 def normalized(texts: Sequence[str]) -> np.ndarray:
     """A uint64 that texts share if they differ only in case, spacing and punctuation."""
 
-    def hash_batch(rows: slice) -> np.ndarray:
-        batch = texts[rows]
-        codes = _blanked(batch)
+    def hash_batch(batch: Sequence[str]) -> np.ndarray:
+        codes = blanked(batch)
         letters = np.compress(codes != 0, codes)
-        ends = np.flatnonzero(letters == _END)
+        ends = np.flatnonzero(letters == END)
         starts = np.append(0, ends[:-1] + 1)
         counts = (ends - starts) // 8 + 1
         firsts = counts.cumsum() - counts
@@ -63,38 +57,7 @@ def normalized(texts: Sequence[str]) -> np.ndarray:
         hashes[bare] = exact([batch[row] for row in bare.tolist()])
         return hashes
 
-    return np.concatenate([np.zeros(0, np.uint64), *_in_batches(hash_batch, texts)])
-
-
-def word_runs(
-    texts: Sequence[str], length: int, share: float = 1.0
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """In batches, a uint64 for each run of `length` words, and the number of the text it is in.
-
-    Only a `share` of all different runs is given, the same in every text. A word counts by its
-    first eight bytes.
-    """
-
-    def hash_batch(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        codes = _blanked(texts[rows])
-        is_start = ((codes[:-1] == 0) | (codes[1:] >= _HAN)) & (codes[1:] != 0)
-        starts = np.flatnonzero(is_start & (codes[1:] != _END))
-        words = _eight_bytes(codes[1:])[starts]
-        # Sets the top bit of the first zero byte, and then cuts the word off there.
-        blank = (words - np.uint64(0x0101010101010101)) & ~words & np.uint64(0x8080808080808080)
-        words &= blank ^ (blank - 1)
-        runs = np.zeros(max(len(words) - length + 1, 0), np.uint64)
-        for place in range(length):
-            runs ^= runs >> 32
-            runs += words[place : place + len(runs)]
-            runs *= np.uint64(_GOLDEN)
-        kept = np.flatnonzero(runs <= math.ceil(share * 2**32) * 2**32 - 1)
-        counts = np.diff(np.searchsorted(starts, np.flatnonzero(codes[1:] == _END)), prepend=0)
-        text = np.arange(rows.start, rows.stop, dtype=np.int32).repeat(counts)
-        kept = kept[text[kept] == text[kept + length - 1]]
-        return scramble(runs[kept]), text[kept]
-
-    return _in_batches(hash_batch, texts)
+    return np.concatenate(list(map_texts(hash_batch, texts))) if texts else np.zeros(0, np.uint64)
 
 
 def scramble(hashes: np.ndarray, seed: int = 0, salt: int = 0) -> np.ndarray:
@@ -109,19 +72,11 @@ def _encoded(texts: Sequence[str]) -> Iterator[bytes]:
     return map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
 
 
-def _in_batches(work: Callable[[slice], T], texts: Sequence[str]) -> Iterator[T]:
-    """Two threads suffice, because a third of the work holds the interpreter's lock."""
-    sizes = (np.fromiter(map(len, texts), np.int64, len(texts)) + 3).cumsum() // _BATCH
-    bounds = [*np.flatnonzero(np.diff(sizes, prepend=-1)).tolist(), len(texts)]
-    with ThreadPoolExecutor(2) as threads:
-        yield from threads.map(work, map(slice, bounds[:-1], bounds[1:]))
-
-
-def _blanked(texts: Sequence[str]) -> np.ndarray:
-    """The texts in lower-case UTF-8, with 0 for each blank or mark, and `_END` after each."""
+def blanked(texts: Sequence[str]) -> np.ndarray:
+    """The texts in lower-case UTF-8, with 0 for each blank or mark, and `END` after each."""
     folded = _fold(list(itertools.filterfalse(str.isascii, texts)))
     encoded = [text.encode() if text.isascii() else next(folded) for text in texts]
-    joined = b" " + (b" %c " % _END).join([*encoded, b""])
+    joined = b" " + (b" %c " % END).join([*encoded, b""])
     return np.frombuffer(joined.translate(_LOWER_AND_BLANK, b"'"), np.uint8)
 
 

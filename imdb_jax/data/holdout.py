@@ -12,6 +12,10 @@ from imdb_jax.errors import UserError
 _SUBSET, _NOISE, _NEW_LABEL = 2, 4, 6  # salts of independent choices; the folds take the odd ones
 
 
+class TooFewGroupsError(UserError):
+    """No choice of whole groups has the classes on both sides."""
+
+
 def in_hash_order(examples: Examples) -> Examples:
     """The canonical order, in which copies of a text are neighbours."""
     order = np.argsort(examples.hashes)
@@ -40,7 +44,7 @@ def hold_out(examples: Examples, size: float, seed: int, fold: int) -> np.ndarra
     groups = _Groups(examples, scramble(examples.groups, seed, 2 * division + 1))
     folds = list(itertools.islice(groups.folds(rows), place + 1))
     if not folds or (len(groups.totals) == 2 and not groups.rows_by_class(folds[0]).all()):
-        raise UserError(
+        raise TooFewGroupsError(
             f"Too few different texts or groups ({len(groups.sizes):,} in all, "
             f"{np.bincount(groups.label).min():,} in the rarest class) to have the classes both "
             "in training and in validation. Add rows, or give a validation file with "

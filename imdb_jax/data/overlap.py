@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imdb_jax.data.arrays import is_among
 from imdb_jax.data.examples import Dataset, Examples
 
 # The sums of the hashes of IMDB's official splits, by which a copy of one is known.
@@ -38,7 +39,8 @@ class Seen:
         if self.hashes is None:
             return np.zeros(len(examples), bool)
         hashes = np.pad(self.hashes, [(0, 0), (0, 8 - STORED_BYTES)]).view("<u8").ravel()
-        return unless_official(examples, _isin(_shortened(examples.normalized_hashes), hashes))
+        is_seen = _isin(_shortened(examples.normalized_hashes), hashes)
+        return np.zeros_like(is_seen) if is_official(examples, is_seen) else is_seen
 
 
 def also_in(examples: Examples, other: Examples) -> np.ndarray:
@@ -50,9 +52,9 @@ def is_imdb_split(examples: Examples) -> bool:
     return len(examples) == 25_000 and int(examples.hashes.sum()) in _IMDB_SPLITS
 
 
-def unless_official(test: Examples, is_seen: np.ndarray) -> np.ndarray:
+def is_official(test: Examples, is_seen: np.ndarray) -> bool:
     """Published scores include the few reviews that are in both IMDB splits, so ours do too."""
-    return is_seen & (is_seen.sum() > _IMDB_OVERLAP or not is_imdb_split(test))
+    return bool(is_seen.sum() <= _IMDB_OVERLAP) and is_imdb_split(test)
 
 
 def count_repeats(examples: Examples) -> Repeats:
@@ -77,9 +79,7 @@ def _shortened(hashes: np.ndarray) -> np.ndarray:
 
 
 def _isin(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """As `np.isin`, which takes ten times as long on a million hashes."""
-    others = np.sort(others)
-    return others.take(np.searchsorted(others, hashes), mode="clip") == hashes
+    return is_among(hashes, np.sort(others))
 
 
 def _distinct(hashes: np.ndarray) -> np.ndarray:

@@ -1,18 +1,27 @@
-"""Dealing a source's rows into training, validation and test, with no text on two sides."""
+"""Dealing a source's rows into training, validation and test, and scoring only unseen rows."""
 
+import dataclasses
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import grouping, holdout
+from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Dataset, Examples
-from imdb_jax.data.overlap import also_in, unless_official
+from imdb_jax.data.near_copies import CHANCE
+from imdb_jax.data.overlap import also_in, is_official
 from imdb_jax.data.parts import Part, read_parts
+from imdb_jax.data.pool import Pool
 from imdb_jax.data.source import Source
 from imdb_jax.display.phrases import counted
+from imdb_jax.errors import UserError
 
 OPTIMISTIC = "The test split chooses the best epoch here, so its figure is optimistic."
+# New texts often resemble old ones, and a test file without those would be harder than real use.
+# So the words that a test row shares must be rarer: its `chance` is this over the number of texts.
+_TEST_CHANCE = 0.01
 
 
 @dataclass
@@ -23,38 +32,46 @@ class Rows:
     label_names: tuple[str, ...]
     notes: list[str]
     validation: Examples | None = None  # None if rows of the pool are to be held out
+    compared: Pool | None = None  # the pool, if they are
     test: Examples | None = None  # this and the rest are as in `Dataset`
     left_out: dict[str, int] = field(default_factory=dict)
     whole_test: Examples | None = None
     validates_on_test: bool = False
+    unscored: Examples | None = None
 
 
 def gather(source: Source, config: DataConfig) -> Rows:
-    pool, given, test = read_parts(source, config)
+    return gather_parts(source, *read_parts(source, config), config)
+
+
+def gather_parts(
+    source: Source, pool: Part, given: Part | None, test: Part | None, config: DataConfig
+) -> Rows:
     rows = Rows(pool.examples, source.label_names, source.notes)
     if given:
         _add_validation(rows, given, config)
     if test:
-        _add_test(rows, test, given)
+        _add_test(rows, test, given, config)
     if rows.validates_on_test or (given and "test" in given.origin and not test):
         rows.notes.append(OPTIMISTIC)
     _note_shared_groups(rows)
     if not rows.validation:
-        rows.pool = grouping.group(rows.pool, source.group_by)
+        rows.compared = Pool(rows.pool, source.group_by)
+        rows.pool = rows.compared.examples
         rows.notes += grouping.describe(rows.pool, source.group_by, config.group_column)
     return rows
 
 
 def split(rows: Rows, config: DataConfig) -> Dataset:
-    notes, seed = list(rows.notes), config.split_seed
-    if rows.validation:
-        train, validation = rows.pool, rows.validation
+    rows = dataclasses.replace(rows, notes=list(rows.notes), left_out=dict(rows.left_out))
+    notes, seed = rows.notes, config.split_seed
+    if rows.compared:
+        train, validation = _hold_out(rows, rows.compared, config)
+    else:
+        train, validation = rows.pool, cast(Examples, rows.validation)
         for name in ("validation_size", "fold"):
             if getattr(config, name) != getattr(DataConfig, name):
                 notes.append(f"data.validation is given, so data.{name} holds nothing out.")
-    else:
-        is_held = holdout.hold_out(rows.pool, config.validation_size, seed, config.fold)
-        train, validation = rows.pool.take(~is_held), rows.pool.take(is_held)
 
     if config.train_size > len(train):
         notes.append(
@@ -78,49 +95,95 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
         rows.whole_test,
         rows.validates_on_test,
         class_sizes=rows.pool.counts,
+        unscored=rows.unscored,
     )
 
 
+def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Examples]:
+    """The training rows, and the held-out rows that can be scored."""
+
+    def choose(examples: Examples) -> np.ndarray:
+        return holdout.hold_out(examples, config.validation_size, config.split_seed, config.fold)
+
+    held = pool.hold_out(choose)
+    is_left_out = held.is_held & ~held.is_scored
+    if not held.is_scored.any():
+        raise UserError(
+            "Every held-out row is a copy of a training row, so none can be scored. Add different "
+            "texts, or give a validation file with --config.data.validation=FILE."
+        )
+    if is_left_out.any():
+        rows.unscored = held.examples.take(is_left_out)
+        _count_left_out(rows, "validation", len(rows.unscored), int(held.is_held.sum()))
+    if held.templated:
+        rows.notes.append(
+            "The texts are so alike that too few would be left to validate on, so the score "
+            f"includes {counted(held.templated, 'row')} that training nearly copies. It holds for "
+            "more texts of the same patterns, and is too high for any others."
+        )
+    return held.examples.take(~held.is_held), held.examples.take(held.is_scored)
+
+
 def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:
-    rows.validation = given.examples
+    rows.validation = examples = given.examples
     if given.is_corpus:
         return
-    is_seen = also_in(given.examples, rows.pool)
-    # Format 1's runs have `exact`, and resume only if the same rows choose their epoch.
-    if config.group_by != "exact":
-        rows.validation = _leave_out(rows, "validation", given.examples, is_seen)
-    elif is_seen.any():
-        rows.notes.append(
-            f"Training sees the text of {counted(is_seen.sum(), 'validation row')} too, which "
-            "flatters the validation scores. --config.data.group_by=auto leaves them out."
-        )
+    is_seen = _seen(examples, rows.pool, config, CHANCE)
+    rows.validation = _leave_out(rows, "validation", examples, is_seen)
+    if rows.validation and is_seen.any():
+        rows.unscored = examples.take(is_seen)
 
 
-def _add_test(rows: Rows, test: Part, given: Part | None) -> None:
+def _add_test(rows: Rows, test: Part, given: Part | None, config: DataConfig) -> None:
     """Leaves out what the model sees, unless the config validates on the test rows on purpose."""
-    examples = rows.whole_test = test.examples
-    is_seen = np.zeros(len(examples), bool) if test.is_corpus else also_in(examples, rows.pool)
+    rows.test = rows.whole_test = examples = test.examples
     rows.validates_on_test = test.shares_rows(given)
+    trained_on = [] if test.is_corpus else [rows.pool]
     if given and rows.validation and not (given.is_corpus and test.is_corpus):
-        in_either = is_seen | also_in(examples, rows.validation)
-        rows.validates_on_test |= bool(in_either.all() and not is_seen.all())
-        is_seen = is_seen if rows.validates_on_test else in_either
-    rows.test = _leave_out(rows, "test", examples, unless_official(examples, is_seen))
+        validation = given.examples
+        is_new = ~also_in(examples, rows.pool)
+        rows.validates_on_test |= bool(is_new.any() and also_in(examples, validation)[is_new].all())
+        if rows.validates_on_test:
+            validation = validation.take(~also_in(validation, examples))
+        trained_on.append(validation)  # by a refit
+    if trained_on := [part for part in trained_on if part]:
+        training = sum(trained_on[1:], trained_on[0])
+        is_seen = _seen(examples, training, config, _TEST_CHANCE / (len(training) + len(examples)))
+        rows.test = _leave_out(rows, "test", examples, is_seen)
+
+
+def _seen(examples: Examples, training: Examples, config: DataConfig, chance: float) -> np.ndarray:
+    """Marks the rows of another file or slice that copy or nearly copy training rows."""
+    is_copy = also_in(examples, training)
+    if is_official(examples, is_copy):
+        return np.zeros(len(examples), bool)
+    if config.group_by == "exact":
+        return is_copy
+    both = training + examples
+    is_training = np.arange(len(both)) < len(training)
+    return Copies(both, "near_copies", chance).near(is_training)[~is_training]
 
 
 def _leave_out(rows: Rows, name: str, examples: Examples, is_seen: np.ndarray) -> Examples | None:
-    count = int(is_seen.sum())
-    if count == len(examples):
+    if is_seen.all():
         outcome = "there is no test score" if name == "test" else "rows are held out instead"
-        rows.notes.append(f"Training sees the text of every {name} row, so {outcome}.")
-        return None
-    if count:
-        rows.left_out[name] = count
         rows.notes.append(
-            f"Left out {count:,} of {len(examples):,} {name} rows, whose texts training sees too "
-            "(apart from case, spacing and punctuation)."
+            f"Every {name} row copies or nearly copies a training row, so {outcome}. "
+            "With --config.data.group_by=exact, only whole copies count."
         )
-    return examples.take(~is_seen) if count else examples
+        return None
+    if not is_seen.any():
+        return examples
+    _count_left_out(rows, name, int(is_seen.sum()), len(examples))
+    return examples.take(~is_seen)
+
+
+def _count_left_out(rows: Rows, name: str, count: int, total: int) -> None:
+    rows.left_out[name] = count
+    rows.notes.append(
+        f"Left out of the score {count:,} of {total:,} {name} rows, which copy or nearly copy "
+        "training rows."
+    )
 
 
 def _note_shared_groups(rows: Rows) -> None:

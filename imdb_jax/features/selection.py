@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.data.arrays import run_starts
+from imdb_jax.data.batches import Buffer, in_parallel
 from imdb_jax.errors import UserError
-from imdb_jax.features.batches import Buffer, in_parallel
 from imdb_jax.features.key_table import ABSENT, KeyTable
-from imdb_jax.features.sparse_rows import run_starts
 from imdb_jax.features.tokenizers import WORD_END, tokenize
 from imdb_jax.features.tokens import Tokens
 from imdb_jax.features.vocabulary import RESERVED, Vocabulary, count_ids, following, term_keys

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imdb_jax.data.arrays import ranges
 from imdb_jax.errors import UserError
 
 MOST_ENTRIES = 2**31 - 1  # positions are int32, on every device
@@ -96,16 +97,3 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
             "Use fewer rows or a lower features.ngrams."
         )
     return starts.astype(np.int32)
-
-
-def ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Joins `range(first, first + length)` for each pair."""
-    shifts = np.repeat(firsts + lengths - np.cumsum(lengths, dtype=firsts.dtype), lengths)
-    return shifts + np.arange(len(shifts), dtype=shifts.dtype)
-
-
-def run_starts(ordered: np.ndarray) -> np.ndarray:
-    """Where each run of equal items begins."""
-    begins = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
-    return np.flatnonzero(begins)

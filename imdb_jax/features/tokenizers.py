@@ -17,7 +17,7 @@ import regex
 from pyarrow._compute import TrimOptions, call_function
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features.batches import in_parallel, spans
+from imdb_jax.data.batches import in_parallel, spans
 from imdb_jax.features.markup import strip_html
 from imdb_jax.features.sparse_rows import starts_of
 from imdb_jax.features.tokens import Tokens

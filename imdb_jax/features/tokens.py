@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.features.batches import spans
-from imdb_jax.features.sparse_rows import ranges, starts_of
+from imdb_jax.data.arrays import ranges
+from imdb_jax.data.batches import spans
+from imdb_jax.features.sparse_rows import starts_of
 
 
 @dataclass(frozen=True, eq=False)

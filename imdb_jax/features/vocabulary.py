@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from imdb_jax.data.arrays import run_starts
+from imdb_jax.data.batches import Buffer, in_parallel
 from imdb_jax.features import subwords
-from imdb_jax.features.batches import Buffer, in_parallel
 from imdb_jax.features.key_table import ABSENT, KeyTable
-from imdb_jax.features.sparse_rows import SparseRows, run_starts, starts_of
+from imdb_jax.features.sparse_rows import SparseRows, starts_of
 from imdb_jax.features.tokens import Tokens
 
 START, UNKNOWN = "<start>", "<unknown>"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features.batches import in_parallel, spans
+from imdb_jax.data.batches import in_parallel, spans
 from imdb_jax.features.sparse_rows import SparseRows
 
 _ADDED_TEXTS = 4  # that every term is taken to occur in, shared out as the classes are

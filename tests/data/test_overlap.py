@@ -77,10 +77,7 @@ def test_all_three_splits_are_compared(file):
     data = load_dataset(DataConfig(**files))
     assert data.left_out == {"validation": 10, "test": 25}
     assert not any(overlap.count_overlap(data).values())
-    as_stored = load_dataset(DataConfig(group_by="exact", **files))
-    assert len(as_stored.validation) == 110
-    assert any("the text of 10 validation rows" in note for note in as_stored.notes)
-    assert overlap.count_overlap(as_stored)["train", "validation"] == 10
+    assert load_dataset(DataConfig(group_by="exact", **files)).left_out == data.left_out
 
 
 def test_copies_of_the_source_neither_validate_nor_test(file):

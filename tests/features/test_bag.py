@@ -8,7 +8,7 @@ from sklearn.pipeline import make_union
 
 from imdb_jax import UserError
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.features import batches
+from imdb_jax.data import batches
 from imdb_jax.features.bag import BagOfTerms, fit
 from imdb_jax.features.inspection import word_ids
 from imdb_jax.features.key_table import KeyTable

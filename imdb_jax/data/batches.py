@@ -10,6 +10,7 @@ import numpy as np
 from imdb_jax import machine
 
 BATCH_ITEMS = 2**17  # tokens or entries; their temporary arrays stay in a core's cache
+_CHARACTERS_AN_ITEM = 8
 _MOST_THREADS = 4  # beyond this, the work left in Python is the limit
 
 Item = TypeVar("Item")
@@ -28,11 +29,20 @@ def spans(starts: np.ndarray, scale: float = 1) -> list[tuple[int, int]]:
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like `map`. Threads suffice, since NumPy and Arrow release the interpreter lock."""
-    if len(items) == 1:
-        yield function(items[0])
+    if len(items) <= 1:
+        yield from map(function, items)
         return
     with ThreadPoolExecutor(min(machine.cores(), _MOST_THREADS)) as pool:
         yield from pool.map(function, items)
+
+
+def map_texts(
+    function: Callable[[Sequence[str]], Result], texts: Sequence[str]
+) -> Iterator[Result]:
+    """The function's result for each batch of the texts."""
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
+    bounds = spans(np.append(0, sizes.cumsum()), _CHARACTERS_AN_ITEM)
+    return in_parallel(lambda span: function(texts[slice(*span)]), bounds)
 
 
 class Buffer:

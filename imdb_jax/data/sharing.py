@@ -1,0 +1,60 @@
+"""Which texts have which keys. A key is the hash of something in a text, such as a passage."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from imdb_jax.data.arrays import is_new, run_starts
+from imdb_jax.data.batches import BATCH_ITEMS, Buffer, in_parallel
+
+# From some texts' numbers to their uint64 keys, and the text of each key.
+KeysOf = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Holders:
+    """Some keys, and the texts that have each."""
+
+    texts: np.ndarray  # int32: those of one key after another, each key's in ascending order
+    sizes: np.ndarray  # [keys]: how many texts have each
+
+    def where(self, is_kept: np.ndarray) -> "Holders":
+        """Only the keys that are marked."""
+        return Holders(self.texts[is_kept.repeat(self.sizes)], self.sizes[is_kept])
+
+    def highest(self, of_text: np.ndarray) -> np.ndarray:
+        """For each of `texts`, the highest value among all that have the same key."""
+        starts = self.sizes.cumsum() - self.sizes
+        return np.maximum.reduceat(of_text[self.texts], starts).repeat(self.sizes)
+
+
+def holders_of(keys_of: KeysOf, batches: Sequence[np.ndarray], room: int) -> Iterator[Holders]:
+    """All keys of these batches of texts, some at a time. There may be up to `room` in all.
+
+    A text's number takes the place of the lowest bits of its keys, so that one sort brings all the
+    holders of a key together. Keys that differ only in those bits pass for equal, which may link a
+    few texts in a million by mistake, but never misses a link.
+    """
+    last_text = max((int(texts.max()) for texts in batches), default=0)
+    text_bits = np.uint64(2 ** last_text.bit_length() - 1)
+    buffer, lock = Buffer(room, np.uint64), threading.Lock()
+
+    def add(batch: np.ndarray) -> None:
+        keys, texts = keys_of(batch)
+        keys &= ~text_bits
+        keys |= texts.astype(np.uint64)
+        with lock:  # results that waited for the main thread would double the memory
+            buffer.extend(keys.ravel())
+
+    list(in_parallel(add, batches))
+    entries = buffer.array
+    entries.sort()
+    bounds = np.searchsorted(entries, entries[::BATCH_ITEMS] & ~text_bits).tolist()
+    for start, stop in itertools.pairwise(sorted({*bounds, len(entries)})):
+        part = entries[start:stop]
+        part = part[is_new(part)]  # a text that has a key twice counts once
+        sizes = np.diff(run_starts(part & ~text_bits), append=len(part))
+        yield Holders((part & text_bits).astype(np.int32), sizes.astype(np.int32))

@@ -1,0 +1,85 @@
+"""Texts as numbered words, for comparing them. A model's own tokens are in `features/`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
+
+# pyarrow.compute exports the same, but is slow to import.
+from pyarrow._compute import call_function
+
+from imdb_jax.data import batches, hashing
+from imdb_jax.data.arrays import is_new
+
+_POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
+_HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which starts a word
+
+
+@dataclass(frozen=True)
+class Words:
+    """Case and punctuation are ignored. Words are numbered from the rarest, then by spelling."""
+
+    ids: np.ndarray  # int32: the words of one text after another
+    lengths: np.ndarray  # [texts]
+    counts: np.ndarray  # [different words]: how often each occurs
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Words":
+        def cut(batch: Sequence[str]) -> tuple[pa.DictionaryArray, np.ndarray]:
+            letters, offsets, lengths = _cut(batch)
+            buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
+            words = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+            return call_function("dictionary_encode", [words], memory_pool=_POOL), lengths
+
+        parts, lengths = zip(*batches.map_texts(cut, texts), strict=True)
+        spelled = pa.concat_arrays([part.dictionary for part in parts], _POOL)
+        spellings = call_function("dictionary_encode", [spelled], memory_pool=_POOL)
+        # Each batch has numbered its words in its own way.
+        bounds = np.cumsum([len(part.dictionary) for part in parts])[:-1]
+        numbers = np.split(np.from_dlpack(spellings.indices), bounds)
+        own_ids = [np.from_dlpack(part.indices) for part in parts]
+        counts = np.zeros(len(spellings.dictionary), np.int64)
+        for number, own in zip(numbers, own_ids, strict=True):
+            counts[number] += np.bincount(own)
+
+        by_spelling = np.from_dlpack(call_function("sort_indices", [spellings.dictionary]))
+        rarest_first = by_spelling[np.argsort(counts[by_spelling], kind="stable")]
+        rank = np.argsort(rarest_first)
+        ids = batches.Buffer(sum(map(len, own_ids)), np.int32)
+        for number, own in zip(numbers, own_ids, strict=True):
+            ids.extend(rank[number][own])
+        return cls(ids.array, np.concatenate(lengths), counts[rarest_first])
+
+    def by_length(self, shortest: int, longest: float = np.inf) -> list[np.ndarray]:
+        """The numbers of the texts with so many words, in batches of one length."""
+        texts = np.flatnonzero((shortest <= self.lengths) & (self.lengths <= longest))
+        texts = texts[np.argsort(self.lengths[texts], kind="stable")]
+        lengths = self.lengths[texts]
+        is_cut = is_new(lengths) | is_new(lengths.cumsum() // batches.BATCH_ITEMS)
+        return np.split(texts, np.flatnonzero(is_cut))[1:]
+
+    def table(self, texts: np.ndarray) -> np.ndarray:
+        """[texts, words], for texts of one length."""
+        return sliding_window_view(self.ids, self.lengths[texts[0]])[self._starts[texts]]
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return self.lengths.cumsum() - self.lengths
+
+
+def _cut(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All words' bytes, where each word starts among them, and how many words each text has."""
+    codes = hashing.blanked(texts)
+    is_end = codes == hashing.END
+    is_letter = (codes != 0) & ~is_end
+    is_start = is_letter & (~np.roll(is_letter, 1) | (codes >= _HAN))
+    letters = np.compress(is_letter, codes)
+    offsets = np.append(np.flatnonzero(np.compress(is_letter, is_start)), len(letters))
+    words_so_far = np.searchsorted(np.flatnonzero(is_start), np.flatnonzero(is_end))
+    return letters, offsets, np.diff(words_so_far, prepend=0)

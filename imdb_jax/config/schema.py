@@ -103,6 +103,11 @@ class DataConfig:
     labels: tuple[str, ...] = field(
         (), "The classes; of two, the negative first. `+` groups values, as in `1+2,4+5`."
     )
+    numeric_labels: bool = added(
+        False,
+        "Labels of equal value are one class, as `1.1` and `1.10`, or `7` and `007`.",
+        before=True,
+    )
     task: str = added(
         "auto",
         "`classes` takes each label for one class, even if it looks like several or a measurement.",

@@ -126,10 +126,13 @@ def load_labelled(
 
 
 def examples_from_texts(
-    texts: Sequence[str], labels: Sequence[object], label_names: tuple[str, ...], task: str = "auto"
+    texts: Sequence[str],
+    labels: Sequence[object],
+    label_names: tuple[str, ...],
+    config: DataConfig | None = None,
 ) -> Examples:
     """Like `load_labelled`, for lists."""
-    return from_lists(texts, labels, DataConfig(task=task), label_names)[0]
+    return from_lists(texts, labels, config or DataConfig(), label_names)[0]
 
 
 def _refuse_without_file(config: DataConfig, fields: Sequence[str], source: str) -> None:

@@ -39,7 +39,7 @@ def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
     # Here `map` and `compress` keep the loops over rows out of the interpreter.
     texts = list(map(str.strip, found.texts, itertools.repeat(string.whitespace)))
     has_text = np.fromiter(map(bool, map(str.strip, texts)), bool, len(texts))
-    values = _values(found, has_text, [*config.labels, *(names or ())])
+    values = _values(found, has_text, config, names or ())
     if names is None:
         labelling = classes.for_training(values, config, found.class_names)
     else:
@@ -65,12 +65,15 @@ def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
     return examples, labelling.names, notes
 
 
-def _values(found: Columns, has_text: np.ndarray, named: Sequence[str]) -> labels.Values:
+def _values(
+    found: Columns, has_text: np.ndarray, config: DataConfig, names: Names
+) -> labels.Values:
     values = labels.Values(
         Counter(itertools.compress(found.labels, has_text.tolist())),
         found.notes.name,
         lambda spelling: f"{found.notes.unit} {found.places[found.labels.index(spelling)]}",
-        named,
+        [*config.labels, *names],
+        config.numeric_labels,
     )
     if not values.counts:
         raise matching.UnlabelledError(

@@ -82,10 +82,14 @@ class Values:
         where: str,
         locate: Callable[[str], str],
         classes: Sequence[str],
+        numeric: bool,
     ) -> None:
-        """A value such as NA is missing, unless it is in one of the `classes` that are named."""
+        """A value such as NA is missing, unless it is in one of the `classes` that are named.
+
+        `numeric` is `data.numeric_labels`.
+        """
         self.where, self._locate = where, locate
-        self.of_spelling = _values_of(list(spellings))
+        self.of_spelling = _values_of(list(spellings), numeric)
         self.counts: Counter[str] = Counter()
         self._usual: dict[str, str] = {}
         for spelling, count in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
@@ -134,9 +138,11 @@ class Values:
         return {spelling: classes[value] for spelling, value in spellings if value in classes}
 
 
-def _values_of(spellings: Sequence[str]) -> dict[str, str]:
-    """In Turkish, I is the capital of ı. So KIRIK is kırık, if that is among the labels."""
+def _values_of(spellings: Sequence[str], numeric: bool) -> dict[str, str]:
     values = {spelling: canonical(spelling) for spelling in spellings}
+    if numeric:
+        values = {spelling: _plain_number(value) for spelling, value in values.items()}
+    # In Turkish, I is the capital of ı. So KIRIK is kırık, if that is among the labels.
     present = set(values.values())
     for spelling in spellings:
         if "I" in spelling and (turkish := canonical(spelling.replace("I", "ı"))) in present:

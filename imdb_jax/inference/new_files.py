@@ -15,6 +15,11 @@ _UNLABELLED = ("data.text_column", "data.encoding", "data.header", "data.delimit
 _LABELLED = (*_UNLABELLED, "data.label_column", "data.labels", "data.task", "data.group_column")
 
 
+def label_rules(trained: DataConfig) -> DataConfig:
+    """The defaults, but labels are told apart as they were in training."""
+    return DataConfig(task=trained.task, numeric_labels=trained.numeric_labels)
+
+
 def data_config(
     path: Path, trained: DataConfig, overrides: Mapping[str, Any], *, labelled: bool
 ) -> DataConfig:
@@ -25,7 +30,7 @@ def data_config(
             raise fields.unknown_field(name)
         if name not in usable:
             raise UserError(f"{name} has no effect here. Only {', '.join(usable)} can be set.")
-    config = fields.override(Config(data=DataConfig(task=trained.task)), overrides).data
+    config = fields.override(Config(data=label_rules(trained)), overrides).data
     remembered: dict[str, Any] = {
         field: name
         for field, name in dataclasses.asdict(trained).items()

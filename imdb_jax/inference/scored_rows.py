@@ -17,7 +17,7 @@ from imdb_jax.data.overlap import Seen
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.inference.new_files import data_config
+from imdb_jax.inference.new_files import data_config, label_rules
 from imdb_jax.paths import typed_path
 
 Source = Examples | Sequence[str] | str | Path | None
@@ -124,7 +124,9 @@ def _read(
         return examples
     if labels is None:
         raise UserError("A list of texts needs a list of labels: evaluate(model, texts, labels).")
-    return dataset.examples_from_texts(source, labels, model.label_names, model.config.data.task)
+    return dataset.examples_from_texts(
+        source, labels, model.label_names, label_rules(model.config.data)
+    )
 
 
 def _seen_rows(model: Classifier, examples: Examples) -> np.ndarray:

@@ -1,6 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 
+from imdb_jax.config.fields import from_dict
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.dataset import (
     dataset_from_texts,
@@ -9,6 +12,8 @@ from imdb_jax.data.dataset import (
     load_labelled,
 )
 from imdb_jax.errors import UserError
+from imdb_jax.inference.new_files import label_rules
+from tests.reviews import ROOT
 
 SENTIMENT = ("negative", "positive")
 
@@ -306,3 +311,10 @@ def test_a_separator_alone_does_not_make_several_labels(cells):
 def test_several_labels_in_a_row_to_score_get_the_message_too():
     with pytest.raises(UserError, match="several labels"):
         mapped(["a", "b", "a#c"], ("a", "b", "c"))
+
+
+def test_a_stored_config_keeps_the_classes_that_it_was_trained_with():
+    stored = json.loads((ROOT / "tests/formats/v2/run-numpy/config.json").read_text())
+    rules, cells = label_rules(from_dict(stored).data), ["1.1", "1.10", "02"]
+    rows = examples_from_texts(["a text"] * 3, cells, ("1.1", "2"), rules)
+    assert rows.labels.tolist() == [0, 0, 1]

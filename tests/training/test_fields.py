@@ -50,6 +50,7 @@ CHANGES = {
         {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
     ),
     "data.labels": (("positive", "negative"), {}),
+    "data.numeric_labels": (True, {"data.source": "{}/codes.csv"}),
     "data.encoding": ("latin-1", {}),
     "data.header": ("yes", TWO_WAYS),
     "data.delimiter": ("semicolon", TWO_WAYS),
@@ -123,6 +124,8 @@ def outcome(tmp_path_factory, reviews_csv):
     (folder / "two_ways.csv").write_text("".join(lines))
     turkish = (f"{('kır', 'kir')[n % 2]} {n},{n % 2}\n" for n in range(99))
     (folder / "turkish.csv").write_text("text,label\n" + "".join(turkish), encoding="utf-8")
+    codes = (f"text {n % 3} {n},{('1.1', '1.10', '2')[n % 3]}\n" for n in range(99))
+    (folder / "codes.csv").write_text("text,label\n" + "".join(codes))
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

@@ -34,11 +34,17 @@ def recorded(folder: Path, config: Config, inputs: Inputs) -> Iterator[None]:
     if not (folder / run_folder.CONFIG).exists():
         files.write_json(path, {**run_folder.FORMAT.stamp(), **inputs, _CODE: _code(config)})
         files.write_json(folder / run_folder.CONFIG, fields.as_dict(config))
+    if run_folder.is_finished(folder):
+        yield
+        return
+    stored = read_json(path)
     try:
         yield
     finally:
-        if written := provenance.written_since(inputs, config):
-            files.write_json(path, read_json(path) | written)
+        # An option's file may have been missing at an earlier attempt.
+        late = {name: inputs[name] for name in inputs if name not in stored}
+        if news := late | provenance.written_since(inputs, config):
+            files.write_json(path, stored | news)
 
 
 def default_folder(name: str, config: Config, inputs: Inputs) -> Path:

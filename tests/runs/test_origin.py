@@ -70,6 +70,17 @@ def test_a_file_that_the_run_writes_is_no_input(
     assert "options.log=log.txt is not compared" in capsys.readouterr().err
 
 
+def test_a_file_that_was_missing_at_the_first_attempt_counts_too(train, tmp_path):
+    (tmp_path / "table.txt").unlink()
+    with pytest.raises(FileNotFoundError):
+        train("named")
+    (tmp_path / "table.txt").write_text("1")
+    train("named")
+    (tmp_path / "table.txt").write_text("2")
+    with pytest.raises(UserError, match="changed"):
+        train("named")
+
+
 def prints(**options):
     return provenance.data_files(resolve({"options": options}))
 

@@ -73,16 +73,6 @@ def from_dict(nested: Mapping[str, Any], *, whole: bool = True) -> Config:
     return config
 
 
-def as_stored(config: Config, stored: Mapping[str, Any]) -> Config:
-    """The config as format 1 understood it, if `stored` is from then: see `schema.added`.
-
-    So the command that began a run or a sweep still resumes it, though a default has changed.
-    """
-    now = flatten(config)
-    implied = _implied(flatten(stored)) if isinstance(stored, Mapping) else {}
-    return substitute(config, {n: v for n, v in implied.items() if now[n] == FIELDS[n].default})
-
-
 def _implied(flat: Mapping[str, Any]) -> dict[str, Any]:
     """The `before` value of each absent field whose section has all that format 1 had.
 

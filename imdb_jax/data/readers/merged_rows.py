@@ -13,6 +13,7 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 _MOST = 0.75  # of the lines, and of a line's cells, since a few may be empty or rare
 _ROWS_PER_CLASS = 10  # at least, for a sample to have shown nearly all classes
 _WORDS_IN_A_CLASS = 3
+_LINES_BY_CHANCE = 3
 
 
 class MergedRows:
@@ -25,16 +26,26 @@ class MergedRows:
             for column in range(len(layout.header))
             if column != layout.text_column
         }
+        long_rows = filter(_LINE_BREAK.search, map(dialect.delimiter.join, layout.body))
+        self._has_long_texts = not all(map(self._could_be_rows, long_rows))
 
     def check(self, place: int, row: str) -> None:
-        lines = _LINE_BREAK.split(row.rstrip("\r\n"))
-        filled = [line for line in lines if line]
-        if len(filled) > 1 and sum(map(self._is_row, filled)) >= _MOST * len(filled):
-            raise self._notes.error(
-                f"has one quoted text on lines {place} to {place + len(lines) - 1}, which look "
-                "like rows. If they are, remove the stray quotes from the first and the last. Or "
-                f"say how to read the file: --config.data.quoting={self._dialect.quoting} or =none."
-            )
+        if not self._could_be_rows(row):
+            return
+        count = len(_LINE_BREAK.split(row.rstrip("\r\n")))
+        # Among thousands of texts with several lines, a short one will look like rows by chance.
+        if self._has_long_texts and count <= _LINES_BY_CHANCE:
+            self._notes.add("Took lines that could be rows for one quoted text", place)
+            return
+        raise self._notes.error(
+            f"has one quoted text on lines {place} to {place + count - 1}, which look like rows. "
+            "If they are, remove the stray quotes from the first and the last. Or say how to read "
+            f"the file: --config.data.quoting={self._dialect.quoting} or =none."
+        )
+
+    def _could_be_rows(self, row: str) -> bool:
+        lines = [line for line in _LINE_BREAK.split(row) if line]
+        return len(lines) > 1 and sum(map(self._is_row, lines)) >= _MOST * len(lines)
 
     def _is_row(self, line: str) -> bool:
         width, cells = len(self._layout.header), line.split(self._dialect.delimiter)

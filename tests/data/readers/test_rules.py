@@ -372,3 +372,12 @@ def test_merged_rows_are_noticed_though_one_has_a_rare_value(write):
     merged = line(40, '"It opens', "Lima") + line(41, 'a 12"')
     with pytest.raises(UserError, match="lines 42 to 43"):
         rows(write(f"id,date,city,text,label\n{above}{merged}"))
+
+
+def test_among_letters_only_a_long_run_of_rows_stops(write):
+    above = f'label,text\n{BODY}ham,"Dear Bob,\nthanks"\nham,"It opens\n'
+    table = opened(write(f'{above}spam,a 12"\n'))
+    assert len(rows_of(table)) == 22
+    assert "could be rows for one quoted text (1 line: 24)" in "".join(table.notes)
+    with pytest.raises(UserError, match="lines 24 to 45"):
+        rows(write(f'{above}{BODY}spam,a 12"\n'))

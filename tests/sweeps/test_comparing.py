@@ -163,12 +163,12 @@ def test_every_fold_scores_the_f1_of_one_class(tmp_path):
     # Seven in ten is where the negative class comes to count as rare, and folds lie on both sides.
     texts, labels = reviews(301, positive=0.7)
     result = sweep(tmp_path, NUMPY, {}, seeds=5, score="f1", at="last", texts=texts, labels=labels)
-    assert "Each F1 is that of the class 0." in str(result)
     for row in result.trials:
         changes = NUMPY | {"seed": row["seed"], "data.fold": row["data.fold"]}
         fitted = imdb_jax.fit("baseline", overrides=changes, texts=texts, labels=labels)
         assert fitted.best_epoch == row["epochs"]
         assert row["score"] == pytest.approx(fitted.validation["classes"][0]["f1"])
+    assert "Each F1 is that of the class 0." in str(result)
 
 
 @pytest.mark.parametrize("against", [None, "l2=0"])

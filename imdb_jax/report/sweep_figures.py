@@ -14,7 +14,7 @@ from imdb_jax.report.wording import decimal, shorten
 
 MOST_PANELS = 24
 _BLOWN_UP = 5  # times the usual highest loss
-_CURVE_COLORS = {"loss": MUTED, "val_loss": LABEL_COLORS[1]}  # green is for the best settings
+_CURVE_COLORS = {"loss": MUTED, "val_loss": LABEL_COLORS[0]}  # green is for the best settings
 _PANELS_ACROSS = 4
 _PANEL = (2.35, 1.45)  # inches, without the title
 _TITLE_CHARACTERS, _TITLE_LINES = 32, 7
@@ -95,8 +95,11 @@ def _curves(settings: Sequence[Entry], which: str, at: str) -> Chart:
     figure.legend(
         handles, ["training", "validation", f"at the {at} epoch"], loc="upper center", ncols=3
     )
-    caption = "Means over repeats, without any penalty. The best setting's title is bold. A curve "
-    caption += "that would flatten the others runs along the top, with triangles." + which
+    caption = (
+        "Means over repeats, without any penalty. Only the dashed line counts any calibration. "
+        "The best setting's title is bold. A curve that would flatten the others runs along the "
+        f"top, with triangles.{which}"
+    )
     return Chart("curves", "Loss curves", caption, figure)
 
 

@@ -1,6 +1,7 @@
 """Finds a sweep that an earlier release finished, so that it can be ranked again as it is."""
 
 import collections
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 from imdb_jax.config import fields
@@ -17,7 +18,10 @@ Stored = dict[Config, Record]
 
 
 def finished(ledger: Ledger, wanted: Mapping[Setting, Sequence[Config]]) -> Trials | None:
-    """The wanted trials, if one earlier release trained them all with today's factories."""
+    """The wanted trials, if one earlier release trained them all with today's factories.
+
+    The settings come back with their configs as they were then.
+    """
     if not (marker := ledger.marker()):
         return None
     for stored in _by_release(ledger):
@@ -29,7 +33,10 @@ def finished(ledger: Ledger, wanted: Mapping[Setting, Sequence[Config]]) -> Tria
                     found[setting].append(record)
         is_complete = all(len(found[setting]) == len(wanted[setting]) for setting in wanted)
         if is_complete and _agree_on_code(found):
-            return dict(found)
+            return {
+                dataclasses.replace(setting, config=fields.from_dict(records[0]["config"])): records
+                for setting, records in found.items()
+            }
     return None
 
 
@@ -42,7 +49,11 @@ def _by_release(ledger: Ledger) -> list[Stored]:
         release = record["format_version"], record.get("release")
         if release != (SWEEP_FORMAT.version, VERSION):
             config = provenance.result_settings(fields.from_dict(record["config"]))
-            releases[release].setdefault(config, record)
+            # The command that began the sweep now also sets newer fields, to their defaults.
+            newer = fields.FIELDS.keys() - fields.flatten(record["config"]).keys()
+            defaults = {name: fields.FIELDS[name].default for name in newer}
+            for key in (config, fields.substitute(config, defaults)):
+                releases[release].setdefault(key, record)
     return list(releases.values())
 
 

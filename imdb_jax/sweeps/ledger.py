@@ -24,6 +24,7 @@ from imdb_jax.training.trial import Trial
 from imdb_jax.version import VERSION
 
 RESULTS, TRIALS = "results.csv", "trials"
+ROWS = "rows"  # starts the name of each input that is a fingerprint of rows
 _OWN = (
     *(run_folder.SWEEP, RESULTS, TRIALS, run_folder.SUMMARY, run_folder.REPORT),
     *(run_folder.CONFIG, run_folder.BEST, "figures"),
@@ -119,17 +120,16 @@ class Ledger:
             )
             changes = _config_changes(fields.from_dict(marker["config"]), base, varied)
             changes += [f"{name}: changed" for name in provenance.changed(marker["inputs"], inputs)]
-            # Format 1 had other names for its rows, so there only the fingerprints can match.
-            known = set(marker["inputs"].values())
-            if not changes and marker["format_version"] == 1 and known.isdisjoint(inputs.values()):
-                changes.append("rows: changed")
+            if not changes and _lacks_these_rows(marker, inputs):
+                changes.append(f"{ROWS}: changed")
             if changes:
                 raise UserError(
                     f"{self.folder} holds another sweep ({'; '.join(changes)}).\n"
                     "Use another --workdir. "
                     f"For the settings that it began with, give --config {self.folder}."
                 )
-            marker["inputs"] = {**inputs, **marker["inputs"]}
+            marker["format_version"] = SWEEP_FORMAT.version
+            marker["inputs"] = inputs | marker["inputs"]
             files.write_json(self.folder / run_folder.SWEEP, marker)
 
     def note_written_files(self, configs: Iterable[Config]) -> None:
@@ -170,3 +170,11 @@ def _config_changes(then: Config, now: Config, varied: Sequence[str]) -> list[st
         return []
     lines = fields.differences(provenance.result_settings(then), provenance.result_settings(now))
     return [line for line in lines if line.partition(":")[0] not in varied]
+
+
+def _lacks_these_rows(marker: Marker, inputs: Inputs) -> bool:
+    """Rows are named after their config, which earlier formats spelled otherwise."""
+    if marker["format_version"] == SWEEP_FORMAT.version:
+        return False
+    rows = {fingerprint for name, fingerprint in inputs.items() if name.startswith(ROWS)}
+    return bool(rows) and rows.isdisjoint(marker["inputs"].values())

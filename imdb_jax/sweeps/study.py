@@ -19,7 +19,7 @@ from imdb_jax.scoring.metrics import class_to_find
 from imdb_jax.storage import files, run_folder
 from imdb_jax.sweeps import analysis, earlier, final, grid, hosts, planning, tables
 from imdb_jax.sweeps.grid import Setting
-from imdb_jax.sweeps.ledger import RESULTS, Ledger
+from imdb_jax.sweeps.ledger import RESULTS, ROWS, Ledger
 from imdb_jax.sweeps.ranking import Ranking
 from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.runner import Load, run_trials
@@ -105,7 +105,7 @@ class Study:
             inputs |= provenance.data_files(setting.config)
         for data in dict.fromkeys(trial.data for trial in trials):
             changed = ", ".join(fields.differences(Config(), Config(data=data)))
-            inputs[f"rows of ({changed})" if changed else "rows"] = str(self._rows_of(data))
+            inputs[f"{ROWS} of ({changed})" if changed else ROWS] = str(self._rows_of(data))
         self.ledger.claim(self.space.base, self.space.varied, inputs)
 
     def train(self, trials: Sequence[Config]) -> int:
@@ -144,7 +144,7 @@ class Study:
             if self.test:
                 final.score_on_test(configs, self.ledger, self.load, self.ranking.at, self.quiet)
                 self._write_results()
-            about = self._about()
+            about = self._about(self.space.base, list(self.repeats))
             if name := self._class_of_f1():
                 about["f1_of"] = name
             return self._rank(self.finished(), about)
@@ -213,9 +213,11 @@ class Study:
         return earlier.finished(self.ledger, self.repeats)
 
     def _rank_earlier(self, trials: Trials) -> SweepResult:
-        about, marker = self._about(), self.ledger.marker()
+        marker = self.ledger.marker()
+        assert marker
+        about = self._about(fields.from_dict(marker["config"]), list(trials))
         about["cautions"].append(_EARLIER)
-        then = marker["inputs"].values() if marker else ()
+        then = marker["inputs"].values()
         if any(str(self._rows_of(setting.config.data)) not in then for setting in trials):
             about["cautions"].append(_ROWS_CHANGED)
         with workdir.locked(self.folder, ".finishing", wait=True):
@@ -241,9 +243,8 @@ class Study:
             names.add(dataset.label_names[class_to_find(dataset.class_sizes)])
         return names.pop() if len(names) == 1 else None
 
-    def _about(self) -> About:
-        base = self.space.base
-        configs = [setting.config for setting in self.repeats]
+    def _about(self, base: Config, settings: Sequence[Setting]) -> About:
+        configs = [setting.config for setting in settings]
         flat = list(map(fields.flatten, configs))
         differing = [
             name

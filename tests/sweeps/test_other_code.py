@@ -8,6 +8,8 @@ import pytest
 
 import imdb_jax
 from imdb_jax import UserError
+from imdb_jax.config import fields
+from imdb_jax.config.schema import Config
 from imdb_jax.runs import provenance
 from imdb_jax.storage.run_folder import read_run
 from imdb_jax.sweeps.ledger import Ledger
@@ -107,7 +109,9 @@ def test_an_old_folder_is_ranked_again_and_keeps_its_best_model(tmp_path, versio
     data = {"texts": expected["texts"], "labels": expected["labels"], "seeds": 1}
     then, best = json.loads((folder / "summary.json").read_text()), read_run(folder / "best")
 
-    result = sweep(folder, {}, L2, folder, **data)
+    # As in the command that began it, the fields that have come since are at their defaults.
+    began = fields.override(Config(), json.loads((folder / "sweep.json").read_text())["config"])
+    result = sweep(folder, {}, L2, began, **data)
     for name in ("rank", "val_loss", "val_accuracy"):
         assert [e[name] for e in result.summary["settings"]] == [e[name] for e in then["settings"]]
     assert result.rerank(score="accuracy", at="last").summary["measure"] == "accuracy"

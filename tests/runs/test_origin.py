@@ -81,6 +81,19 @@ def test_a_file_that_was_missing_at_the_first_attempt_counts_too(train, tmp_path
         train("named")
 
 
+def test_a_sweep_minds_the_file_that_it_reads_and_not_its_log(train, tmp_path, small):
+    def sweep(*strengths):
+        vary = {"penalty.l2": list(strengths)}
+        return imdb_jax.sweep("mine.py", vary, "sweep", overrides=small, seeds=1, quiet=True)
+
+    (tmp_path / "log.txt").write_text("from yesterday")
+    sweep(0)
+    assert len(sweep(0, 0.1).trials) == 2
+    (tmp_path / "table.txt").write_text("2")
+    with pytest.raises(UserError, match=r"sweep \(options\.table=table\.txt: changed\)"):
+        sweep(0, 0.1)
+
+
 def prints(**options):
     return provenance.data_files(resolve({"options": options}))
 

@@ -12,19 +12,33 @@ from ml_collections import ConfigDict
 
 import imdb_jax
 from imdb_jax import Batch, Step, TrainState, load_config
+from imdb_jax.config import factories, fields
+from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 
 PEAK_RATE = load_config("best").optimizer.learning_rate
+SHIPPED_ADVERSARIAL = factories.find(resolve("adversarial").train.step)
+
+
+def growing_radius(config: Config) -> jax.Array:
+    """From 0, as the rate falls. At full size from the first step, `best` stays at chance."""
+    progress = 1 - config.optimizer.learning_rate / PEAK_RATE
+    return config.option("radius") * jnp.clip(4 * (progress - 0.1), 0, 1)
+
+
+def adversarial(config: Config) -> Step:
+    return SHIPPED_ADVERSARIAL(
+        fields.substitute(config, {"options.epsilon": growing_radius(config)})
+    )
 
 
 def sam(config: Config) -> Step:
     """SAM as a loss, so that the sparse update applies.
 
     Rows have unit length and share few terms, so moving the first layer's weights is close to
-    moving each row's output. The radius grows from 0 as the rate falls.
+    moving each row's output.
     """
-    progress = 1 - config.optimizer.learning_rate / PEAK_RATE
-    radius = config.option("radius") * jnp.clip(4 * (progress - 0.1), 0, 1)
+    radius = growing_radius(config)
 
     def loss_fn(params: dict, state: TrainState, batch: Batch, key: jax.Array) -> tuple:
         def loss_at(moves: dict, shift: jax.Array) -> tuple:
@@ -50,7 +64,7 @@ def best_with(step: Callable | str, **options: object) -> ConfigDict:
 CONFIGS = {
     "best": load_config("best"),
     "sam": best_with(sam, radius=0.1),
-    "adversarial": best_with(load_config("adversarial").train.step, epsilon=0.06),
+    "adversarial": best_with(adversarial, radius=0.06),
     "mixup": best_with(load_config("mixup").train.step, alpha=0.2),
     "label_smoothing": best_with(load_config("label_smoothing").train.step, smoothing=0.05),
     "weight_decay": load_config("best", {"optimizer.weight_decay": 1e-4}),

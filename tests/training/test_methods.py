@@ -193,3 +193,12 @@ def test_it_learns_three_classes(method):
         config_of(method, **{"train.epochs": 30}), texts=texts, labels=[*"abc"] * 40
     )
     assert fitted.validation["accuracy"] == 1
+
+
+@pytest.mark.slow
+def test_adversarial_training_is_the_same_under_the_sparse_update():
+    sgd = {"optimizer.name": "sgd", "optimizer.learning_rate": 0.3}
+    configs = (config_of("adversarial", **sgd, **{"optimizer.sparse": on}) for on in (False, True))
+    dense, sparse = (train_cohort([config])[0].weights() for config in configs)
+    for name, array in dense.items():
+        np.testing.assert_allclose(sparse[name], array, atol=1e-5)

@@ -5,17 +5,25 @@ still hold for the strength that is then picked.
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import imdb_jax
-from imdb_jax.config.loading import resolve
-from imdb_jax.data.dataset import load_dataset
 from imdb_jax.display import terminal
 from imdb_jax.report import drawing, forest
+from imdb_jax.report.sweep_summary import Estimate
 from imdb_jax.sweeps.estimates import spell
 from imdb_jax.sweeps.result import SweepResult
 
-Panel = dict[str, dict[str, Any]]  # by method
+
+class Tuned(NamedTuple):
+    """A method at its best strength."""
+
+    strength: float
+    difference: Estimate  # from the baseline
+    is_tied: bool  # with the best method
+
+
+Panel = dict[str, Tuned]  # by method
 
 METHODS = {  # config, field, strengths
     "SAM": ("sam", "options.radius", [0.1, 0.2, 0.4]),
@@ -40,8 +48,7 @@ sweep = imdb_jax.experiment(
 
 def run(workdir: Path, **options: Any) -> str:
     # The packaged reviews have no test split, and nor may your own file.
-    has_test = load_dataset(resolve("baseline", options.get("overrides")).data).test is not None
-    result = sweep(workdir, **{"test": has_test} | options)
+    result = sweep(workdir, **{"test": "auto"} | options)
     if result.summary is None:  # other shards are still at work
         return str(result)
     panels = {title: tuned(result.rerank(at=at)) for at, title in EPOCHS.items()}
@@ -57,16 +64,17 @@ def tuned(result: SweepResult) -> Panel:
     ranked = sorted((row for row in result.settings if row["rank"]), key=lambda row: row["rank"])
     panel: Panel = {}
     for row in ranked:
-        found = {end: row[f"difference_{end}"] for end in ("low", "high")}
-        found |= {"mean": row["difference"], "tied": row["rank"] == 1 or row["tied_with_best"]}
+        low, high = row["difference_low"], row["difference_high"]
+        difference = Estimate(mean=row["difference"], low=low, high=high)
+        is_tied = row["rank"] == 1 or row["tied_with_best"]
         for name, (_, field, strengths) in METHODS.items():
             if row[field] in strengths:
-                panel.setdefault(name, {"strength": row[field], **found})
+                panel.setdefault(name, Tuned(row[field], difference, is_tied))
     return panel
 
 
-def cell(found: dict | None) -> str:
-    return f"{found['strength']:g}: {spell(found, '+.4f')}" if found else "diverged"
+def cell(found: Tuned | None) -> str:
+    return f"{found.strength:g}: {spell(found.difference, '+.4f')}" if found else "diverged"
 
 
 def draw(panels: dict[str, Panel], score: str, folder: Path) -> None:
@@ -75,16 +83,17 @@ def draw(panels: dict[str, Panel], score: str, folder: Path) -> None:
         figure = drawing.new_figure((9.4, 3.8))
         for column, (title, panel) in enumerate(panels.items()):
             axes = drawing.add_axes(figure, 1.75 + 4.7 * column, 0.5, 2.8, 2.7)
-            for place, found in enumerate(panel.values()):
-                color = forest.color(found["tied"])
+            for place, (_, found, is_tied) in enumerate(panel.values()):
+                color = forest.color(is_tied)
                 axes.plot(drawing.drawable([found["low"], found["high"]]), [place] * 2, color=color)
                 axes.plot(found["mean"], place, "o", color=color, markersize=5)
             axes.axvline(0, color=drawing.INK, linewidth=0.8)
-            names = [f"{name} {found['strength']:g}" for name, found in panel.items()]
+            names = [f"{name} {found.strength:g}" for name, found in panel.items()]
             axes.set_yticks(range(len(names)), names, color=drawing.INK)
             axes.set(title=title, xlabel=f"validation {score} minus the baseline's")
             axes.invert_yaxis()
             axes.grid(axis="x")
-        bars = any(found["low"] is not None for own in panels.values() for found in own.values())
+        methods = [method for panel in panels.values() for method in panel.values()]
+        bars = any(method.difference["low"] is not None for method in methods)
         forest.add_legend(figure, intervals=bars)
         drawing.Chart("regularizers", "", "", figure).save(folder, "svg")

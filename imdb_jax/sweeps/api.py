@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from imdb_jax.config import fields
 from imdb_jax.config.loading import ConfigLike
@@ -35,7 +35,7 @@ def sweep(
     against: str | None = None,
     score: str = "loss",
     at: str = "best",
-    test: bool = False,
+    test: bool | Literal["auto"] = False,
     trials: int | None = None,
     minutes: float | None = None,
     shard: tuple[int, int] = (0, 1),
@@ -61,6 +61,7 @@ def sweep(
         score: What to rank by: `"loss"`, `"accuracy"` or `"f1"`.
         at: The epoch to take it at: `"best"` or `"last"`.
         test: Whether to score every setting on the test split as well. It changes no rank.
+            `"auto"` does so if there is one.
         trials: Lets Optuna propose this many settings. A value may then be a range, `"0..0.8"`.
         minutes: Lets Optuna propose settings for this long.
         shard: `(i, n)` trains only part `i` of `n`, counting from 0.

@@ -6,7 +6,7 @@ import functools
 import time
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig
@@ -53,7 +53,7 @@ class Study:
     folder: Path
     ranking: Ranking
     load: Load
-    test: bool
+    test: bool | Literal["auto"]
     question: str
     quiet: bool
 
@@ -154,6 +154,8 @@ class Study:
     def _rows_of(self, data: DataConfig) -> _Rows:
         if data not in self._rows:
             dataset = self.load(data)
+            if self.test == "auto":
+                self.test = dataset.test is not None
             if self.test and not dataset.test:
                 raise UserError("--test needs a test split. Give one with --config.data.test=FILE.")
             if data.fold == self.space.base.data.fold:  # other folds' notes say much the same

@@ -1,8 +1,10 @@
 import re
 from types import SimpleNamespace
 
+import pytest
 from matplotlib.colors import same_color
 
+import imdb_jax
 from experiments import regularizers
 from imdb_jax.report import sweep_figures
 from imdb_jax.report.drawing import ACCENT
@@ -72,3 +74,11 @@ def test_the_findings_use_green_as_reports_do(tmp_path):
     drawn = (tmp_path / "regularizers.svg").read_text()
     assert "the best, or tied with it" in drawn
     assert drawn.count(f"fill: {ACCENT}") == 2  # its dot, and the legend's
+
+
+@pytest.mark.parametrize("split", ["", "train[80%:]"])
+def test_a_test_split_is_scored_if_there_is_one(tmp_path, small, split):
+    changes = small | {"data.train_split": "train[:80%]", "data.test": split}
+    options = {"overrides": changes, "seeds": 1, "test": "auto", "quiet": True}
+    result = imdb_jax.sweep("baseline", {"penalty.l2": [0.001]}, tmp_path, **options)
+    assert bool(result.summary["settings"][0]["test"]) == bool(split)

@@ -51,9 +51,11 @@ def test_a_refit_treats_common_rows_as_the_validated_model_did(rare_rows, calibr
     fitted, flagged = drawn(rare_rows, 0, 0.1, {"train.calibrate": calibrate})
     before, after = fitted.validated_model, fitted.model
     assert flagged(after)[0] == pytest.approx(flagged(before)[0], abs=0.02)
-    new = texts_of(500, 0, np.random.default_rng(9), 0)
-    gaps = [np.median(model.logits(new)) - model.task.threshold for model in (before, after)]
-    assert gaps[1] == pytest.approx(gaps[0], rel=0.1) or not calibrate
+    if calibrate:
+        new = texts_of(500, 0, np.random.default_rng(9), 0)
+        assert np.median(after.logits(new)) == pytest.approx(
+            np.median(before.logits(new)), abs=0.1
+        )
 
 
 def test_validation_scores_do_not_flatter_the_rows_that_set_the_threshold():

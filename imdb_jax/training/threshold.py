@@ -15,7 +15,8 @@ from imdb_jax.scoring.tasks import Binary, Task
 from imdb_jax.training.calibration import effective_rows
 
 RARE = 0.2  # with a larger share, the best line for F1 is so near a half that tuning adds noise
-_CAUTION = 0.75  # deviations that the floor is raised by with one rare row, falling as 1/√rows
+# The floor is raised by this many deviations over the root of the rare rows, up to a limit.
+_CAUTION, _MOST_CAUTION = 1.25, 0.75
 _LEAST_DEVIATION = 1e-3  # so that rounding never flags rows whose logits are all the same
 
 
@@ -73,7 +74,8 @@ def _floor(common_odds: np.ndarray, share: float, rare_rows: float) -> float:
     takes the rows as normal, since a hundred of them are too few to count so far out in the tail.
     """
     common = Spread.of(common_odds, rare=1)
-    deviations = statistics.NormalDist().inv_cdf(1 - share) + _CAUTION / math.sqrt(rare_rows)
+    caution = min(_CAUTION / math.sqrt(rare_rows), _MOST_CAUTION)
+    deviations = statistics.NormalDist().inv_cdf(1 - share) + caution
     return common.median + deviations * common.deviation
 
 

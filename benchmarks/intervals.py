@@ -23,6 +23,7 @@ from imdb_jax.report.sweep_summary import excludes_zero
 from imdb_jax.storage import files
 from imdb_jax.sweeps import estimates, grid
 from imdb_jax.sweeps.runner import train_cohort
+from imdb_jax.sweeps.scorecard import BlockScores
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.inputs import resolve_config
 from imdb_jax.training.loop import make_engine
@@ -88,11 +89,12 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
             )
             tuned = Tuning(*scores["tuning"]).outcomes(data.task, held_out)
             truth = {"loss": tuned.losses.mean(), "accuracy": np.mean(tuned.predicted == labels)}
-            trials[name].append({score: [truth[score], scores[score]] for score in truth})
+            swept = {"loss": scores["loss"], "accuracy": scores["accuracy"]}
+            trials[name].append({score: [truth[score], swept[score]] for score in truth})
     return {"model": model, "rows": rows, "trials": trials}
 
 
-def _train(config: Config, data: TrainingData) -> tuple[dict[str, Any], Any]:
+def _train(config: Config, data: TrainingData) -> tuple[BlockScores, Any]:
     trial, engine, weights = Trial(config), make_engine([config], data), None
     for outcome in train_cohort(engine, [trial], data):
         if trial.best_epoch == len(trial.history):

@@ -11,6 +11,7 @@ from imdb_jax.sweeps import effects, estimates
 from imdb_jax.sweeps.comparison import Comparison, compare
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ranking import Ranking
+from imdb_jax.sweeps.scorecard import Measure
 from imdb_jax.sweeps.short_names import spelled
 from imdb_jax.sweeps.trial_records import (
     Record,
@@ -92,7 +93,7 @@ class _Analysis:
         return [effect for effect in found if effect]
 
     def _add_figures(self, entry: Entry, records: Sequence[Record], found: Comparison) -> None:
-        def estimate(measure: str) -> Estimate:
+        def estimate(measure: Measure) -> Estimate:
             return estimates.estimate(sample(records, measure, self._at), folds=self._folds)
 
         gaps = sample(records, "loss", self._at)
@@ -117,7 +118,7 @@ class _Analysis:
         if not all(is_tested(record, at) for s in settings for record in self._trials[s]):
             return {}
 
-        def own(setting: Setting, measure: str) -> np.ndarray:
+        def own(setting: Setting, measure: Measure) -> np.ndarray:
             return sample_on_test(self._trials[setting], measure, at)
 
         samples = np.array([own(setting, self.measure) for setting in settings])

@@ -18,7 +18,7 @@ from imdb_jax.runs.provenance import Inputs
 from imdb_jax.storage import files, run_folder
 from imdb_jax.storage.run_folder import SWEEP_FORMAT
 from imdb_jax.sweeps.grid import CONFIG
-from imdb_jax.sweeps.scorecard import Scores
+from imdb_jax.sweeps.scorecard import BlockScores
 from imdb_jax.sweeps.trial_records import Record
 from imdb_jax.training.trial import Trial
 from imdb_jax.version import VERSION
@@ -78,7 +78,7 @@ class Ledger:
         others = {path.stem.partition("-")[0] for path in self.paths() if path.stem not in expected}
         return sum(self.name(config).partition("-")[0] in others for config in configs)
 
-    def add_trial(self, trial: Trial, scores: dict[str, Scores]) -> None:
+    def add_trial(self, trial: Trial, scores: dict[str, BlockScores]) -> None:
         record = Record(
             kind=SWEEP_FORMAT.kind,
             format_version=SWEEP_FORMAT.version,

@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from imdb_jax.config import fields
 from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError, suggestion
 from imdb_jax.sweeps.grid import Setting
+from imdb_jax.sweeps.scorecard import Measure
 from imdb_jax.sweeps.trial_records import Trials, has_diverged, sample
 
 _CHOICES = {"score": ("loss", "accuracy", "f1"), "at": ("best", "last")}
@@ -34,10 +36,10 @@ class Ranking:
         """Times this, lower is better."""
         return 1 if self.score == "loss" else -1
 
-    def measure(self, configs: Sequence[Config]) -> str:
+    def measure(self, configs: Sequence[Config]) -> Measure:
         """The loss that trials were selected on, or if they differ in that, a common one."""
         if self.score != "loss":
-            return self.score
+            return cast(Measure, self.score)
         is_shared = len(set(map(_objective, configs))) == 1
         if is_shared and configs[0].train.loss != "cross_entropy":
             return "objective"

@@ -12,7 +12,7 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.runs import background
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps import planning
-from imdb_jax.sweeps.scorecard import Scorecard, Scores
+from imdb_jax.sweeps.scorecard import BlockScores, Scorecard
 from imdb_jax.training.arrays import TrainingData, training_data
 from imdb_jax.training.engine import Engine
 from imdb_jax.training.loop import make_engine, train_epochs
@@ -20,7 +20,7 @@ from imdb_jax.training.trial import Trial
 from imdb_jax.training.tuning import HeldOut, Tuning
 
 Load = Callable[[DataConfig], Dataset]
-Outcome = tuple[Trial, dict[str, Scores]]
+Outcome = tuple[Trial, dict[str, BlockScores]]
 
 
 class Replay(Trial):

@@ -6,7 +6,7 @@ That is averaged over many quarters, since it jumps whenever two epochs are near
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 
@@ -28,7 +28,18 @@ _SCORED = np.concatenate(
     ]
 )
 
-Scores = dict[str, Any]  # the `tuning`, and by name: a score, then each block's part in it
+Measure = Literal["loss", "balanced_loss", "objective", "accuracy", "f1"]
+
+
+class BlockScores(TypedDict):
+    """A trial at one epoch. Each measure's list is the score, then each block's part in it."""
+
+    tuning: Sequence[Any]  # a `Tuning`, which JSON holds as a list
+    loss: list[float]  # cross-entropy
+    balanced_loss: list[float]  # the same, with every class counting alike
+    objective: list[float]  # what the trial minimizes, less any penalty
+    accuracy: list[float]
+    f1: list[float]
 
 
 class Scorecard:
@@ -72,18 +83,19 @@ class Scorecard:
         self._logits = {epoch: kept for epoch, kept in self._logits.items() if epoch in wanted}
         self._logits[self._epoch] = logits.copy()  # a view would keep the whole cohort's alive
 
-    def scores(self) -> dict[str, Scores]:
+    def scores(self) -> dict[str, BlockScores]:
         """At the `best` and at the `last` epoch."""
         sums = {epoch: self._block_sums(logits) for epoch, logits in self._logits.items()}
         weights = {epoch: _SCORED[self._chosen == epoch].sum(axis=0) / _DEALS for epoch in sums}
         best = np.sum([weights[epoch][:, None] * sums[epoch] for epoch in sums], axis=0)
         return {
-            at: {"tuning": self._tune(self._held_out(self._logits[epoch]))} | self._jackknife(own)
-            for at, epoch, own in (
-                ("best", self._best, best),
-                ("last", self._epoch, sums[self._epoch]),
-            )
+            "best": self._scores(self._best, best),
+            "last": self._scores(self._epoch, sums[self._epoch]),
         }
+
+    def _scores(self, epoch: int, sums: np.ndarray) -> BlockScores:
+        tuning = self._tune(self._held_out(self._logits[epoch]))
+        return cast(BlockScores, {"tuning": tuning, **self._jackknife(sums)})
 
     def _block_sums(self, logits: np.ndarray) -> np.ndarray:
         """[blocks, sums]: one sum for each of `_MEANS`, then the counts by class that F1 needs."""
@@ -104,7 +116,7 @@ class Scorecard:
     def _held_out(self, logits: np.ndarray) -> HeldOut:
         return HeldOut(logits, self._labels, self._blank, self._weights)
 
-    def _jackknife(self, sums: np.ndarray) -> Scores:
+    def _jackknife(self, sums: np.ndarray) -> dict[str, list[float]]:
         """A block's part is how much the score changes without it."""
         rows = self._sizes.sum()
         left_out = np.append(0, self._sizes)  # none at first, then each block in turn

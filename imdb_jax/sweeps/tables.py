@@ -6,18 +6,10 @@ from typing import Any
 
 from imdb_jax.report.sweep_summary import Entry
 from imdb_jax.storage import files
+from imdb_jax.sweeps import trial_records
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ranking import Ranking
-from imdb_jax.sweeps.trial_records import (
-    Record,
-    Trials,
-    fold_of,
-    has_diverged,
-    is_tested,
-    row_at,
-    sample,
-    sample_on_test,
-)
+from imdb_jax.sweeps.trial_records import Record, Trials
 
 Row = dict[str, Any]  # its names depend on the fields that are varied
 
@@ -38,12 +30,14 @@ def trial_rows(trials: Trials, ranking: Ranking) -> list[Row]:
                 "epochs": len(history),
                 "best_epoch": record["best_epoch"] or None,
             }
-            if not has_diverged(record):
-                row |= row_at(record, ranking.at)
-                row["score"] = float(sample([record], measure, ranking.at)[0, 0])
-            if is_tested(record, ranking.at):
+            if not trial_records.has_diverged(record):
+                row |= trial_records.row_at(record, ranking.at)
+                row["score"] = float(trial_records.sample([record], measure, ranking.at)[0, 0])
+            if trial_records.is_tested(record, ranking.at):
                 for name in ("loss", "accuracy", "f1"):
-                    row[f"test_{name}"] = float(sample_on_test([record], name, ranking.at)[0, 0])
+                    row[f"test_{name}"] = float(
+                        trial_records.sample_on_test([record], name, ranking.at)[0, 0]
+                    )
             rows.append(row | {"seconds": round(sum(epoch["seconds"] for epoch in history), 3)})
     return rows
 
@@ -77,5 +71,5 @@ def write_results(path: Path, rows: Sequence[Row], varied: Sequence[str]) -> Non
 
 
 def _identity(setting: Setting, record: Record) -> Row:
-    repeat = {"seed": record["config"]["seed"], "data.fold": fold_of(record)}
+    repeat = {"seed": record["config"]["seed"], "data.fold": trial_records.fold_of(record)}
     return {"setting": setting.label, **setting.values, **repeat}

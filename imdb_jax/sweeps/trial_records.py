@@ -8,14 +8,14 @@ import numpy as np
 from imdb_jax.errors import UserError
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps.grid import Setting
-from imdb_jax.sweeps.scorecard import Scores
+from imdb_jax.sweeps.scorecard import BlockScores, Measure
 
 
 class Tested(TypedDict):
     """A trial's scores on the test split, at each epoch that has been asked for."""
 
     rows: str  # the split's fingerprint
-    at: dict[str, Scores]
+    at: dict[str, BlockScores]
 
 
 class Record(TypedDict):
@@ -29,7 +29,7 @@ class Record(TypedDict):
     status: str  # finished or diverged
     best_epoch: int  # from 1
     history: History
-    scores: NotRequired[dict[str, Scores]]  # at the best and the last epoch; format 1 has none
+    scores: NotRequired[dict[str, BlockScores]]  # at the best and the last epoch; format 1 has none
     tested: NotRequired[Tested]
 
 
@@ -57,7 +57,7 @@ def is_tested(record: Record, at: str) -> bool:
     return "tested" in record and at in record["tested"]["at"]
 
 
-def sample(records: Sequence[Record], measure: str, at: str) -> np.ndarray:
+def sample(records: Sequence[Record], measure: Measure, at: str) -> np.ndarray:
     """For `estimates`. Format 1 kept only histories, which say nothing of single rows."""
     if all("scores" in record for record in records):
         return np.array([record["scores"][at][measure] for record in records])
@@ -68,5 +68,5 @@ def sample(records: Sequence[Record], measure: str, at: str) -> np.ndarray:
     return np.array([[row.get(column, row["val_loss"])] for row in rows])
 
 
-def sample_on_test(records: Sequence[Record], measure: str, at: str) -> np.ndarray:
+def sample_on_test(records: Sequence[Record], measure: Measure, at: str) -> np.ndarray:
     return np.array([record["tested"]["at"][at][measure] for record in records])

@@ -53,9 +53,7 @@ def test_a_refit_treats_common_rows_as_the_validated_model_did(rare_rows, calibr
     assert flagged(after)[0] == pytest.approx(flagged(before)[0], abs=0.02)
     if calibrate:
         new = texts_of(500, 0, np.random.default_rng(9), 0)
-        assert np.median(after.logits(new)) == pytest.approx(
-            np.median(before.logits(new)), abs=0.1
-        )
+        assert np.median(after.logits(new)) == pytest.approx(np.median(before.logits(new)), abs=0.1)
 
 
 def test_validation_scores_do_not_flatter_the_rows_that_set_the_threshold():

@@ -16,6 +16,7 @@ from imdb_jax.baseline import network
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Examples
+from imdb_jax.data.in_memory import InMemory
 from imdb_jax.display import terminal
 from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.paths import read_json
@@ -69,7 +70,7 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
         Examples([corpus.texts[row][-CHARACTERS:] for row in part], corpus.labels[part])
         for part in np.split(order, rows + FRESH_ROWS[rows] * np.arange(REPEATS + 1))[:-1]
     )
-    loader, changes = Loader(own.texts, own.labels.tolist()), MODELS[model]
+    loader, changes = Loader(InMemory.of(own.texts, own.labels.tolist())), MODELS[model]
 
     @functools.cache
     def prepare(features: FeatureConfig, fold: DataConfig) -> tuple[TrainingData, SparseRows]:
@@ -78,7 +79,9 @@ def sweep_a_sample(corpus: Examples, model: str, rows: int, number: int) -> dict
 
     trials = collections.defaultdict(list)
     for name in ("control", *PAIRS):
-        first = resolve_config(model, changes["shared"] | changes.get(name, {}), own.texts, ())
+        first = resolve_config(
+            model, changes["shared"] | changes.get(name, {}), InMemory.of(own.texts, own.labels)
+        )
         for config in grid.Setting(name, first, model, {}).repeats(REPEATS):
             data, unseen = prepare(config.features, config.data)
             labels = fresh[config.data.fold].labels

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from imdb_jax.randomness import epoch_batches
     from imdb_jax.runs.run import train
     from imdb_jax.sweeps.api import experiment, sweep
-    from imdb_jax.training.arrays import load_arrays
+    from imdb_jax.training.arrays import Split, load_arrays
     from imdb_jax.training.fit import fit
     from imdb_jax.training.step import Batch, Step, TrainState, loss_fn, train_step
 
@@ -36,6 +36,7 @@ __all__ = [
     "Batch",
     "SparseBatch",
     "SparseLinear",
+    "Split",
     "Step",
     "TextClassifier",
     "TrainState",
@@ -71,7 +72,7 @@ _HOMES = {
     "models.mlp": ("MLP",),
     "models.sparse": ("SparseBatch", "SparseLinear"),
     "randomness": ("epoch_batches",),
-    "training.arrays": ("load_arrays",),
+    "training.arrays": ("Split", "load_arrays"),
     "training.fit": ("fit",),
     "training.step": ("Batch", "Step", "TrainState", "loss_fn", "train_step"),
     "runs.run": ("train",),

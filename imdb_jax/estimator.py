@@ -8,13 +8,14 @@ import numpy as np
 
 from imdb_jax.config import fields, loading
 from imdb_jax.config.values import is_split
-from imdb_jax.data.dataset import Numbered
+from imdb_jax.data.in_memory import Numbered
 from imdb_jax.data.labels import canonical
 from imdb_jax.display.phrases import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.inference.prediction import as_texts
 from imdb_jax.scoring.tasks import MOST_CLASSES, Answers
 from imdb_jax.training.fit import fit
+from imdb_jax.training.inputs import Extras, PerRow
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -83,14 +84,35 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             setattr(self, _parameter(name), value)
         return self
 
-    def fit(self, X: Iterable[str], y: Iterable[Label]) -> Self:
-        """Trains on the texts `X` and their labels `y`, holding some rows out for validation."""
+    def fit(
+        self,
+        X: Iterable[str],
+        y: Iterable[Label],
+        sample_weight: PerRow = None,
+        groups: PerRow = None,
+        *,
+        times: PerRow = None,
+        extras: Extras = None,
+    ) -> Self:
+        """Trains on the texts `X` and their labels `y`, holding some rows out for validation.
+
+        The other arguments are the `weights`, `groups`, `times` and `extras` of `imdb_jax.fit`.
+        """
         texts, (classes, places) = _texts(X), _encode(y)
         labels = Numbered(places, _names(classes))
         _require_texts(texts, labels)
         try:
             changes = self._changes(labels.names)
-            fitted = fit(self.config, overrides=changes, texts=texts, labels=labels)
+            fitted = fit(
+                self.config,
+                overrides=changes,
+                texts=texts,
+                labels=labels,
+                weights=sample_weight,
+                groups=groups,
+                times=times,
+                extras=extras,
+            )
         except UserError as error:
             error.args = (_FLAG.sub(lambda flag: _parameter(flag[1]), str(error)),)
             raise

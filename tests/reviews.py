@@ -10,7 +10,8 @@ import numpy as np
 
 from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
-from imdb_jax.data.dataset import dataset_from_texts
+from imdb_jax.data.dataset import Loader
+from imdb_jax.data.in_memory import InMemory
 from imdb_jax.training.arrays import training_data
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
@@ -77,3 +78,7 @@ def run_command(*words, cwd=None, **variables):
     return subprocess.run(
         command(*words), capture_output=True, text=True, cwd=cwd, env=environment(**variables)
     )
+
+
+def dataset_from_texts(texts, labels, config):
+    return Loader(InMemory.of(texts, labels)).load(config)

@@ -53,6 +53,8 @@ def refuse_conflicts(config: Config) -> None:
         raise UserError("features.min_documents cannot apply to a features.vocabulary_file.")
     if train.refit and is_split(config.data.validation) and "test" in config.data.validation:
         raise UserError("train.refit would train on the test split, which is data.validation here.")
+    if train.extras and not train.step:
+        raise UserError("train.extras is for a train.step of your own, and there is none.")
     if train.refit and train.continue_from:
         raise UserError(
             "train.refit starts from scratch, so it cannot go with train.continue_from."

@@ -24,6 +24,7 @@ _IN_PROCESS = "<python "
 _SEVERAL_FILES = "Files: "  # starts a source that is JSON, with the text of each file by name
 _ARGUMENTS = {
     "features.encoder": ("texts",),
+    "train.extras": ("config", "train"),
     "model.factory": ("config", "features", "rngs"),
     "optimizer.schedule": ("config", "steps"),
 }
@@ -42,7 +43,9 @@ def require_factory(field: str, function: Callable) -> None:
     """It is easy to give the piece itself, such as `optax.adam`, and not what builds it."""
     arguments = _ARGUMENTS.get(field, ("config",))
     try:
-        inspect.signature(_as_function(function)).bind(*arguments, **outputs_for(function, 1))
+        inspect.signature(_as_function(function)).bind(
+            *arguments, **asked_for(function, outputs=1, rows=1)
+        )
         if not str(getattr(function, "__module__", "")).startswith("optax."):
             return
     except (TypeError, ValueError):
@@ -53,10 +56,10 @@ def require_factory(field: str, function: Callable) -> None:
     )
 
 
-def outputs_for(factory: Callable, outputs: int) -> dict[str, int]:
-    """The keyword that tells a model's factory its number of outputs, if it takes one."""
-    takes_it = "outputs" in inspect.signature(_as_function(factory)).parameters
-    return {"outputs": outputs} if takes_it else {}
+def asked_for(factory: Callable, **facts: int) -> dict[str, int]:
+    """Those of the facts for which the factory has a parameter, such as a model's `outputs`."""
+    parameters = inspect.signature(_as_function(factory)).parameters
+    return {name: fact for name, fact in facts.items() if name in parameters}
 
 
 def _as_function(factory: Callable) -> Callable:

@@ -25,7 +25,7 @@ def between(low: int, high: int) -> Rule:
 
 
 def one_of(*names: str) -> Rule:
-    return Rule("one of " + ", ".join(names), lambda value: value in names)
+    return Rule("one of " + ", ".join(filter(None, names)), lambda value: value in names)
 
 
 def factory_or(*names: str) -> Rule:
@@ -94,6 +94,14 @@ class DataConfig:
         before="exact",
         since=2,
     )
+    time_column: str = added("", "A column of dates or numbers. The latest rows are held out.")
+    date_order: str = added(
+        "",
+        "How to read a date such as `03/04/2025`. Empty finds out.",
+        one_of("", "dmy", "mdy", "ymd"),
+    )
+    weight_column: str = added("", "A column with each row's weight in the loss.")
+    extra_columns: tuple[str, ...] = added((), "Columns that reach a step as `batch.extras`.")
     train_size: int = field(0, "Train on this many rows only. 0 keeps all.", NON_NEGATIVE)
     label_noise: float = added(0.0, "Share of training labels changed at random.", FRACTION)
     text_column: str = field(
@@ -221,6 +229,9 @@ class TrainConfig:
     )
     batch_size: int = field(512, "Rows per step.", POSITIVE)
     step: str = added("", "A train step of your own. Empty is the built-in one.", factory_or(""))
+    extras: str = added(
+        "", "Works out more `batch.extras` from each fold's training rows.", factory_or("")
+    )
     loss: str = field(
         "cross_entropy", "What training minimizes.", factory_or("cross_entropy", "squared_error")
     )

@@ -4,42 +4,32 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from imdb_jax.config.schema import DataConfig
+from imdb_jax.config.schema import IN_MEMORY, DataConfig
 from imdb_jax.config.values import is_split
 from imdb_jax.data.examples import Dataset, Examples
-from imdb_jax.data.reading import from_lists, read_labelled
+from imdb_jax.data.in_memory import InMemory
+from imdb_jax.data.reading import read_labelled
 from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.data.splits import Rows, gather, split
 from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.paths import typed_path
 
-_FILE_FIELDS = ("text_column", "label_column", "group_column", "encoding")
+_FILE_FIELDS = (
+    *("text_column", "label_column", "group_column", "encoding"),
+    *("weight_column", "time_column", "extra_columns"),
+)
 _SPLIT_FIELDS = ("fold", "split_seed", "validation_size", "train_size", "label_noise")
-
-
-class Numbered(list[int]):
-    """Labels that are places in `names`. Unlike a file's, these names are taken exactly."""
-
-    def __init__(self, places: Sequence[int], names: tuple[str, ...]) -> None:
-        super().__init__(places)
-        self.names = names
 
 
 class Loader:
     """Reads and groups a source once, however many folds, sizes and seeds are taken from it.
 
-    `texts` and `labels`, if given, stand in the place of `data.source`.
+    `given` stands in the place of `data.source`.
     """
 
-    def __init__(
-        self,
-        texts: Sequence[str] | None = None,
-        labels: Sequence[object] | None = None,
-        *,
-        quiet: bool = False,
-    ) -> None:
-        self._texts, self._labels, self._quiet = texts, labels, quiet
+    def __init__(self, given: InMemory | None = None, *, quiet: bool = False) -> None:
+        self._given, self._quiet = given, quiet
         self._rows: dict[DataConfig, Rows] = {}
 
     def load(self, config: DataConfig) -> Dataset:
@@ -53,13 +43,9 @@ class Loader:
         return self._rows[config]
 
     def _gather(self, config: DataConfig) -> Rows:
-        if self._texts is not None and self._labels is not None:
+        if self._given:
             _refuse_without_file(config, _FILE_FIELDS, "texts in memory")
-            exact = self._labels.names if isinstance(self._labels, Numbered) else ()
-            chosen = tuple(map(str, range(len(exact)))) or config.labels
-            listing = dataclasses.replace(config, labels=chosen)
-            examples, names, notes = from_lists(self._texts, self._labels, listing)
-            source = in_memory(examples, exact or names, notes, config)
+            source = in_memory(*self._given.labelled(config), config)
             return gather(source, dataclasses.replace(config, source=""))
         if config.source == "imdb":
             _refuse_without_file(config, (*_FILE_FIELDS, "labels"), "the IMDB corpus")
@@ -69,13 +55,6 @@ class Loader:
 def load_dataset(config: DataConfig, *, quiet: bool = False) -> Dataset:
     """Reads and splits the data. `quiet` silences the progress of a download."""
     return Loader(quiet=quiet).load(config)
-
-
-def dataset_from_texts(
-    texts: Sequence[str], labels: Sequence[object], config: DataConfig
-) -> Dataset:
-    """Like `load_dataset`, with the lists in the place of `config.source`."""
-    return Loader(texts, labels).load(config)
 
 
 def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -> Dataset:
@@ -132,14 +111,14 @@ def examples_from_texts(
     config: DataConfig | None = None,
 ) -> Examples:
     """Like `load_labelled`, for lists."""
-    return from_lists(texts, labels, config or DataConfig(), label_names)[0]
+    return InMemory.of(texts, labels).labelled(config or DataConfig(), label_names)[0]
 
 
 def _refuse_without_file(config: DataConfig, fields: Sequence[str], source: str) -> None:
     if any(part and not is_split(part) for part in (config.validation, config.test)):
         return
     for name in fields:
-        if getattr(config, name):
+        if getattr(config, name) not in ("", (), IN_MEMORY):
             raise UserError(
                 f"data.{name} describes a file and does not apply to {source}. "
                 "Remove it, or name the file with --config.data.source=PATH."

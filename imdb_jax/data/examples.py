@@ -1,56 +1,110 @@
 """Labelled texts in memory."""
 
+import dataclasses
+import hashlib
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from imdb_jax.data import hashing
 
-# These are costly, so they follow the rows once they are known.
-_PER_ROW = ("hashes", "normalized_hashes", "groups")
+# These have defaults that are made when first needed. Once known, they follow the rows.
+_LAZY = ("ids", "hashes", "normalized_hashes", "groups")
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """Whatever a row carries stays with it through `take`, `+` and `replace`."""
+
     texts: list[str]
     labels: np.ndarray  # [rows] of class numbers: uint8, or uint16 for more than 256 classes
     # These two are for rows to score, and describe the file that they came from.
     unknown_classes: tuple[str, ...] = ()  # which training lacks; numbered after its classes
     unlisted: int = 0  # rows that were left out because `data.labels` does not list their class
+    weights: np.ndarray | None = None  # float64 [rows], above 0
+    times: np.ndarray | None = None  # float64 [rows]
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # each [rows, ...]
+    extra_names: Mapping[str, list[str]] = field(default_factory=dict)  # of numbered extras
+    id_count: int = 0  # the rows of the source, left out or not: all `ids` are below this
+
+    def __post_init__(self) -> None:
+        if not self.id_count:
+            object.__setattr__(self, "id_count", len(self))
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        joined = self._with_rows(self.texts + other.texts, np.append(self.labels, other.labels))
-        known = self._known().keys() | other._known().keys()
-        return joined.replace(
-            **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in known}
+        """Keeps the extras that both have. Rows without weights get the others' mean."""
+        lazy = {"ids", *self._known(), *other._known()}
+        return self.replace(
+            texts=self.texts + other.texts,
+            labels=np.append(self.labels, other.labels),
+            weights=self._weights_with(other),
+            times=None
+            if self.times is None or other.times is None
+            else np.append(self.times, other.times),
+            extras={
+                name: np.concatenate([values, self._numbered_alike(other, name)])
+                for name, values in self.extras.items()
+                if name in other.extras
+            },
+            id_count=max(self.id_count, other.id_count),
+            **{name: np.append(getattr(self, name), getattr(other, name)) for name in lazy},
         )
 
     def take(self, rows: np.ndarray) -> "Examples":
         """The rows with these numbers, or those that a mask marks."""
-        known = {name: values[rows] for name, values in self._known().items()}
-        return self._with_rows(self.take_texts(rows), self.labels[rows]).replace(**known)
+        return self.replace(
+            texts=self.take_texts(rows),
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            times=None if self.times is None else self.times[rows],
+            extras={name: values[rows] for name, values in self.extras.items()},
+            **{name: getattr(self, name)[rows] for name in {"ids", *self._known()}},
+        )
 
     def take_texts(self, rows: np.ndarray) -> list[str]:
         if rows.dtype == bool:
             return list(itertools.compress(self.texts, rows.tobytes()))
         return np.fromiter(self.texts, object, len(self))[rows].tolist()
 
-    def replace(self, **columns: np.ndarray) -> "Examples":
-        """The same texts with other `labels` or `groups`, or with hashes that are at hand."""
-        replaced = self._with_rows(self.texts, self.labels)
-        vars(replaced).update(self._known() | columns)
+    def replace(self, **changes: Any) -> "Examples":
+        """A copy with other fields, other `ids` or `groups`, or hashes that are at hand."""
+        lazy = {name: changes.pop(name) for name in _LAZY if name in changes}
+        replaced = dataclasses.replace(self, **changes)
+        vars(replaced).update(self._known() | lazy)
         return replaced
 
-    def _with_rows(self, texts: list[str], labels: np.ndarray) -> "Examples":
-        return Examples(texts, labels, self.unknown_classes, self.unlisted)
+    def numbered_after(self, other: "Examples") -> "Examples":
+        """For rows of another file or split, whose ids must not be taken for the other's."""
+        return self.replace(ids=self.ids + other.id_count, id_count=self.id_count + other.id_count)
 
     def _known(self) -> dict[str, np.ndarray]:
-        return {name: vars(self)[name] for name in _PER_ROW if name in vars(self)}
+        return {name: vars(self)[name] for name in _LAZY if name in vars(self)}
+
+    def _numbered_alike(self, other: "Examples", extra: str) -> np.ndarray:
+        """The other's extra. Each file numbers its own names, and new ones come after ours."""
+        if extra not in other.extra_names:
+            return other.extras[extra]
+        ours, theirs = self.extra_names.get(extra, []), other.extra_names[extra]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(ours + theirs))}
+        return np.array([numbers[name] for name in theirs], np.int32)[other.extras[extra]]
+
+    def _weights_with(self, other: "Examples") -> np.ndarray | None:
+        if self.weights is None:
+            return None
+        usual = np.full(len(other), self.weights.mean())
+        return np.append(self.weights, usual if other.weights is None else other.weights)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """Each row's number in its source, from 0."""
+        return np.arange(len(self), dtype=np.int32)
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -74,8 +128,14 @@ class Examples:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the texts and labels, in order."""
-        return hashing.fingerprint(self.texts, self.labels)
+        """A hash of the texts and labels, in order, and of any weights and extras."""
+        plain = hashing.fingerprint(self.texts, self.labels)
+        carried = [array for array in (self.weights, *self.extras.values()) if array is not None]
+        if not carried:
+            return plain
+        return hashlib.sha256(
+            b"".join([plain.encode(), *(a.tobytes() for a in carried)])
+        ).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

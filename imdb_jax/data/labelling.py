@@ -4,15 +4,16 @@ import itertools
 import string
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import classes, hashing, labels, matching
+from imdb_jax.data import classes, hashing, labels, matching, row_columns
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.overlap import count_repeats
 from imdb_jax.data.readers.table import Notes
+from imdb_jax.data.row_columns import RowColumns
 from imdb_jax.display.phrases import counted, listed, quoted
 
 Names = tuple[str, ...]
@@ -32,6 +33,7 @@ class Columns:
     groups: Sequence[str] = ()  # empty without `data.group_column`
     class_names: Names = ()  # in the file's own order, if it declares them
     description: str = ""  # the path, its format and the columns that were chosen
+    carried: RowColumns = field(default_factory=RowColumns)
 
 
 def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
@@ -57,8 +59,18 @@ def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
         examples = examples.replace(groups=_groups(examples, found.groups))
     if numbers.min() < 0:
         examples = examples.take(numbers >= 0)
+    examples, dropped = row_columns.attach(
+        examples,
+        found.carried,
+        config.date_order,
+        lambda id: f"{found.notes.unit} {found.places[id]}",
+    )
 
-    notes = [*_describe(examples, labelling), *_left_out(found, numbers, values, labelling)]
+    notes = [
+        *_describe(examples, labelling),
+        *_left_out(found, numbers, values, labelling),
+        *dropped,
+    ]
     if names is None and (missing := {*values.of_spelling.values()} - {"", *values.counts}):
         spelled = quoted(values.name(min(missing)))
         notes.append(f"If {spelled} is a class, list all classes in data.labels.")

@@ -1,6 +1,6 @@
 """The rows that `data.train_split`, `data.validation` and `data.test` name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from imdb_jax.config.values import is_split
 from imdb_jax.data import holdout, specs
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.readers.listing import matches
-from imdb_jax.data.reading import read_like
+from imdb_jax.data.reading import read_like, read_test
 from imdb_jax.data.source import Selection, Source
 from imdb_jax.display.phrases import quoted
 from imdb_jax.errors import UserError
@@ -36,6 +36,8 @@ def read_parts(source: Source, config: DataConfig) -> tuple[Part, Part | None, P
     if pool is None:
         raise UserError(f"data.train_split is {quoted(config.train_split)}. {source.without_test}")
     validation, test = (_read_part(source, config, field) for field in ("validation", "test"))
+    if validation and not is_split(config.validation):
+        validation = replace(validation, examples=validation.examples.numbered_after(pool.examples))
     _refuse_shared_rows(pool, {"validation": validation, "test": test}, config)
     _require_all_classes(pool.examples, source.label_names, config)
     if config.test and not test and config.source == "imdb":
@@ -67,7 +69,8 @@ def _read_file(source: Source, config: DataConfig, field: str) -> Part:
             f"data.{field} is {quoted(str(path), 200)}, which is neither a file nor a split "
             "such as test or train[80%:]."
         )
-    examples, notes = read_like(path, config, source.label_names)
+    read = read_test if field == "test" else read_like
+    examples, notes = read(path, config, source.label_names)
     source.notes.extend(notes)
     is_source = path.resolve() == typed_path(config.source).resolve()
     name = "train" if is_source else str(path.resolve())

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from imdb_jax.data import grouping
+from imdb_jax.data import grouping, timeline
 from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.holdout import TooFewGroupsError
@@ -21,6 +22,7 @@ _LEAST_SHARE, _ENOUGH_ROWS = 0.1, 100
 @dataclass(frozen=True)
 class HeldOut:
     examples: Examples  # all rows, with the groups that were kept together
+    is_train: np.ndarray
     is_held: np.ndarray
     is_scored: np.ndarray  # held out, and no copy or near-copy of a training row
     templated: int = 0  # scored rows that are near-copies after all, for want of any others
@@ -55,16 +57,30 @@ class Pool:
             return self._exempting(is_lacking[labels], choose)
         return self._exempting(np.ones(len(labels), bool), choose)
 
+    def hold_out_latest(self, size: float, fold: int) -> HeldOut:
+        """Time alone chooses, so rows whose named group is trained on are left out as well."""
+        times, named = cast(np.ndarray, self.examples.times), self._ungrouped.groups
+        is_train, is_held = timeline.latest(times, size, fold)
+        held = self._checked(self.examples, is_held, is_train=is_train)
+        if not _scored_classes(held).any():
+            held = self._checked(self.examples, is_held, is_exempt=True, is_train=is_train)
+        return replace(held, is_scored=held.is_scored & ~np.isin(named, named[is_train]))
+
     def _exempting(self, is_exempt: np.ndarray, choose: Choice) -> HeldOut:
         regrouped = grouping.group(self._ungrouped, self._group_by, self._copies, is_exempt)
         return self._checked(regrouped, choose(regrouped), is_exempt)
 
     def _checked(
-        self, examples: Examples, is_held: np.ndarray, is_exempt: np.ndarray | bool = False
+        self,
+        examples: Examples,
+        is_held: np.ndarray,
+        is_exempt: np.ndarray | bool = False,
+        is_train: np.ndarray | None = None,
     ) -> HeldOut:
-        is_copy, is_near = self._copies.of(~is_held), self._copies.near(~is_held)
-        is_scored = ~is_copy & (~is_near | is_exempt)
-        return HeldOut(examples, is_held, is_scored, int((is_scored & is_near).sum()))
+        is_train = ~is_held if is_train is None else is_train
+        is_copy, is_near = self._copies.of(is_train), self._copies.near(is_train)
+        is_scored = is_held & ~is_copy & (~is_near | is_exempt)
+        return HeldOut(examples, is_train, is_held, is_scored, int((is_scored & is_near).sum()))
 
 
 def _scored_classes(held: HeldOut) -> np.ndarray:

@@ -1,16 +1,12 @@
-"""Takes the texts and labels from a table, or from two lists."""
+"""Takes the texts and labels from a table, with what else its rows carry."""
 
-import contextlib
 import dataclasses
 import functools
 import operator
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labelling, labels
@@ -18,8 +14,9 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.data.labelling import Columns, Labelled, Names
 from imdb_jax.data.readers import columns
 from imdb_jax.data.readers.reader import open_table
-from imdb_jax.data.readers.table import Cells, Notes, Table, cell_text
-from imdb_jax.display.phrases import counted, quoted
+from imdb_jax.data.readers.table import Cells, Table
+from imdb_jax.data.row_columns import Column, RowColumns
+from imdb_jax.display.phrases import counted
 from imdb_jax.errors import UserError
 
 
@@ -33,18 +30,32 @@ def read_labelled(path: Path, config: DataConfig, names: Names | None = None) ->
 
 def read_columns(path: Path, config: DataConfig) -> Columns:
     table = open_table(path, config, labelled=True)
-    parts, label, group = _choose_columns(table, config)
-    places, texts, given, groups = array("q"), [], [], []
+    named = _named_columns(table, config)
+    parts, label = _choose_columns(table, config, list(named.values()))
+    places, texts, given = array("q"), [], []
+    others: dict[int, list[str]] = {column: [] for column in named.values()}
     text_of = joiner(parts)
     bare = functools.cache(labels.unwrapped)  # also keeps one string for each value
-    for place, cells in table.read([label, *parts, *group]):
+    for place, cells in table.read([label, *parts, *others]):
         places.append(place)
         texts.append(text_of(cells))
         given.append(bare(cells[label]))
-        if group:
-            groups.append(sys.intern(cells[group[0]]))
+        for column, own in others.items():
+            own.append(sys.intern(cells[column]))
     description = f"{table.describe(parts)}, labels in {table.mention(label)}"
-    return Columns(table.notes, places, texts, given, groups, table.class_names, description)
+    found = {
+        name: Column(f"{table.notes.name}, {table.mention(column)}", others[column])
+        for name, column in named.items()
+    }
+    groups = others[named[config.group_column]] if config.group_column else ()
+    carried = RowColumns(
+        found.get(config.weight_column),
+        found.get(config.time_column),
+        {name: found[name] for name in config.extra_columns},
+    )
+    return Columns(
+        table.notes, places, texts, given, groups, table.class_names, description, carried
+    )
 
 
 def joiner(parts: list[int]) -> Callable[[Cells], str]:
@@ -53,59 +64,49 @@ def joiner(parts: list[int]) -> Callable[[Cells], str]:
     return pick if len(parts) == 1 else lambda cells: "\n".join(pick(cells))
 
 
-def _choose_columns(table: Table, config: DataConfig) -> tuple[list[int], int, list[int]]:
-    """The columns of the text, of the label and, if there is one, of the group."""
+def _named_columns(table: Table, config: DataConfig) -> dict[str, int]:
+    """The columns beside the text and the label, by the names that the config gives them."""
+    uses = {
+        config.group_column: "group",
+        config.weight_column: "weight",
+        config.time_column: "time",
+    }
+    uses |= dict.fromkeys(config.extra_columns, "extra")
+    return {name: columns.find_named(table, name, use) for name, use in uses.items() if name}
+
+
+def _choose_columns(table: Table, config: DataConfig, taken: list[int]) -> tuple[list[int], int]:
+    """The columns of the text and of the label. A guess passes over those that are `taken`."""
     if len(table.header) < 2 or table.header == ["file", "text"]:
         remedy = "It needs a column of labels, or a folder per class, such as neg/ and pos/."
         raise table.notes.error(f"has only one column, so no labels. {remedy}")
-    texts = columns.find_texts(table, config)
-    label = columns.find_label(table, config, texts)
+    texts = columns.find_texts(table, config, taken)
+    label = columns.find_label(table, config, [*texts, *taken])
     if label in texts:
         raise UserError("data.text_column and data.label_column name the same column.")
-    group = [columns.find_named(table, config.group_column, "group")] if config.group_column else []
-    columns.note_unused_text(table, texts, [label, *group])
-    return texts, label, group
+    columns.note_unused_text(table, texts, [label, *taken])
+    return texts, label
 
 
 def read_like(path: Path, config: DataConfig, names: Names) -> tuple[Examples, list[str]]:
-    """Reads a file to score on, with the classes `names`. It need not have the group column."""
-    if config.group_column:
-        with contextlib.suppress(UserError):
-            return read_labelled(path, config, names)[::2]
-    return read_labelled(path, dataclasses.replace(config, group_column=""), names)[::2]
+    """Reads a file to score on, with the classes `names`. It may lack the other named columns."""
+    config = dataclasses.replace(config, time_column="")
+    if config.group_column or config.weight_column or config.extra_columns:
+        table = open_table(path, config, labelled=True)
 
+        def has(name: str) -> bool:
+            return bool(name and columns.named(table, name))
 
-def from_lists(
-    texts: Sequence[str], given: Sequence[object], config: DataConfig, names: Names | None = None
-) -> Labelled:
-    texts, given = _as_list(texts, "texts"), _as_list(given, "labels")
-    if len(texts) != len(given):
-        raise UserError(
-            f"There are {counted(len(texts), 'text')} but {counted(len(given), 'label')}."
+        config = dataclasses.replace(
+            config,
+            group_column=config.group_column if has(config.group_column) else "",
+            weight_column=config.weight_column if has(config.weight_column) else "",
+            extra_columns=tuple(filter(has, config.extra_columns)),
         )
-    for index, (text, label) in enumerate(zip(texts, given, strict=True)):
-        if not isinstance(text, str):
-            raise UserError(f"texts[{index}] is {quoted(repr(text))}, not a string.")
-        if not _is_label(label):
-            raise UserError(f"labels[{index}] is {quoted(repr(label))}, not a name or a number.")
-    found = Columns(Notes("the data", "item"), range(len(texts)), texts, list(map(_spelled, given)))
-    return labelling.label(found, config, names)
+    examples, _, notes = read_labelled(path, config, names)
+    return examples, notes
 
 
-def _spelled(label: object) -> str:
-    """Nobody typed the `.0` of a float."""
-    text = cell_text(label)
-    return text.removesuffix(".0") if isinstance(label, np.floating) else text
-
-
-def _is_label(label: Any) -> bool:
-    if isinstance(label, str | bytes):
-        return bool(label.strip())
-    is_scalar = getattr(label, "ndim", isinstance(label, Iterable)) == 0
-    return is_scalar and cell_text(label).casefold() not in labels.MISSING
-
-
-def _as_list(items: Any, name: str) -> list[Any]:
-    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
-        raise UserError(f"{name} must be a list, one item a row, not a {type(items).__name__}.")
-    return list(items)
+def read_test(path: Path, config: DataConfig, names: Names) -> tuple[Examples, list[str]]:
+    """Test rows are never trained on and all count the same, so they carry nothing."""
+    return read_like(path, dataclasses.replace(config, weight_column="", extra_columns=()), names)

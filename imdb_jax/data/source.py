@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from imdb_jax.data.imdb import corpus, packaged
 from imdb_jax.data.matching import UnlabelledError
 from imdb_jax.data.overlap import is_imdb_split
 from imdb_jax.data.readers.listing import named_splits
-from imdb_jax.data.reading import read_labelled, read_like
+from imdb_jax.data.reading import read_labelled, read_test
 from imdb_jax.data.specs import Slice
 from imdb_jax.errors import UserError
 from imdb_jax.paths import typed_path
@@ -38,6 +39,8 @@ class Source:
             examples = self.splits[part.split]() if part.split in self.splits else None
             if examples is None:
                 return None
+            if part.split != "train":
+                examples = examples.numbered_after(cast(Examples, self.splits["train"]()))
             start, stop = part.bounds(len(examples))
             rows = np.arange(start, stop)
             if len(rows) < len(examples):
@@ -63,9 +66,9 @@ def open_source(config: DataConfig, *, quiet: bool) -> Source:
     train, names, notes = read_labelled(parts.pop("train"), config)
     source = in_memory(train, names, notes, config)
 
-    def read_test() -> Examples | None:
+    def test_split() -> Examples | None:
         try:
-            test, test_notes = read_like(parts["test"], config, names)
+            test, test_notes = read_test(parts["test"], config, names)
         except UnlabelledError as error:  # as the test splits of many public sets are
             notes.append(f"{error} There is no test score.")
             return None
@@ -73,7 +76,7 @@ def open_source(config: DataConfig, *, quiet: bool) -> Source:
         return in_hash_order(test)
 
     if "test" in parts:
-        source.splits["test"] = functools.cache(read_test)
+        source.splits["test"] = functools.cache(test_split)
     if "validation" in parts and not config.validation:
         notes.append(f"To validate on {parts['validation']}, give it as --config.data.validation.")
     return source

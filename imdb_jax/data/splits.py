@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import grouping, holdout
+from imdb_jax.data import grouping, holdout, timeline
 from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.near_copies import CHANCE
@@ -58,7 +58,8 @@ def gather_parts(
     if not rows.validation:
         rows.compared = Pool(rows.pool, source.group_by)
         rows.pool = rows.compared.examples
-        rows.notes += grouping.describe(rows.pool, source.group_by, config.group_column)
+        if rows.pool.times is None:
+            rows.notes += grouping.describe(rows.pool, source.group_by, config.group_column)
     return rows
 
 
@@ -69,7 +70,7 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
         train, validation = _hold_out(rows, rows.compared, config)
     else:
         train, validation = rows.pool, cast(Examples, rows.validation)
-        for name in ("validation_size", "fold"):
+        for name in ("validation_size", "fold", "time_column"):
             if getattr(config, name) != getattr(DataConfig, name):
                 notes.append(f"data.validation is given, so data.{name} holds nothing out.")
 
@@ -105,7 +106,12 @@ def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Exa
     def choose(examples: Examples) -> np.ndarray:
         return holdout.hold_out(examples, config.validation_size, config.split_seed, config.fold)
 
-    held = pool.hold_out(choose)
+    if pool.examples.times is not None:
+        held = pool.hold_out_latest(config.validation_size, config.fold)
+        rows.notes.append(f"The latest {counted(held.is_held.sum(), 'row')} are held out.")
+        timeline.require_usable(held.examples, held.is_train, held.is_scored)
+    else:
+        held = pool.hold_out(choose)
     is_left_out = held.is_held & ~held.is_scored
     if not held.is_scored.any():
         raise UserError(
@@ -121,7 +127,7 @@ def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Exa
             f"includes {counted(held.templated, 'row')} that training nearly copies. It holds for "
             "more texts of the same patterns, and is too high for any others."
         )
-    return held.examples.take(~held.is_held), held.examples.take(held.is_scored)
+    return held.examples.take(held.is_train), held.examples.take(held.is_scored)
 
 
 def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:

@@ -75,7 +75,7 @@ def build(
         factories.find_in_source(name, source) if source else factories.find(name, {"mlp": mlp})
     )
     module = factory(
-        config, features, nnx.Rngs(config.seed), **factories.outputs_for(factory, outputs)
+        config, features, nnx.Rngs(config.seed), **factories.asked_for(factory, outputs=outputs)
     )
     if not isinstance(module, nnx.Module):
         raise UserError(f"{name} must return a flax.nnx.Module.")

@@ -87,7 +87,7 @@ def named_files(config: Config) -> Inputs:
 
 
 def factories_of(config: Config) -> tuple[str, ...]:
-    on_the_host = (*config.train.metrics, config.features.encoder)
+    on_the_host = (*config.train.metrics, config.features.encoder, config.train.extras)
     return (*custom_factories(config).values(), *filter(None, on_the_host))
 
 

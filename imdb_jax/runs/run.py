@@ -9,6 +9,7 @@ from typing import Any
 
 from imdb_jax.config import fields, loading
 from imdb_jax.config.schema import Config
+from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
@@ -24,7 +25,7 @@ from imdb_jax.storage.run_folder import Run
 from imdb_jax.training import limits, summary
 from imdb_jax.training.fit import fit_dataset, refits
 from imdb_jax.training.fitted import require_current_mlp
-from imdb_jax.training.inputs import load_data, resolve_config
+from imdb_jax.training.inputs import Extras, PerRow, given_rows, resolve_config
 from imdb_jax.training.stage import Stage
 from imdb_jax.training.trial import Refit
 
@@ -39,6 +40,10 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     texts: Sequence[str] | None = None,
     labels: Sequence[object] | None = None,
+    weights: PerRow = None,
+    groups: PerRow = None,
+    times: PerRow = None,
+    extras: Extras = None,
     overwrite: bool = False,
     quiet: bool = False,
 ) -> Run:
@@ -52,6 +57,10 @@ def train(
         overrides: Fields to change, as in `{"model.dropout": 0.5}`.
         texts: Texts to train and validate on, in place of `data.source`.
         labels: A label for each of the texts.
+        weights: Each text's weight in the loss, as in `data.weight_column`.
+        groups: Texts with equal values stay on one side of a split, as in `data.group_column`.
+        times: A date or a number for each text, as in `data.time_column`.
+        extras: Arrays by name, with a row for each text, which reach a step as `batch.extras`.
         overwrite: Whether to replace the run that the folder holds.
         quiet: Whether to leave out the notes on the data and the progress.
 
@@ -60,10 +69,11 @@ def train(
     >>> run.metrics["validation"]["accuracy"]
     1.0
     """
-    resolved = resolve_config(config, overrides, texts, labels)
+    given = given_rows(texts, labels, weights, groups, times, extras)
+    resolved = resolve_config(config, overrides, given)
     limits.require_memory(resolved)
     provenance.named_files(resolved)  # fails now if one is missing
-    dataset = load_data(resolved.data, texts, labels, quiet=quiet)
+    dataset = Loader(given, quiet=quiet).load(resolved.data)
     if workdir is None:
         inputs = provenance.inputs(resolved, dataset)
         workdir = origin.default_folder(loading.name_of(config), resolved, inputs)

@@ -308,10 +308,14 @@ class Multiclass(Task):
         return np.nanmean(metrics.f1_by_class(hits, said, true), axis=-1)
 
 
-def for_classes(names: Sequence[str], training_labels: np.ndarray | None = None) -> Task:
+def for_classes(
+    names: Sequence[str],
+    training_labels: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+) -> Task:
     shares: tuple[float, ...] = ()
     if training_labels is not None:
-        counts = np.bincount(training_labels, minlength=len(names))
+        counts = np.bincount(training_labels, weights, minlength=len(names))
         shares = tuple((counts / counts.sum()).tolist())
     return (Binary if len(names) == 2 else Multiclass)(tuple(names), shares)
 

@@ -1,7 +1,7 @@
 """`sweep` and `experiment`, for both the command line and `import imdb_jax`."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from imdb_jax.config import fields
@@ -16,7 +16,7 @@ from imdb_jax.sweeps.ranking import Ranking
 from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.search import run_search
 from imdb_jax.sweeps.study import Study
-from imdb_jax.training.inputs import resolve_config
+from imdb_jax.training.inputs import Extras, PerRow, given_rows, resolve_config
 
 Grids = Grid | Sequence[Grid]
 
@@ -32,6 +32,10 @@ def sweep(
     overrides: Mapping[str, Any] | None = None,
     texts: Sequence[str] | None = None,
     labels: Sequence[object] | None = None,
+    weights: PerRow = None,
+    groups: PerRow = None,
+    times: PerRow = None,
+    extras: Extras = None,
     against: str | None = None,
     score: str = "loss",
     at: str = "best",
@@ -56,6 +60,10 @@ def sweep(
         overrides: New values by field, for all settings.
         texts: Texts to use in place of the config's data.
         labels: One for each of `texts`.
+        weights: Each text's weight in the loss, as in `data.weight_column`.
+        groups: Texts with equal values stay on one side of a split, as in `data.group_column`.
+        times: A date or a number for each text, as in `data.time_column`.
+        extras: Arrays by name, with a row for each text, which reach a step as `batch.extras`.
         against: The control to give differences from, such as `"baseline"` or `"l2=0"`. None
             takes the winner.
         score: What to rank by: `"loss"`, `"accuracy"` or `"f1"`.
@@ -84,19 +92,17 @@ def sweep(
     shared = fields.flatten(overrides or {})
     if both := [name for grid in grids for name in grid if name in shared]:
         raise UserError(f"{both[0]} is both set and varied. Leave one out.")
-    # A sweep may read its data more than once.
-    texts = list(texts) if isinstance(texts, Iterator) else texts
-    labels = list(labels) if isinstance(labels, Iterator) else labels
+    given = given_rows(texts, labels, weights, groups, times, extras)
 
     def resolve(start: ConfigLike, changes: Mapping[str, Any]) -> Config:
-        return resolve_config(start, {**shared, **changes}, texts, labels)
+        return resolve_config(start, {**shared, **changes}, given)
 
     study = Study(
         Space(config, grids, resolve),
         seeds,
         typed_path(workdir),
         Ranking(against, score, at),
-        functools.lru_cache(_DATASETS_KEPT)(Loader(texts, labels, quiet=quiet).load),
+        functools.lru_cache(_DATASETS_KEPT)(Loader(given, quiet=quiet).load),
         test,
         question,
         quiet,

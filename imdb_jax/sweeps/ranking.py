@@ -41,7 +41,8 @@ class Ranking:
         if self.score != "loss":
             return cast(Measure, self.score)
         is_shared = len(set(map(_objective, configs))) == 1
-        if is_shared and configs[0].train.loss != "cross_entropy":
+        is_plain = configs[0].train.loss == "cross_entropy" and not configs[0].data.weight_column
+        if is_shared and not is_plain:
             return "objective"
         is_weighted = any(config.train.class_weight != "none" for config in configs)
         return "balanced_loss" if is_weighted else "loss"
@@ -83,7 +84,8 @@ class Ranking:
 def _objective(config: Config) -> tuple:
     """Equal for configs whose training losses are on one scale."""
     is_factory = ":" in config.train.loss  # whose options may change its scale
-    return config.train.loss, config.train.class_weight, config.options if is_factory else ()
+    weights = config.train.class_weight, config.data.weight_column
+    return config.train.loss, weights, config.options if is_factory else ()
 
 
 def _fits(setting: Setting, word: str) -> bool:

@@ -89,7 +89,7 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
     config, task, labels = trial.config, data.task, data.validation.labels
     known = task.knows(labels)  # a row of another class has no loss
     labels = labels * known
-    weights = data.class_weights(config)[labels] * known
+    weights = data.row_weights(config, data.validation)
     losses = task.cross_entropies if config.train.loss == "cross_entropy" else engine.row_losses
 
     def objective(logits: np.ndarray) -> np.ndarray:

@@ -1,14 +1,17 @@
 """A data set as the numbers that a trial trains on."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from imdb_jax.config import factories
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config, FeatureConfig
+from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.errors import UserError
 from imdb_jax.features import kinds
@@ -16,11 +19,29 @@ from imdb_jax.features.featurizer import Featurizer, Rows
 from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.scoring import tasks
 from imdb_jax.storage.tensor_file import Arrays
-from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
+from imdb_jax.training.inputs import (
+    Extras,
+    Labels,
+    Overrides,
+    PerRow,
+    Texts,
+    given_rows,
+    resolve_config,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Split:
+    """The training, validation or test rows of `load_arrays`, or of a `train.extras` factory.
+
+    It has `features`, `labels`, `texts`, `ids`, `weights` and `extras`, each with an item a row.
+
+    >>> texts = [f"{word} film {n}" for n in range(20) for word in ("poor", "fine")]
+    >>> train = load_arrays("baseline", texts=texts, labels=["bad", "good"] * 20).train
+    >>> [texts[number] for number in train.ids] == train.texts
+    True
+    """
+
     rows: Rows
     examples: Examples
 
@@ -41,6 +62,21 @@ class Split:
     @property
     def texts(self) -> list[str]:
         return self.examples.texts
+
+    @property
+    def ids(self) -> np.ndarray:
+        """Each row's number in its source, from 0."""
+        return self.examples.ids
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """The rows' own weights, scaled to a mean of 1. None if the data has none."""
+        given = self.examples.weights
+        return None if given is None else (given / given.mean()).astype(np.float32)
+
+    @property
+    def extras(self) -> Mapping[str, np.ndarray]:
+        return self.examples.extras
 
     def __repr__(self) -> str:
         return f"Split(rows={len(self.rows):_}, features={self.rows.width:_})"
@@ -86,6 +122,24 @@ class TrainingData:
         present = shares > 0
         return np.divide(1 / int(present.sum()), shares, out=np.zeros_like(shares), where=present)
 
+    def row_weights(self, config: Config, split: Split) -> np.ndarray:
+        """Each row's weight in the loss: its class's times its own. An unknown class has 0."""
+        known = self.task.knows(split.labels)
+        weights = self.class_weights(config)[split.labels * known] * known
+        return weights if split.weights is None else weights * split.weights
+
+    def extras(self, config: Config) -> dict[str, np.ndarray]:
+        """What `batch.extras` holds of the training rows. A factory is shown no other rows."""
+        extras, name = dict(self.train.extras), config.train.extras
+        made = factories.find(name)(config, self.train) if name else {}
+        rows = len(self.train.rows)
+        if not isinstance(made, Mapping) or any(np.shape(a)[:1] != (rows,) for a in made.values()):
+            raise UserError(
+                f"{name} must return a dictionary of arrays, each with a row for each of the "
+                f"{rows:,} training rows."
+            )
+        return extras | {key: np.asarray(array) for key, array in made.items()}
+
     def with_prior_bias(self, config: Config, params: Arrays) -> Arrays:
         """Applies `model.prior_bias`. Refuses before training what calibration would after it."""
         has_layer = params.keys() >= {"output.kernel", "output.bias"}
@@ -113,7 +167,7 @@ def training_data(
     # A refit has subwords if the model that was validated has them.
     featurizer, rows = kinds.fit(config, train, held_out, disk=cache, deciding=len(dataset.train))
     validation = Split(rows[1], held_out) if held_out else None
-    task = tasks.for_classes(dataset.label_names, train.labels)
+    task = tasks.for_classes(dataset.label_names, train.labels, train.weights)
     return TrainingData(
         featurizer,
         task,
@@ -130,6 +184,10 @@ def load_arrays(
     overrides: Overrides = None,
     texts: Texts = None,
     labels: Labels = None,
+    weights: PerRow = None,
+    groups: PerRow = None,
+    times: PerRow = None,
+    extras: Extras = None,
 ) -> TrainingData:
     """The splits that a run of this config sees, for a training loop of your own.
 
@@ -142,6 +200,10 @@ def load_arrays(
         overrides: Fields to change, as in `{"features.vocab_size": 500}`.
         texts: Texts to use in place of `data.source`.
         labels: A label for each of the texts.
+        weights: Each text's weight in the loss, as in `data.weight_column`.
+        groups: Texts with equal values stay on one side of a split, as in `data.group_column`.
+        times: A date or a number for each text, as in `data.time_column`.
+        extras: Arrays by name, with a row for each text, which reach a step as `batch.extras`.
 
     >>> texts = [f"{word} film {n}" for n in range(20) for word in ("poor", "fine")]
     >>> data = load_arrays("baseline", texts=texts, labels=["bad", "good"] * 20)
@@ -150,8 +212,9 @@ def load_arrays(
     >>> data.feature_names[4]  # the commonest word, after Keras's four reserved columns
     'film'
     """
-    resolved = resolve_config(config, overrides, texts, labels)
-    dataset = load_data(resolved.data, texts, labels, quiet=False)
+    given = given_rows(texts, labels, weights, groups, times, extras)
+    resolved = resolve_config(config, overrides, given)
+    dataset = Loader(given, quiet=False).load(resolved.data)
     data = training_data(resolved.features, dataset, cache=False)
     test = (
         Split(data.featurizer.transform(dataset.test.texts), dataset.test) if dataset.test else None

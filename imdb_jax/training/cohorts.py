@@ -41,6 +41,8 @@ def cohort_key(config: Config) -> Hashable:
     own_dropout = not config.model.is_built_in and config.model.dropout
     batches = config.seed, config.train.batch_size, config.model.input_dropout
     data = config.data, config.features, config.train.class_weight
+    if config.train.extras:  # its factory may read any field, and a cohort shares its arrays
+        return config
     return static_part(config), config.backend, own_dropout, batches, data
 
 

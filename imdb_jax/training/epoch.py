@@ -34,12 +34,20 @@ class Saved(NamedTuple):
     extra: Any
 
 
+class PerRow(NamedTuple):
+    """What a batch takes of each training row beside its features. Padding reads the last item."""
+
+    labels: jax.Array
+    weights: jax.Array | None  # None if all are 1
+    ids: jax.Array
+    extras: Tree
+
+
 class EpochData(NamedTuple):
     """What a cohort's trials share. In both splits, `rows` is [steps, batch]."""
 
     train: Features
-    labels: jax.Array  # [training rows]
-    class_weights: jax.Array
+    per_row: PerRow
     scored: Features | None
     step_keys: ArrayLike  # uint32 [steps]
     input_key: ArrayLike
@@ -55,6 +63,7 @@ class Trainer:
     task: Task
     built_in_step: Callable
     own_code: tuple[Callable, ...]  # so that an edited factory is compiled again
+    source_rows: int  # for a step's factory that asks how many ids there are, and otherwise 0
 
     def __hash__(self) -> int:
         return hash(self.config)  # the model takes far longer, and is looked up every epoch
@@ -83,13 +92,13 @@ class Trainer:
             saved, _ = scan(end_epoch, saved, rates[None])
         state = self.state(saved, traced, rates[-1])
 
-        params, train_logits = _step_of(state.config).eval_params(state), metrics.pop("logits")
+        params, train_logits = self._step_of(state.config).eval_params(state), metrics.pop("logits")
         logits, scalars = self._evaluate(params, state.batch_stats, data.scored)
         scalars |= jax.tree.map(jnp.mean, metrics)
         return _saved(state), (_joined(train_logits), logits, state.penalty(params), scalars)
 
     def _step(self, state: TrainState, batch: Batch, key: jax.Array) -> tuple[TrainState, Tree]:
-        own, name = _step_of(state.config), self.config.train.step
+        own, name = self._step_of(state.config), self.config.train.step
         if own.train is None:
             state, metrics = self.built_in_step(state, batch, key, own.loss)
         elif self.config.optimizer.sparse:
@@ -103,10 +112,22 @@ class Trainer:
             metrics |= layer_stats.norms("gradient", state.grads or {})
         return state, metrics
 
+    def _step_of(self, config: Config) -> Step:
+        if not config.train.step:
+            return Step()
+        factory = factories.find(config.train.step)
+        factories.require_factory("train.step", factory)
+        step = factory(config, **factories.asked_for(factory, rows=self.source_rows))
+        if not (isinstance(step, Step) or callable(step)):
+            raise UserError(f"{config.train.step} must return a function or an imdb_jax.Step.")
+        return step if isinstance(step, Step) else Step(step)
+
     def _batch(self, data: EpochData, train: Features, rows: jax.Array) -> Batch:
-        labels, real = data.labels[rows], rows != PADDING
-        weights = data.class_weights[labels] * real / real.sum()
-        return Batch(select(train, rows), self.task.targets(labels), weights)
+        own, real = jax.tree.map(lambda column: column[rows], data.per_row), rows != PADDING
+        weights = (real if own.weights is None else own.weights) / real.sum()
+        return Batch(
+            select(train, rows), self.task.targets(own.labels), weights, own.ids, own.extras
+        )
 
     def _evaluate(self, params: Tree, batch_stats: Tree, scored: Features | None) -> Any:
         records = self.config.train.layer_stats
@@ -133,17 +154,19 @@ class Trainer:
         state = self.state(Saved(params, (), batch_stats, ()), traced, rate)
         skipped = self.model.sparse_kernels if self.config.optimizer.sparse else ()
         dense = {name: param for name, param in params.items() if name not in skipped}
-        return Saved(params, state.tx.init(dense), batch_stats, _step_of(state.config).init(params))
+        return Saved(
+            params, state.tx.init(dense), batch_stats, self._step_of(state.config).init(params)
+        )
 
     def eval_params(self, saved: Saved, traced: Tree, rate: Any) -> Tree:
         state = self.state(saved, traced, rate)
-        return _step_of(state.config).eval_params(state)
+        return self._step_of(state.config).eval_params(state)
 
     def lost_gradient(self, data: EpochData, saved: Saved) -> jax.Array:
         rates = {"model.dropout": (0.0,) * len(self.config.model.hidden)}
         state = self.state(saved, rates, 0.0)
         batch = self._batch(data, data.train, data.train.rows[0])
-        return sparse_step.lost_gradient(state, batch, _step_of(state.config).loss)
+        return sparse_step.lost_gradient(state, batch, self._step_of(state.config).loss)
 
     def row_losses(self, logits: jax.Array, labels: jax.Array) -> jax.Array:
         return objectives.row_losses(self.config, self.task, logits, self.task.targets(labels))
@@ -158,17 +181,6 @@ class _Watcher(Dropout):
     def __call__(self, hidden: jax.Array, layer: int) -> jax.Array:
         self.seen.append(hidden)
         return hidden
-
-
-def _step_of(config: Config) -> Step:
-    if not config.train.step:
-        return Step()
-    factory = factories.find(config.train.step)
-    factories.require_factory("train.step", factory)
-    step = factory(config)
-    if not (isinstance(step, Step) or callable(step)):
-        raise UserError(f"{config.train.step} must return a function or an imdb_jax.Step.")
-    return step if isinstance(step, Step) else Step(step)
 
 
 def _checked(result: Any, batch: Batch, name: str) -> tuple[TrainState, Tree]:

@@ -6,6 +6,7 @@ from imdb_jax import machine
 from imdb_jax.config import factories
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
+from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
 from imdb_jax.display import terminal
@@ -14,7 +15,15 @@ from imdb_jax.errors import UserError
 from imdb_jax.features import kinds
 from imdb_jax.training import fitted, limits
 from imdb_jax.training.arrays import TrainingData, training_data
-from imdb_jax.training.inputs import Labels, Overrides, Texts, load_data, resolve_config
+from imdb_jax.training.inputs import (
+    Extras,
+    Labels,
+    Overrides,
+    PerRow,
+    Texts,
+    given_rows,
+    resolve_config,
+)
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.stage import Stage, Watch
 from imdb_jax.training.trial import Refit, Trial
@@ -28,6 +37,10 @@ def fit(
     overrides: Overrides = None,
     texts: Texts = None,
     labels: Labels = None,
+    weights: PerRow = None,
+    groups: PerRow = None,
+    times: PerRow = None,
+    extras: Extras = None,
     quiet: bool = True,
 ) -> fitted.Fitted:
     """Trains in memory, with no run folder. The result has `model`, `history` and `validation`.
@@ -37,6 +50,10 @@ def fit(
         overrides: Fields to change, as in `{"model.dropout": 0.5}`.
         texts: Texts to train and validate on, in place of `data.source`.
         labels: A label for each of the texts.
+        weights: Each text's weight in the loss, as in `data.weight_column`.
+        groups: Texts with equal values stay on one side of a split, as in `data.group_column`.
+        times: A date or a number for each text, as in `data.time_column`.
+        extras: Arrays by name, with a row for each text, which reach a step as `batch.extras`.
         quiet: Whether to leave out the notes on the data and the progress.
 
     >>> import imdb_jax
@@ -45,11 +62,12 @@ def fit(
     >>> imdb_jax.predict(fitted.model, "A fine day")[0].label
     'good'
     """
-    resolved = resolve_config(config, overrides, texts, labels)
+    given = given_rows(texts, labels, weights, groups, times, extras)
+    resolved = resolve_config(config, overrides, given)
     if resolved.train.continue_from:
         raise UserError("train.continue_from needs a run folder. Use imdb_jax.train.")
     limits.require_memory(resolved)
-    dataset = load_data(resolved.data, texts, labels, quiet=quiet)
+    dataset = Loader(given, quiet=quiet).load(resolved.data)
     for note in () if quiet else dataset.notes:
         terminal.say(note)
     return fit_dataset(resolved, dataset, quiet=quiet)
@@ -71,10 +89,15 @@ def fit_dataset(
     seen = Seen.of(dataset)
     source = factories.source_to_store(config.model.factory)  # before it can be edited
     will_refit = refits(config, dataset)
+    if will_refit and (lacking := dataset.train.extras.keys() - dataset.validation.extras.keys()):
+        raise UserError(
+            f"A refit trains on the validation rows too, and they lack the extra {min(lacking)}. "
+            "Add that column to data.validation's file, or set train.refit=false."
+        )
 
     data = training_data(config.features, dataset, cache=cache)
     if not will_refit:
-        if use_up:
+        if use_up and not config.train.extras:
             dataset.free_training_texts()
         kinds.forget()
     stage = train_stage(Trial(config), data, watch, quiet=quiet)

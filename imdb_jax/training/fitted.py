@@ -61,8 +61,7 @@ def validated(stage: Stage, source: str, seen: Seen) -> Fitted:
     config, data = stage.trial.config, stage.data
     split: Split = data.validation  # type: ignore[assignment]
     blank = data.featurizer.is_blank(split.rows)
-    known = data.task.knows(split.labels)
-    row_weights = data.class_weights(config)[split.labels * known] * known
+    row_weights = data.row_weights(config, split)
     held_out = HeldOut(stage.validation_logits, split.labels, blank, row_weights)
     tuning = Tuning.fit(config, data.task, held_out)
     model = _classifier(stage, tuning, source, seen)

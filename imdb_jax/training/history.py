@@ -6,7 +6,7 @@ from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.storage.run_folder import HISTORY_COLUMNS
-from imdb_jax.training.arrays import TrainingData
+from imdb_jax.training.arrays import Split, TrainingData
 from imdb_jax.training.engine import Engine, EpochOutput
 
 
@@ -16,15 +16,18 @@ class Scorekeeper:
     def __init__(self, engine: Engine, index: int, config: Config, data: TrainingData) -> None:
         self._engine, self._index, self._config, self._data = engine, index, config, data
         self._metrics = {name: factories.find(name)(config) for name in config.train.metrics}
+        # Only where training minimizes something else than the plain loss is that recorded too.
+        is_weighted = config.train.class_weight != "none" or data.train.weights is not None
+        self._has_objective = is_weighted or config.train.loss != "cross_entropy"
 
     @np.errstate(all="ignore")  # the trial reports divergence
-    def row(self, output: EpochOutput, train_labels: np.ndarray) -> dict[str, float]:
-        """`train_labels` are in the order of the epoch's batches."""
+    def row(self, output: EpochOutput, order: np.ndarray) -> dict[str, float]:
+        """`order` has the numbers of the training rows, as the epoch's batches took them."""
         data, index = self._data, self._index
-        row = self._scores(output.train_logits[index], train_labels)
+        row = self._scores(output.train_logits[index], data.train, order)
         scored = output.scored_logits[index]
         if data.validation:
-            row |= self._validate(scored[: len(data.validation.rows)], data.validation.labels)
+            row |= self._validate(scored[: len(data.validation.rows)], data.validation)
         if len(data.flipped):
             given = data.train.labels[data.flipped]
             row["memorized"] = data.task.accuracy(scored[-len(given) :], given)
@@ -34,21 +37,21 @@ class Scorekeeper:
             row[name] = float(values[index])
         return row | {"penalty": float(output.penalty[index])}
 
-    def _scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    def _scores(self, logits: np.ndarray, split: Split, rows: np.ndarray) -> dict[str, float]:
         """`loss` is always plain cross-entropy, so that any two runs can be compared."""
-        task, train = self._data.task, self._config.train
+        task, labels = self._data.task, split.labels[rows]
         scores = {"loss": task.loss(logits, labels), "accuracy": task.accuracy(logits, labels)}
-        if train.loss != "cross_entropy" or train.class_weight != "none":
-            weights = self._data.class_weights(self._config)[labels]
+        if self._has_objective:
+            weights = self._data.row_weights(self._config, split)[rows]
             scores["objective"] = float(np.mean(self._engine.row_losses(logits, labels) * weights))
         return scores
 
-    def _validate(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    def _validate(self, logits: np.ndarray, split: Split) -> dict[str, float]:
         task = self._data.task
-        accuracy = task.accuracy(logits, labels)
-        if not (known := task.knows(labels)).all():  # the others are mistakes, and have no loss
-            logits, labels = logits[known], labels[known]
-        scores = self._scores(logits, labels) | {"accuracy": accuracy}
+        accuracy = task.accuracy(logits, split.labels)
+        known = task.knows(split.labels)  # the others are mistakes, and have no loss
+        logits, labels = logits[known], split.labels[known]
+        scores = self._scores(logits, split, known) | {"accuracy": accuracy}
         for reference, metric in self._metrics.items():
             name, targets = reference.rpartition(":")[2], task.targets(labels)
             if name in scores:

@@ -20,7 +20,7 @@ from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import cohorts, devices, sparse_step
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
-from imdb_jax.training.epoch import EpochData, Trainer
+from imdb_jax.training.epoch import EpochData, PerRow, Trainer
 from imdb_jax.training.stack import Stack, first_trial, for_each_trial
 
 COMPILE_SECONDS = 2.0
@@ -54,7 +54,9 @@ class JaxEngine:
         params = {name: self._widened(name, param) for name, param in params.items()}
         nameless = tasks.for_classes([""] * len(data.label_names))
         own_code = tuple(map(factories.find, self._custom.values()))
-        self.trainer = Trainer(cohorts.static_part(config), model, nameless, step, own_code)
+        self.trainer = Trainer(
+            cohorts.static_part(config), model, nameless, step, own_code, _source_rows(config, data)
+        )
         start = place.replicate((params, batch_stats))  # a cohort shares its seed
         self._state = compilation.run(self.trainer, _initial, self._traced, self._rates, start)
 
@@ -68,9 +70,7 @@ class JaxEngine:
             place.replicate(device_rows.in_batches(rows, layout)) if len(rows) else None
             for rows in (data.train.rows, data.scored_rows)
         )
-        self._labels, self._class_weights = place.replicate(
-            (padded(data.train.labels), data.class_weights(config))
-        )
+        self._per_row = place.replicate(_per_row(config, data))
         if config.optimizer.sparse and self._custom.keys() & {"model.factory", "train.step"}:
             batches = self._epoch_data(plan_epoch(0, 0, len(data.train.rows), size))
             lost = compilation.run(
@@ -95,8 +95,7 @@ class JaxEngine:
         train: Any = self._train
         return EpochData(
             device_rows.select(train, plan.batches),
-            self._labels,
-            self._class_weights,
+            self._per_row,
             self._scored,
             plan.step_keys,
             plan.input_key,
@@ -164,6 +163,24 @@ class JaxEngine:
     def _trimmed(self, name: str, array: np.ndarray) -> np.ndarray:
         is_first = self._spare and name.rpartition("/")[2] == self._first_kernel
         return array[: -self._spare] if is_first else array
+
+
+def _per_row(config: Config, data: TrainingData) -> PerRow:
+    train, weights = data.train, data.row_weights(config, data.train)
+    return PerRow(
+        padded(train.labels),
+        None if (weights == 1).all() else padded(weights),
+        padded(train.ids, train.examples.id_count),  # JAX drops a write that is out of bounds
+        {name: padded(array) for name, array in data.extras(config).items()},
+    )
+
+
+def _source_rows(config: Config, data: TrainingData) -> int:
+    """0 unless the step's factory asks for it, so that data sets of like size share their code."""
+    rows = data.train.examples.id_count
+    if config.train.step and factories.asked_for(factories.find(config.train.step), rows=rows):
+        return rows
+    return 0
 
 
 def cohort_epoch(trainer: Trainer, state: Any, traced: Any, rates: Any, data: EpochData) -> Any:

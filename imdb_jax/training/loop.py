@@ -62,12 +62,12 @@ def train_epochs(
             rates[i] = trials[i].rate_scale * schedules[i](done * steps + np.arange(steps))
 
         finish = engine.start_epoch(plan, rates)  # a step for each batch
-        labels = data.train.labels[plan.batches.ravel()[:rows]]
+        order = plan.batches.ravel()[:rows]
         plan, done = next(plans), done + 1  # while the device works
         output = finish()
 
         for i in running:
-            row = {"epoch": done, **keepers[i].row(output, labels)}
+            row = {"epoch": done, **keepers[i].row(output, order)}
             row["learning_rate"] = float(str(rates[i, 0]))  # 0.001, not 0.0010000000474
             trials[i].record(row | {"seconds": round(time.perf_counter() - started, 5)})
         yield output.scored_logits[:, :held_out]

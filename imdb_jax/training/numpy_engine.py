@@ -32,7 +32,7 @@ class NumpyEngine:
     def _epoch(self, plan: EpochPlan, rates: np.ndarray) -> EpochOutput:
         config, learner, data = self._config, self._learner, self._data
         rows, labels = data.train.rows, data.train.labels
-        row_weights = data.class_weights(config)[labels]
+        row_weights = data.row_weights(config, data.train)
         if rate := config.model.input_dropout:
             mask = dropout_mask(plan.input_key, 0, rows.values, rate)
             rows = rows.with_values(rows.values * mask)

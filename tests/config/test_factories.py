@@ -231,7 +231,7 @@ def test_a_flax_class_is_asked_for_its_own_parameters():
         def __init__(self, config, features, rngs, outputs, width=4): ...
 
     for factory in (Net, functools.partial(Net, width=8)):
-        assert factories.outputs_for(factory, 3) == {"outputs": 3}
+        assert factories.asked_for(factory, outputs=3) == {"outputs": 3}
     with pytest.raises(UserError, match="takes a function of"):
         imdb_jax.load_config(overrides={"model.factory": imdb_jax.MLP})
 

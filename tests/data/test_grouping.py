@@ -6,7 +6,9 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.dataset import Loader, dataset_from_texts, load_dataset
+from imdb_jax.data.dataset import Loader, load_dataset
+from imdb_jax.data.in_memory import InMemory
+from tests.reviews import dataset_from_texts
 
 CHANGES = {
     "case and marks": lambda words: [word.upper() + "," for word in words],
@@ -23,7 +25,7 @@ def sentences(count, length=12, seed=0):
 
 def groups_of(texts, **fields):
     labels = [n % 2 for n in range(len(texts))]
-    pool = Loader(texts, labels).rows(DataConfig(**fields)).pool
+    pool = Loader(InMemory.of(texts, labels)).rows(DataConfig(**fields)).pool
     groups = defaultdict(set)
     for text, group in zip(pool.texts, pool.groups.tolist(), strict=True):
         groups[group].add(text)

@@ -6,14 +6,13 @@ import pytest
 from imdb_jax.config.fields import from_dict
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.dataset import (
-    dataset_from_texts,
     examples_from_texts,
     load_dataset,
     load_labelled,
 )
 from imdb_jax.errors import UserError
 from imdb_jax.inference.new_files import label_rules
-from tests.reviews import ROOT
+from tests.reviews import ROOT, dataset_from_texts
 
 SENTIMENT = ("negative", "positive")
 

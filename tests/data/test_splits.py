@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import reading
-from imdb_jax.data.dataset import Loader, dataset_from_texts, load_dataset
+from imdb_jax.data.dataset import Loader, load_dataset
 from imdb_jax.data.hashing import scramble
+from imdb_jax.data.in_memory import InMemory
 from imdb_jax.data.overlap import count_overlap
 from imdb_jax.errors import UserError
+from tests.reviews import dataset_from_texts
 
 
 def make(count, every=2, prefix="text"):
@@ -143,7 +145,7 @@ def test_the_source_cannot_be_its_own_validation_file(write):
 
 def one_by_one(rows, size, seed):
     """The first fold of two classes, as a plain loop."""
-    pool = Loader(*zip(*rows, strict=True)).rows(DataConfig(group_by="exact")).pool
+    pool = Loader(InMemory.of(*zip(*rows, strict=True))).rows(DataConfig(group_by="exact")).pool
     ranks = dict(zip(pool.texts, scramble(pool.hashes, seed, 1).tolist(), strict=True))
     wanted, rare = round(size * len(rows)), int(np.argmin(pool.counts))
     of_rare = round(wanted * pool.counts[rare] / len(rows))
@@ -169,7 +171,7 @@ def test_the_first_fold_takes_each_text_that_fits(extra, seed):
 @pytest.mark.parametrize("classes", [2, 7, 300])
 def test_five_folds_divide_the_rows_and_each_class(classes):
     rows = [(f"text {i}", i % classes) for i in range(3000)] + make(203, prefix="more")
-    loader = Loader(*zip(*rows, strict=True))
+    loader = Loader(InMemory.of(*zip(*rows, strict=True)))
     totals = np.bincount([label for _, label in rows])
     divisions = []
     for first in (0, 5):

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from imdb_jax.config.schema import DataConfig, FeatureConfig
-from imdb_jax.data.dataset import dataset_from_texts
 from imdb_jax.features.inspection import describe
+from tests.reviews import dataset_from_texts
 
 
 @pytest.mark.parametrize("classes", [77, 1000])

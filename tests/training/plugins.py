@@ -70,3 +70,7 @@ def twice(config):
         return imdb_jax.train_step(imdb_jax.train_step(state, batch, key)[0], batch, key)
 
     return step
+
+
+def lengths(texts):
+    return [[len(text), text.count(" ")] for text in texts]

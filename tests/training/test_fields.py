@@ -22,6 +22,7 @@ TWO_WAYS = {
     "data.text_column": "2",
     "data.quoting": "standard",
 }
+DATED = {"data.source": "{}/dated.csv"}
 SGD = {"optimizer.name": "sgd"}
 
 # For each field: its new value, and what else must be set for it to matter. {} is a folder.
@@ -39,6 +40,11 @@ CHANGES = {
         {"data.source": "{}/wide.csv", "data.text_column": "a", "data.label_column": "x"},
     ),
     "data.group_by": ("similar", {}),
+    "data.time_column": ("day", DATED | {"data.date_order": "dmy"}),
+    "data.date_order": ("mdy", DATED | {"data.time_column": "day", "data.date_order": "dmy"}),
+    "data.weight_column": ("w", DATED),
+    "features.encoder": (f"{PLUGINS}:lengths", {}),
+    "features.terms": (False, {"features.encoder": f"{PLUGINS}:lengths"}),
     "data.label_noise": (0.2, {}),
     "data.train_size": (100, {}),
     "data.text_column": (
@@ -111,6 +117,7 @@ JAX_ONLY = {"train.step", "model.factory", "penalty.factory"}
 # These two must change no result: test_engines.py and test_faults.py show that they do not.
 INVISIBLE = {"backend", "train.checkpoint_seconds"}
 INVISIBLE |= {"data.task"}  # it only lifts refusals: see test_labels.py
+INVISIBLE |= {"data.extra_columns", "train.extras"}  # only a step reads them: see test_rows.py
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +133,8 @@ def outcome(tmp_path_factory, reviews_csv):
     (folder / "turkish.csv").write_text("text,label\n" + "".join(turkish), encoding="utf-8")
     codes = (f"text {n % 3} {n},{('1.1', '1.10', '2')[n % 3]}\n" for n in range(99))
     (folder / "codes.csv").write_text("text,label\n" + "".join(codes))
+    dated = (f"text {n % 7} no {n},{n % 2},{n % 11 + 1}/{n % 9 + 1}/2025,{n}\n" for n in range(99))
+    (folder / "dated.csv").write_text("text,label,day,w\n" + "".join(dated))
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

@@ -34,7 +34,7 @@ def role(name: str, config: DataConfig | None = None) -> str:
     return next((found for found, usual in _NAMES.items() if re.fullmatch(usual, words)), "")
 
 
-def find_texts(table: Table, config: DataConfig) -> list[int]:
+def find_texts(table: Table, config: DataConfig, taken: Collection[int] = ()) -> list[int]:
     """The columns that make up the text."""
     if wanted := config.text_column:
         parts = [wanted] if called(table, wanted) else wanted.split(",")
@@ -43,7 +43,9 @@ def find_texts(table: Table, config: DataConfig) -> list[int]:
         return [0]
     roles = list(map(role, table.header))
     label = find_label(table, config, []) if config.label_column else None
-    others = [c for c in range(len(roles)) if c != label and roles[c] not in ("label", "id")]
+    others = [
+        c for c in range(len(roles)) if c not in (label, *taken) and roles[c] not in ("label", "id")
+    ]
     cells = {c: [row[c].strip() for row in table.sample if row[c].strip()] for c in others}
     codes = {c: sum(bool(_CODE.fullmatch(cell)) for cell in cells[c]) for c in others}
     possible = _narrow(
@@ -59,14 +61,14 @@ def find_texts(table: Table, config: DataConfig) -> list[int]:
     return [_only(table, possible, "text")]
 
 
-def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
+def find_label(table: Table, config: DataConfig, taken: list[int]) -> int:
     if config.label_column:
         return find_named(table, config.label_column, "label")
     roles = list(map(role, table.header))
-    others = [c for c in range(len(roles)) if c not in texts and roles[c] != "id"]
-    named = [c for c in others if roles[c] == "label"]
+    others = [c for c in range(len(roles)) if c not in taken and roles[c] != "id"]
+    labelled = [c for c in others if roles[c] == "label"]
     wanted = labels.named_values(config.labels) if config.labels else set()
-    candidates = named if named and not wanted else others
+    candidates = labelled if labelled and not wanted else others
     if len(candidates) <= 1:
         return _only(table, candidates, "label")
     values, rows = _values(table, candidates), table.sample
@@ -76,12 +78,12 @@ def find_label(table: Table, config: DataConfig, texts: list[int]) -> int:
         [c for c in candidates if 0 < len(values[c]) <= labels.MOST_CLASSES],
         lambda c: len(values[c]) > 1,
         lambda c: len(values[c] & wanted) > 1,
-        lambda c: c in named,
-        lambda c: c in named and not wanted and len(values[c]) == 2,
+        lambda c: c in labelled,
+        lambda c: c in labelled and not wanted and len(values[c]) == 2,
         lambda c: _words(table.header[c]) == "label",
         lambda c: c in repeating,
     )
-    if not (named or wanted or set(possible) & set(repeating)):
+    if not (labelled or wanted or set(possible) & set(repeating)):
         possible = candidates  # nothing tells them apart
     elif likely := [c for c in possible if len(values[c]) == 2 or roles[c] == "often label"]:
         possible = [c for c in possible if c in likely or len(values[c]) <= FEW]
@@ -109,9 +111,14 @@ def note_unused_text(table: Table, texts: list[int], others: list[int]) -> None:
 
 
 def find_named(table: Table, wanted: str, use: str) -> int:
-    found = called(table, wanted) or [c for c in range(len(table.header)) if str(c + 1) == wanted]
+    found = named(table, wanted)
     problem = f"There is no column {quoted(wanted)}.{suggestion(wanted, table.header)}"
     return _only(table, found, use, "" if found else problem)
+
+
+def named(table: Table, wanted: str) -> list[int]:
+    """By name, or else by number from 1."""
+    return called(table, wanted) or [c for c in range(len(table.header)) if str(c + 1) == wanted]
 
 
 def called(table: Table, wanted: str) -> list[int]:
@@ -132,7 +139,8 @@ def _only(table: Table, possible: list[int], use: str, problem: str = "") -> int
     shown = possible or range(len(table.header))
     found = listed((f"{table.mention(c)} ({quoted(table.sample[0][c], 25)})" for c in shown), 20)
     problem = problem or f"{'More than one' if possible else 'No'} column looks like the {use}."
-    flag = f"--config.data.{use}_column={'NAME' if any(table.header) else 'NUMBER'}"
+    field = "extra_columns" if use == "extra" else f"{use}_column"
+    flag = f"--config.data.{field}={'NAME' if any(table.header) else 'NUMBER'}"
     raise table.notes.error(f"has {found}. {problem} Choose with {flag}.")
 
 

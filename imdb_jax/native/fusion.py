@@ -70,8 +70,9 @@ def scan(
     outputs = graphs.from_jaxpr(traced, given)
     carried = dict(zip(given[: len(start)], outputs, strict=False))  # from old to new
     zeros: dict[Node, Node] = {}
+    early = list(filter(_is_early_scalar, outputs[len(start) :]))
     for results in _loops(outputs):
-        zeros |= _fuse(results, carried, cores)
+        zeros |= _fuse(results, carried, early, cores)
     carried |= zeros
     wanted = [*carried.values(), *outputs[len(start) :]]
 
@@ -168,6 +169,12 @@ def _loops(outputs: list[Node]) -> list[list[Node]]:
     return list(loops.values())
 
 
+def _is_early_scalar(output: Node) -> bool:
+    """Whether it is one number, such as a gradient's norm, that needs no optimizer's result."""
+    is_scalar = output.size == 1 and output.aval.dtype == np.float32
+    return is_scalar and not any(map(_returned_by, graphs.in_order([output])))
+
+
 def _formula(results: list[Node]) -> tuple[list[tuple], list[Node], list[int]]:
     """The values of an `elementwise.Formula`, its inputs, and which values are the results."""
     sources = list(map(_source, results))
@@ -185,9 +192,12 @@ def _formula(results: list[Node]) -> tuple[list[tuple], list[Node], list[int]]:
     return values, inputs, list(map(nodes.index, sources))
 
 
-def _fuse(results: list[Node], carried: dict[Node, Node], cores: int) -> dict[Node, Node]:
+def _fuse(
+    results: list[Node], carried: dict[Node, Node], early: list[Node], cores: int
+) -> dict[Node, Node]:
     """Rewires the graph so that one loop makes these results. Returns more to carry: zeros."""
     values, inputs, stored = _formula(results)
+    inputs += early  # unused, but XLA would copy what they read unless the loop waits for them
     sources = list(map(_source, results))
     in_place = {
         sources.index(_source(new)): inputs.index(old)

@@ -94,12 +94,14 @@ TRANSFORMS = [
     *(gradient_of_gradient, forward_over_reverse, per_example_gradients, gradient_of_vmap),
     *(hessian_without_values, jacobians, through_dense_and_transposed, in_a_scan_and_recomputed),
 ]
-CASES = [
-    pytest.param(method, transform, marks=() if is_quick else pytest.mark.slow)
-    for method in ("native", "matmul", "gather")
-    for transform in TRANSFORMS
-    for is_quick in [transform in TRANSFORMS[: 4 if method == "native" else 1]]
+# The methods share their rules, so XLA's two need only reach each product of their own.
+QUICK = [("native", transform) for transform in TRANSFORMS[:4]]
+SLOW = [("native", transform) for transform in TRANSFORMS[4:]] + [
+    (method, transform)
+    for method in ("matmul", "gather")
+    for transform in (gradient_of_gradient, gradient_of_vmap, through_dense_and_transposed)
 ]
+CASES = QUICK + [pytest.param(*case, marks=pytest.mark.slow) for case in SLOW]
 
 
 @pytest.mark.parametrize(("method", "transform"), CASES)

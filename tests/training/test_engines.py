@@ -109,6 +109,13 @@ def test_a_dense_step_makes_one_pass_over_the_kernel():
     assert passes_over_the_kernel(config) == ["custom-call"] * 2  # the gradient, and the update
 
 
+@pytest.mark.cpu
+@pytest.mark.slow
+def test_a_gradients_norm_costs_no_copy_of_the_kernel():
+    config = small_config({"model.hidden": (23,), "train.layer_stats": True})
+    assert "copy" not in passes_over_the_kernel(config)
+
+
 def test_traced_fields_compile_nothing():
     train_cohort([small_config()])
     before = compilation._find.cache_info().misses

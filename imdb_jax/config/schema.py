@@ -209,7 +209,7 @@ class OptimizerConfig:
         factory_or("constant", "linear"),
     )
     momentum: float = field(0.0, "Momentum of `sgd`.", FRACTION)
-    weight_decay: float = field(0.0, "Decoupled decay of all kernels.", NON_NEGATIVE)
+    weight_decay: float = field(0.0, "Decoupled decay of all weight matrices.", NON_NEGATIVE)
     bias_rate: float = added(1.0, "Multiplies the biases' steps.", NON_NEGATIVE)
     sparse: bool = field(False, "Step only the batch's rows of the first kernel (plain `sgd`).")
 
@@ -217,8 +217,8 @@ class OptimizerConfig:
 @dataclass(frozen=True)
 class PenaltyConfig:
     factory: str = field("l1_l2", "The term added to the loss.", factory_or("l1_l2"))
-    l1: float = field(0.0, "Weight of the hidden kernels' absolute values.", NON_NEGATIVE)
-    l2: float = field(0.0, "Weight of the hidden kernels' squares.", NON_NEGATIVE)
+    l1: float = field(0.0, "Factor of the hidden weights' absolute values.", NON_NEGATIVE)
+    l2: float = field(0.0, "Factor of the hidden weights' squares.", NON_NEGATIVE)
 
 
 @dataclass(frozen=True)

@@ -40,18 +40,12 @@ def rare_class(task: Task) -> int | None:
 
 
 def fit(task: Task, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float | None:
-    """The threshold for calibrated `logits`, or None if neither class is rare by weight."""
-    if not isinstance(task, Binary):
+    """The threshold for calibrated `logits`, or None if neither class is rare."""
+    rare = rare_class(task)
+    if rare is None or not task.shares[rare] or (labels == rare).all():
         return None
-    shares = np.array(task.shares)
-    for label in np.unique(labels):
-        shares[label] *= weights[labels == label].mean() / weights.mean()
-    shares /= shares.sum()
-    rare = int(np.argmin(shares))
     odds, is_rare = _sign(rare) * logits.astype(np.float64), labels == rare
-    if not 0 < shares[rare] < RARE or is_rare.all():
-        return None
-    floor = _floor(odds[~is_rare], shares[rare], max(effective_rows(weights[is_rare]), 1))
+    floor = _floor(odds[~is_rare], task.shares[rare], max(effective_rows(weights[is_rare]), 1))
     line = max(_best_for_f1(odds, weights), floor)
     return _sign(rare) * line if line < 0 else 0.0  # what is likelier than not is always flagged
 

@@ -105,7 +105,7 @@ def test_blank_rows_and_rows_without_weight_have_no_say():
 def test_row_weights_that_even_out_the_classes_leave_the_threshold_at_a_half():
     logits, labels = rare_rows(5_000)
     rows = held_out(logits, labels, np.where(labels, 1 / labels.mean(), 1))
-    tuning = Tuning.fit(resolve("custom"), tasks.for_classes("ab", labels), rows)
+    tuning = Tuning.fit(resolve("custom"), tasks.for_classes("ab", labels, rows.weights), rows)
     assert tuning.threshold == 0
     assert (tuning.of_logits(logits)[labels == 1] > 0).mean() > 0.7
 

@@ -99,3 +99,15 @@ def test_balanced_class_weights_survive_calibration(tmp_path):
     assert recalls["balanced"] > recalls["none"] + 0.1
     assert np.average(means["none"], weights=[3, 1]) == pytest.approx(0.25, abs=0.04)
     assert np.mean(means["balanced"]) == pytest.approx(0.5, abs=0.06)
+
+
+def test_row_weights_survive_calibration(tmp_path):
+    texts, labels = write_rows(tmp_path / "rows.csv", 100)
+    new = write_rows(tmp_path / "new.csv", 100, seed=1)[0]
+    weights = np.where(np.array(labels) == "spam", 6.0, 1.0)
+    model = imdb_jax.fit(
+        "custom", overrides=NUMPY, texts=texts, labels=labels, weights=weights
+    ).model
+    spam = model.task.probabilities(model.logits(new))[:, 1]
+    assert model.task.cutoff == 0.5
+    assert np.average(spam, weights=weights) == pytest.approx(0.5, abs=0.1)

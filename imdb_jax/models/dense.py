@@ -31,6 +31,12 @@ class DenseBatch:
     def with_hook(self, hook: Callable[["DenseBatch", jax.Array], jax.Array]) -> "DenseBatch":
         return dataclasses.replace(self, hooks=(*self.hooks, hook))
 
+    def values_or_ones(self) -> jax.Array:
+        return self.values
+
+    def with_values(self, values: jax.Array) -> "DenseBatch":
+        return dataclasses.replace(self, values=values)
+
     def dense(self) -> jax.Array:
         """float32 [batch, width]"""
         return jnp.where(self.rows[:, None] >= 0, jnp.asarray(self.values)[self.rows], 0)

@@ -5,7 +5,6 @@ import functools
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
@@ -37,10 +36,8 @@ def select(features: Features, rows: Any) -> Features:
 
 
 def with_dropout(features: Features, key: ArrayLike, rate: ArrayLike) -> Features:
-    values = features.values
-    if isinstance(features, SparseBatch) and values is None:
-        values = jnp.ones(len(features.columns))
-    return dataclasses.replace(features, values=values * dropout_mask(key, 0, values, rate))
+    values = features.values_or_ones()
+    return features.with_values(values * dropout_mask(key, 0, values, rate))
 
 
 @functools.singledispatch

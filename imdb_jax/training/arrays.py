@@ -36,6 +36,10 @@ class Split:
 
     It has `features`, `labels`, `texts`, `ids`, `weights` and `extras`, each with an item a row.
 
+    Args:
+        rows: The features, as the featurizer gives them.
+        examples: The texts, and all that they carry.
+
     >>> texts = [f"{word} film {n}" for n in range(20) for word in ("poor", "fine")]
     >>> train = load_arrays("baseline", texts=texts, labels=["bad", "good"] * 20).train
     >>> [texts[number] for number in train.ids] == train.texts

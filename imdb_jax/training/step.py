@@ -22,7 +22,8 @@ class Batch(NamedTuple):
     features: Features  # [rows, features]: a `SparseBatch`, or for vectors alone a `DenseBatch`
     labels: jax.Array  # float32: [rows] of 0 or 1 for two classes, or one-hot [rows, classes]
     weights: jax.Array  # [rows]: `(weights * losses).sum()` is the mean loss, with class weights
-    ids: jax.Array  # int32 [rows]: numbers in the source; out of bounds for the empty rows
+    # The defaults are for a batch that is built by hand.
+    ids: Any = None  # int32 [rows]: numbers in the source; out of bounds for the empty rows
     extras: Any = None  # [rows, ...] by name, from `data.extra_columns` and `train.extras`
 
 

@@ -26,6 +26,7 @@ STRENGTHS = {
     "adversarial": ("epsilon", 0.5),
     "label_smoothing": ("smoothing", 0.2),
     "max_norm": ("max_norm", 0.9),
+    "gradient_penalty": ("strength", 0.5),
 }
 RATE, BATCH, EPOCHS = 0.01, 70, 2
 SHARED = {"train.epochs": EPOCHS, "train.batch_size": BATCH, "optimizer.learning_rate": RATE}
@@ -102,12 +103,20 @@ def smoothed(params, x, y, _):
     return jax.grad(loss)(params, x, optax.smooth_labels(jnp.stack([1 - y, y], 1), 0.2)[:, 1])
 
 
+def steep(params, x, y, _):
+    """The penalty's gradient is twice the Hessian times the gradient."""
+    grads = jax.grad(loss)(params, x, y)
+    _, bent = jax.jvp(lambda p: jax.grad(loss)(p, x, y), (params,), (grads,))
+    return optax.tree.add_scale(grads, 2 * 0.5, bent)
+
+
 def projected(params):
     project = jax.vmap(lambda unit: optax.projections.projection_l2_ball(unit, 0.9), 1, 1)
     return {name: project(w) if w.ndim == 2 else w for name, w in params.items()}
 
 
 REFERENCES = {
+    "gradient_penalty": plain(steep),
     "sam": sam,
     "ema": ema,
     "mixup": plain(mixed),
@@ -176,7 +185,7 @@ def test_it_is_the_same_in_a_cohort_and_lowers_for_accelerators(method, xla_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["mixup", "adversarial", "label_smoothing"])
+@pytest.mark.parametrize("method", ["mixup", "adversarial", "label_smoothing", "gradient_penalty"])
 def test_a_changed_loss_takes_the_sparse_update(method):
     sparse, dense = (
         train_cohort([config_of(method, **SPARSE | {"optimizer.sparse": is_sparse})])[1][0]

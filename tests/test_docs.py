@@ -11,6 +11,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,3 +167,25 @@ def test_the_slurm_script_as_a_job_array(tmp_path, reviews_csv):
     assert [task.wait() for task in tasks] == [0, 0]
     assert len((tmp_path / "out" / "results.csv").read_text().splitlines()) == 7
     assert (tmp_path / "out" / "report.html").exists()
+
+
+def test_the_architecture_page_shows_the_true_way_to_the_step(tmp_path, small):
+    stacks = []
+
+    def loss(*arguments):
+        stacks.append(traceback.extract_stack())
+        return imdb_jax.loss_fn(*arguments)
+
+    overrides = small | {"backend": "jax", "train.step": lambda config: imdb_jax.Step(loss=loss)}
+    imdb_jax.train("baseline", tmp_path, overrides=overrides | {"train.epochs": 1}, quiet=True)
+    package = Path(imdb_jax.__file__).parent
+    ours = [frame for frame in stacks[0] if Path(frame.filename).is_relative_to(package)]
+    real = [(Path(frame.filename).relative_to(package).as_posix(), frame.name) for frame in ours]
+
+    page, shown = (ROOT / "docs" / "architecture.md").read_text(), []
+    for file, function in re.findall(r"^\|(?: \[`(\S+)`\]\S+)? \| `(\w+)` \|", page, re.MULTILINE):
+        shown.append((file or shown[-1][0], function))
+    assert [call for call in real if call in shown] == shown
+    # Up to the engine nothing is left out. From there on, only JAX's transformations are.
+    engine = shown.index(("training/jax_engine.py", "start_epoch"))
+    assert real[:engine] == shown[:engine] and shown[-1] == real[-1]

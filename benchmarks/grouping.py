@@ -51,9 +51,9 @@ def _accuracies(config: DataConfig) -> np.ndarray:
     test = counter.transform(rows.test.texts), rows.test.labels
     scores = np.zeros((2, len(SETTINGS)))
     for fold in range(5):
-        validation = loader.load(dataclasses.replace(config, fold=fold)).validation
-        is_held = np.isin(rows.pool.hashes, validation.hashes)
-        train, held = ((pool[side], rows.pool.labels[side]) for side in (~is_held, is_held))
+        data = loader.load(dataclasses.replace(config, fold=fold))
+        sides = (np.isin(rows.pool.hashes, part.hashes) for part in (data.train, data.validation))
+        train, held = ((pool[side], rows.pool.labels[side]) for side in sides)
         documents = np.asarray(train[0].sum(axis=0)).ravel()
         commonest = np.argsort(-documents, kind="stable")[: np.count_nonzero(documents)]
         for index, (words, strength) in enumerate(SETTINGS):

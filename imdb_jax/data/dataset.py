@@ -1,13 +1,15 @@
 """From a `DataConfig` to training, validation and test examples."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from imdb_jax.config.schema import IN_MEMORY, DataConfig
 from imdb_jax.config.values import is_split
+from imdb_jax.data import earlier
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.in_memory import InMemory
+from imdb_jax.data.overlap import Seen
 from imdb_jax.data.reading import read_labelled
 from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.data.splits import Rows, gather, split
@@ -57,23 +59,29 @@ def load_dataset(config: DataConfig, *, quiet: bool = False) -> Dataset:
     return Loader(quiet=quiet).load(config)
 
 
-def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -> Dataset:
+def load_with_test(config: DataConfig, seen: Seen) -> Dataset:
     """A trained model's data, to score its test split. Refuses data that has changed since."""
     remedy = "Evaluate on a labelled file with --input FILE."
     if not config.test:
         raise UserError(f"data.test is empty, so there is no test split. {remedy}")
     # Whatever the labels look like, they were classes to this model.
-    dataset = load_dataset(dataclasses.replace(config, task="classes"))
+    config = dataclasses.replace(config, task="classes")
+    dataset = load_dataset(config)
     # A split may have come since: the packaged copy of IMDB has no test split.
     now = {name: value for name, value in dataset.fingerprints.items() if value}
-    if changed := [name for name in now if fingerprints.get(name) not in (None, now[name])]:
+    fingerprints = seen.fingerprints
+    changed = [name for name in now if fingerprints.get(name) not in (None, now[name])]
+    if changed and (as_it_was := earlier.with_its_test(dataset, config, seen)):
+        dataset = as_it_was
+    elif changed:
         paths = [config.source, config.validation, config.test]
         if "train" not in changed:
             paths = [getattr(config, name) for name in changed]
         files = [quoted(path, 200) for path in paths if path and not is_split(path)]
         raise UserError(
             f"The {listed(changed)} rows have changed since training: "
-            f"{' or '.join(files) or quoted(config.source, 200)} is not as it was. {remedy}"
+            f"{' or '.join(files) or quoted(config.source, 200)} is not as it was, or an earlier "
+            f"release cut it into other slices. {remedy}"
         )
     if not fingerprints and "train" in config.test and config.source != "imdb":
         raise UserError(
@@ -83,7 +91,7 @@ def load_with_test(config: DataConfig, fingerprints: Mapping[str, str | None]) -
     if not dataset.test:
         cause = "There is no test split."
         if dataset.whole_test:
-            cause = "The model has seen the text of every test row."
+            cause = "Every test row copies or nearly copies a training row."
         elif config.source == "imdb":
             cause = dataset.notes[-1]
         raise UserError(f"{cause} {remedy}")

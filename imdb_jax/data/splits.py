@@ -41,12 +41,7 @@ class Rows:
 
 
 def gather(source: Source, config: DataConfig) -> Rows:
-    return gather_parts(source, *read_parts(source, config), config)
-
-
-def gather_parts(
-    source: Source, pool: Part, given: Part | None, test: Part | None, config: DataConfig
-) -> Rows:
+    pool, given, test = read_parts(source, config)
     rows = Rows(pool.examples, source.label_names, source.notes)
     if given:
         _add_validation(rows, given, config)
@@ -153,9 +148,12 @@ def _add_test(rows: Rows, test: Part, given: Part | None, config: DataConfig) ->
             validation = validation.take(~also_in(validation, examples))
         trained_on.append(validation)  # by a refit
     if trained_on := [part for part in trained_on if part]:
-        training = sum(trained_on[1:], trained_on[0])
-        is_seen = _seen(examples, training, config, _TEST_CHANCE / (len(training) + len(examples)))
+        is_seen = seen_in_test(examples, sum(trained_on[1:], trained_on[0]), config)
         rows.test = _leave_out(rows, "test", examples, is_seen)
+
+
+def seen_in_test(test: Examples, training: Examples, config: DataConfig) -> np.ndarray:
+    return _seen(test, training, config, _TEST_CHANCE / (len(training) + len(test)))
 
 
 def _seen(examples: Examples, training: Examples, config: DataConfig, chance: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from pyarrow._compute import call_function
 from imdb_jax.data import batches, hashing
 from imdb_jax.data.arrays import is_new
 
-_POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
+POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
 _HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which starts a word
 
 
@@ -31,24 +31,16 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Words":
-        def cut(batch: Sequence[str]) -> tuple[pa.DictionaryArray, np.ndarray]:
-            letters, offsets, lengths = _cut(batch)
-            buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
-            words = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-            return call_function("dictionary_encode", [words], memory_pool=_POOL), lengths
-
-        parts, lengths = zip(*batches.map_texts(cut, texts), strict=True)
-        spelled = pa.concat_arrays([part.dictionary for part in parts], _POOL)
-        spellings = call_function("dictionary_encode", [spelled], memory_pool=_POOL)
+        own_spellings, own_ids, lengths = zip(*batches.map_texts(_cut, texts), strict=True)
         # Each batch has numbered its words in its own way.
-        bounds = np.cumsum([len(part.dictionary) for part in parts])[:-1]
-        numbers = np.split(np.from_dlpack(spellings.indices), bounds)
-        own_ids = [np.from_dlpack(part.indices) for part in parts]
-        counts = np.zeros(len(spellings.dictionary), np.int64)
+        spellings, of_all_batches = number_strings(pa.concat_arrays(own_spellings, POOL))
+        numbers = np.split(of_all_batches, np.cumsum([len(own) for own in own_spellings])[:-1])
+        counts = np.zeros(len(spellings), np.int64)
         for number, own in zip(numbers, own_ids, strict=True):
             counts[number] += np.bincount(own)
 
-        by_spelling = np.from_dlpack(call_function("sort_indices", [spellings.dictionary]))
+        order = call_function("sort_indices", [spellings], memory_pool=POOL)
+        by_spelling = np.frombuffer(order.buffers()[1], np.int64, len(order))
         rarest_first = by_spelling[np.argsort(counts[by_spelling], kind="stable")]
         rank = np.argsort(rarest_first)
         ids = batches.Buffer(sum(map(len, own_ids)), np.int32)
@@ -73,8 +65,15 @@ class Words:
         return self.lengths.cumsum() - self.lengths
 
 
-def _cut(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All words' bytes, where each word starts among them, and how many words each text has."""
+def number_strings(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The different strings, and the place of each of `strings` among them."""
+    numbered = call_function("dictionary_encode", [strings], memory_pool=POOL)
+    # Arrow's own conversion to NumPy would import pandas.
+    return numbered.dictionary, np.frombuffer(numbered.indices.buffers()[1], np.int32, len(strings))
+
+
+def _cut(texts: Sequence[str]) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The different words, the place of each word among them, and each text's number of words."""
     codes = hashing.blanked(texts)
     is_end = codes == hashing.END
     is_letter = (codes != 0) & ~is_end
@@ -82,4 +81,6 @@ def _cut(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     letters = np.compress(is_letter, codes)
     offsets = np.append(np.flatnonzero(np.compress(is_letter, is_start)), len(letters))
     words_so_far = np.searchsorted(np.flatnonzero(is_start), np.flatnonzero(is_end))
-    return letters, offsets, np.diff(words_so_far, prepend=0)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
+    words = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    return *number_strings(words), np.diff(words_so_far, prepend=0)

@@ -18,6 +18,7 @@ from pyarrow._compute import TrimOptions, call_function
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.batches import in_parallel, spans
+from imdb_jax.data.words import POOL, number_strings
 from imdb_jax.features.markup import strip_html
 from imdb_jax.features.sparse_rows import starts_of
 from imdb_jax.features.tokens import Tokens
@@ -26,7 +27,6 @@ WORD_END = "▁"  # what `characters` puts after each word
 
 _TEXT_SCALE = 16  # a batch of text is 2 MB: each has to number the common words again
 _NEXT_TEXT = 0xFF  # a byte that UTF-8 never uses
-_POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
 
 _APOSTROPHE = regex.compile("[’‘ʼ´]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -125,21 +125,17 @@ def _number_pieces(texts: Sequence[str], recipe: _Recipe) -> tuple[pa.Array, Tok
     kinds = np.frombuffer(joined.translate(kind_of), np.uint8)
     offsets = np.append(np.flatnonzero(kinds[1:] > (kinds[:-1] & 1)) + 1, len(joined))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
-    distinct, ids = _number(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers))
-    trimmed = call_function("ascii_rtrim", [distinct], TrimOptions(" "), _POOL)
+    distinct, ids = number_strings(
+        pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+    )
+    trimmed = call_function("ascii_rtrim", [distinct], TrimOptions(" "), POOL)
     return trimmed, Tokens([], ids, np.searchsorted(offsets[:-1], text_offsets))
 
 
 def _merge(spellings: Sequence[pa.Array]) -> tuple[list[str], list[np.ndarray]]:
     """The distinct pieces of all batches, and where each batch's own stand among them."""
-    distinct, ids = _number(pa.concat_arrays(spellings, _POOL))
+    distinct, ids = number_strings(pa.concat_arrays(spellings, POOL))
     return distinct.to_pylist(), np.split(ids, np.cumsum([len(own) for own in spellings[:-1]]))
-
-
-def _number(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    numbered = call_function("dictionary_encode", [strings], memory_pool=_POOL)
-    # Arrow's own conversion to NumPy would import pandas.
-    return numbered.dictionary, np.frombuffer(numbered.indices.buffers()[1], np.int32, len(strings))
 
 
 def _split(pieces: list[str], recipe: _Recipe) -> list[Sequence[str]]:

@@ -87,7 +87,7 @@ def _listed_rows(model: Classifier, examples: Examples) -> Examples:
 
 def _test_split(models: Sequence[Classifier], say: terminal.Say) -> tuple[Examples, np.ndarray]:
     """All of the models' test split, and the rows of it that any of their runs left out."""
-    datasets = [dataset.load_with_test(m.config.data, m.seen.fingerprints) for m in models]
+    datasets = [dataset.load_with_test(m.config.data, m.seen) for m in models]
     examples = cast(Examples, datasets[0].whole_test)
     is_seen = np.zeros(len(examples), bool)
     for data in datasets:

@@ -21,6 +21,7 @@ from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import specs
 from imdb_jax.data.dataset import load_dataset, load_with_test
 from imdb_jax.data.imdb import archive, corpus, download, packaged, tfds_store
+from imdb_jax.data.overlap import Seen
 from imdb_jax.data.source import open_source
 from imdb_jax.errors import UserError
 
@@ -172,9 +173,9 @@ def test_the_packaged_copy_gives_the_same_rows_but_no_test(server, packaged_copy
     assert server.requests == 0 and offline.test is None
     assert "imdb-jax prepare" in offline.notes[-1]
     with pytest.raises(UserError, match="imdb-jax prepare"):
-        load_with_test(DataConfig(), {})
+        load_with_test(DataConfig(), Seen({}))
     corpus.prepare()
-    prepared = load_with_test(DataConfig(), offline.fingerprints)
+    prepared = load_with_test(DataConfig(), Seen(offline.fingerprints))
     assert "TFDS" in prepared.notes[0]
     assert {**prepared.fingerprints, "test": None} == offline.fingerprints
 

@@ -28,8 +28,3 @@ def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numbers = np.empty(len(values), np.int32)
     numbers[order] = is_first.cumsum() - 1
     return numbers, np.minimum.reduceat(order, np.flatnonzero(is_first)).astype(np.int32)
-
-
-def is_among(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """As `np.isin` for sorted `ordered`, which takes ten times as long on a million hashes."""
-    return ordered.take(np.searchsorted(ordered, values), mode="clip") == values

@@ -1,15 +1,16 @@
 """Choosing rows by a hash of their text, so that their order in a file never matters."""
 
 import itertools
-from collections.abc import Iterator
 
 import numpy as np
 
 from imdb_jax.data.examples import Examples
+from imdb_jax.data.folds import Groups, deal
 from imdb_jax.data.hashing import scramble
 from imdb_jax.errors import UserError
 
 _SUBSET, _NOISE, _NEW_LABEL = 2, 4, 6  # salts of independent choices; the folds take the odd ones
+_ROUNDING = 1e-9  # so that a size of 0.2 gives five folds, and not 4.999...
 
 
 class TooFewGroupsError(UserError):
@@ -28,7 +29,9 @@ def in_hash_order(examples: Examples) -> Examples:
     return examples.take(order)
 
 
-def hold_out(examples: Examples, size: float, seed: int, fold: int) -> np.ndarray:
+def hold_out(
+    examples: Examples, size: float, seed: int, fold: int, *, every_class: bool
+) -> np.ndarray:
     """Marks the validation rows of a fold: stratified, with each group on one side.
 
     The first `1 / size` folds are disjoint. The next ones divide the rows afresh, and so on.
@@ -39,13 +42,14 @@ def hold_out(examples: Examples, size: float, seed: int, fold: int) -> np.ndarra
             "Give a fraction, such as --config.data.validation_size=0.2."
         )
     rows = size * len(examples) if size < 1 else size
-    count = int(len(examples) / rows + 1e-9)
-    division, place = divmod(fold, count)
-    groups = _Groups(examples, scramble(examples.groups, seed, 2 * division + 1))
-    folds = list(itertools.islice(groups.folds(rows), place + 1))
-    if not folds or (len(groups.totals) == 2 and not groups.rows_by_class(folds[0]).all()):
+    folds_in_a_division = int(len(examples) / rows + _ROUNDING)
+    division, place = divmod(fold, folds_in_a_division)
+    groups = Groups(examples, scramble(examples.groups, seed, salt=2 * division + 1))
+    folds = list(itertools.islice(deal(groups, rows, every_class=every_class), place + 1))
+    has_two_classes = len(groups.class_sizes) == 2
+    if not folds or (has_two_classes and not groups.rows_by_class(folds[0]).all()):
         raise TooFewGroupsError(
-            f"Too few different texts or groups ({len(groups.sizes):,} in all, "
+            f"Too few different texts or groups ({len(groups):,} in all, "
             f"{np.bincount(groups.label).min():,} in the rarest class) to have the classes both "
             "in training and in validation. Add rows, or give a validation file with "
             "--config.data.validation=FILE."
@@ -75,95 +79,3 @@ def flip_labels(
     labels = examples.labels.copy()
     labels[rows] = (labels[rows] + steps) % classes
     return examples.replace(labels=labels), rows
-
-
-class _Groups:
-    """How many rows each group has of each class. Groups are numbered in the order of `ranks`."""
-
-    def __init__(self, examples: Examples, ranks: np.ndarray) -> None:
-        _, self.of_row, self.sizes = np.unique(ranks, return_inverse=True, return_counts=True)
-        self.totals = np.array(examples.counts)
-        # One cell for each class that a group has, sorted by class and then by group.
-        cells = examples.labels.astype(np.int64) * len(self.sizes) + self.of_row
-        cells, self.rows = np.unique(cells, return_counts=True)
-        self.label, self.group = np.divmod(cells, len(self.sizes))
-        self.only_copies = np.array_equal(examples.groups, examples.hashes)
-
-    def rows_by_class(self, chosen: np.ndarray) -> np.ndarray:
-        cells = chosen[self.group]
-        return np.bincount(self.label[cells], self.rows[cells], len(self.totals)).astype(int)
-
-    def folds(self, rows: float) -> Iterator[np.ndarray]:
-        """Disjoint choices of groups, of about `rows` rows each, until no group is left."""
-        free = np.ones(len(self.sizes), bool)
-        only_one = np.bincount(self.label)[self.label] == 1
-        free[self.group[only_one]] = False  # a class that has one group must be trained on
-        for fold in itertools.count(1):
-            wanted = round(fold * rows) - round((fold - 1) * rows)
-            left = self.rows_by_class(free)
-            if fold > 1 and abs(fold * rows - len(self.of_row)) < 0.5:  # the last takes the rest
-                held = free.copy()
-            else:
-                quotas = _quotas(left, self.totals, wanted)
-                held = self._fill(free, quotas)
-                self._add_missing_classes(held, free, quotas)
-                if not self.only_copies:
-                    self._top_up(held, free, wanted)
-            for label in np.flatnonzero(self.rows_by_class(held) == self.totals):
-                held[self.group[self.label == label][-1:]] = False  # training needs each class
-            if not held.any():
-                return
-            yield held
-            free &= ~held
-
-    def _fill(self, free: np.ndarray, quotas: np.ndarray) -> np.ndarray:
-        """Takes, in order, each free group that fits in what is left of the quotas.
-
-        Each round takes the groups that fit even if all before them are taken, and gives up those
-        that can no longer fit.
-        """
-        held, undecided, left = np.zeros_like(free), free.copy(), quotas.copy()
-        label, group, rows = self.label, self.group, self.rows
-        while True:
-            undecided[group[rows > left[label]]] = False
-            cells = undecided[group]
-            label, group, rows = label[cells], group[cells], rows[cells]
-            if not len(group):
-                return held
-            by_class = np.bincount(label, rows, len(left)).astype(int)
-            fits = undecided.copy()
-            fits[group[rows.cumsum() > (by_class.cumsum() - by_class + left)[label]]] = False
-            left -= np.bincount(label, rows * fits[group], len(left)).astype(int)
-            held |= fits
-            undecided &= ~fits
-
-    def _add_missing_classes(self, held: np.ndarray, free: np.ndarray, quotas: np.ndarray) -> None:
-        """Where every group of a class is too large, takes the one that costs least."""
-        for label in np.flatnonzero((self.rows_by_class(held) == 0) & (quotas > 0)):
-            cells = slice(*np.searchsorted(self.label, [label, label + 1]))
-            group, own = self.group[cells], self.rows[cells]
-            other = self.sizes[group] - own
-            cheapest = np.lexsort((own, other, ~free[group]))[0]
-            # One class of many is not worth a group that is mostly of other classes.
-            if not held[group].any() and (len(quotas) == 2 or other[cheapest] <= own[cheapest]):
-                held[group[cheapest]] = True
-
-    def _top_up(self, held: np.ndarray, free: np.ndarray, wanted: int) -> None:
-        """Groups that mix classes seldom fit every quota. Adds some, to come near the total."""
-        short = wanted - self.sizes[held].sum()
-        spare = np.flatnonzero(free & ~held)
-        if held.any():
-            spare = spare[self.sizes[spare] < 2 * short]
-        is_closer = self.sizes[spare].cumsum() - self.sizes[spare] / 2 < short
-        is_closer[:1] = True
-        held[spare[is_closer]] = True
-
-
-def _quotas(free: np.ndarray, totals: np.ndarray, wanted: int) -> np.ndarray:
-    """How many rows of each class to hold out: in proportion, but never none or all."""
-    quotas, rows = np.zeros_like(free), int(free.sum())
-    for label in np.argsort(free, kind="stable"):
-        if count := int(free[label]):
-            quotas[label] = min(max(round(wanted * count / rows), 1), count, totals[label] - 1)
-            wanted, rows = wanted - int(quotas[label]), rows - count
-    return quotas

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.data.arrays import is_among
 from imdb_jax.data.examples import Dataset, Examples
 
 # The sums of the hashes of IMDB's official splits, by which a copy of one is known.
@@ -79,7 +78,9 @@ def _shortened(hashes: np.ndarray) -> np.ndarray:
 
 
 def _isin(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return is_among(hashes, np.sort(others))
+    """As `np.isin`, which takes ten times as long on a million hashes."""
+    others = np.sort(others)
+    return others.take(np.searchsorted(others, hashes), mode="clip") == hashes
 
 
 def _distinct(hashes: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Pool:
     """The rows that training and validation share out. They are compared once for all folds."""
 
     def __init__(self, examples: Examples, group_by: str) -> None:
-        self._ungrouped, self._group_by = examples, group_by
+        self._ungrouped, self.group_by = examples, group_by
         self._copies = Copies(examples, group_by)
         self.examples = grouping.group(examples, group_by, self._copies)
 
@@ -42,7 +42,7 @@ class Pool:
         A class whose texts all come from one template has no row that passes. If half the classes
         are like that there would be no score, so only whole copies count against their rows.
         """
-        if self._group_by == "exact":
+        if self.group_by == "exact":
             return self._checked(self.examples, choose(self.examples))
         labels = self.examples.labels
         classes = np.bincount(labels) > 1  # those that could be on both sides
@@ -67,7 +67,7 @@ class Pool:
         return replace(held, is_scored=held.is_scored & ~np.isin(named, named[is_train]))
 
     def _exempting(self, is_exempt: np.ndarray, choose: Choice) -> HeldOut:
-        regrouped = grouping.group(self._ungrouped, self._group_by, self._copies, is_exempt)
+        regrouped = grouping.group(self._ungrouped, self.group_by, self._copies, is_exempt)
         return self._checked(regrouped, choose(regrouped), is_exempt)
 
     def _checked(

@@ -10,7 +10,8 @@ import numpy as np
 from imdb_jax.data.arrays import is_new, run_starts
 from imdb_jax.data.batches import BATCH_ITEMS, Buffer, in_parallel
 
-# From some texts' numbers to their uint64 keys, and the text of each key.
+# From some texts' numbers to their uint64 keys, and the holder of each key: the text's
+# number, or up to twice as much plus one.
 KeysOf = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
@@ -39,7 +40,7 @@ def holders_of(keys_of: KeysOf, batches: Sequence[np.ndarray], room: int) -> Ite
     few texts in a million by mistake, but never misses a link.
     """
     last_text = max((int(texts.max()) for texts in batches), default=0)
-    text_bits = np.uint64(2 ** last_text.bit_length() - 1)
+    text_bits = np.uint64(2 ** (2 * last_text + 1).bit_length() - 1)
     buffer, lock = Buffer(room, np.uint64), threading.Lock()
 
     def add(batch: np.ndarray) -> None:

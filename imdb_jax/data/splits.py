@@ -97,9 +97,16 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
 
 def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Examples]:
     """The training rows, and the held-out rows that can be scored."""
+    every_class = pool.group_by != "exact"  # whose rows never change between releases
 
     def choose(examples: Examples) -> np.ndarray:
-        return holdout.hold_out(examples, config.validation_size, config.split_seed, config.fold)
+        return holdout.hold_out(
+            examples,
+            config.validation_size,
+            config.split_seed,
+            config.fold,
+            every_class=every_class,
+        )
 
     if pool.examples.times is not None:
         held = pool.hold_out_latest(config.validation_size, config.fold)

@@ -20,6 +20,10 @@ from imdb_jax.version import VERSION
 
 _CODE = "code"  # in inputs.json, from format 3 on
 _PACKAGE = "imdb_jax"
+_SPLIT_OTHERWISE = (
+    "if the data is as it was, the earlier release that began this run let near-copies of "
+    "training rows into validation, and only that release can resume it"
+)
 
 
 def is_run(folder: Path) -> bool:
@@ -65,7 +69,10 @@ def differences(folder: Path, config: Config, inputs: Inputs) -> list[str]:
         return []
     before = fields.from_dict(read_json(folder / run_folder.CONFIG))
     settings = fields.differences(_comparable(before), _comparable(config))
-    return settings or [f"{name}: changed" for name in _edited(stored, inputs)]
+    edits = [f"{name}: changed" for name in _edited(stored, inputs)]
+    if _CODE not in stored and {"train rows: changed", "validation rows: changed"} & set(edits):
+        edits.append(_SPLIT_OTHERWISE)
+    return settings or edits
 
 
 def upgrades(folder: Path, config: Config) -> list[str]:

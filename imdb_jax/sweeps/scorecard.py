@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict, cast
 import numpy as np
 
 from imdb_jax.data.examples import Examples
-from imdb_jax.data.holdout import scramble
+from imdb_jax.data.hashing import scramble
 from imdb_jax.scoring.tasks import Task
 from imdb_jax.training.tuning import HeldOut, Tuning, cross_fitted
 

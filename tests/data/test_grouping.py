@@ -129,3 +129,13 @@ def test_similar_texts_are_those_with_the_same_rare_words():
         films.append([" ".join(dice.sample(cast, 3) + dice.sample(common, 9)) for _ in range(8)])
     texts = [text for reviews in films for text in reviews]
     assert groups_of(texts, group_by="similar") == set(map(frozenset, films))
+
+
+def test_a_class_that_only_mixed_groups_have_is_validated(write):
+    rows = [f"text {n},{'ab'[n % 2]},{n // 10}" for n in range(500)]
+    rows += [f"rare {n},c,{n}" for n in range(5)]
+    source = str(write("\n".join(["text,label,author", *rows])))
+    loader = Loader()
+    for seed in range(10):
+        data = loader.load(DataConfig(source=source, group_column="author", split_seed=seed))
+        assert set(data.validation.labels) == set(data.train.labels) == {0, 1, 2}

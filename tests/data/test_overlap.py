@@ -1,5 +1,6 @@
 """A score comes from rows that the model has not seen. All labels here are random."""
 
+import json
 import random
 import shutil
 
@@ -10,7 +11,8 @@ import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import overlap
-from imdb_jax.data.dataset import load_dataset
+from imdb_jax.data.dataset import load_dataset, load_with_test
+from imdb_jax.data.near_copies import NearCopies
 from imdb_jax.inference.evaluation import compare, evaluate
 from tests.test_formats import EXPECTED, STORED
 
@@ -152,3 +154,71 @@ def test_models_with_opposite_positive_labels_agree_on_their_test_split(file, tr
     runs = train("usual", **files), train("opposite", labels=order, **files)
     found = compare(*map(imdb_jax.load_model, runs))
     assert (found.first.accuracy, found.second.accuracy) == (1, 1)
+
+
+def test_near_copies_in_other_files_are_not_scored_but_a_refit_learns_validations(file):
+    def rows(numbers, last):
+        return [(" ".join(f"{word}{n}" for word in "abcdef" + last), n % 2) for n in numbers]
+
+    files = {
+        "source": file("train", rows(range(100), "x")),
+        "validation": file("valid", rows(range(90, 200), "y")),
+        "test": file("test", rows([*range(5), *range(180, 300)], "z")),
+    }
+    data = load_dataset(DataConfig(**files))
+    assert data.left_out == {"validation": 10, "test": 25}
+    assert (len(data.validation), len(data.untested_validation), len(data.test)) == (100, 110, 100)
+    assert load_dataset(DataConfig(group_by="exact", **files)).left_out == {}
+
+
+VARIANTS = [(f"{text} d{text[1:4]} {end}", label) for text, label in ROWS[:150] for end in "xy"]
+
+
+@pytest.fixture
+def train_ungrouped(train, monkeypatch):
+    """As a release that found none of the near-copies."""
+
+    def train_ungrouped(**fields):
+        with monkeypatch.context() as earlier:
+            earlier.setattr(NearCopies, "links", lambda self: [])
+            earlier.setattr(NearCopies, "of", lambda self, is_source: is_source)
+            return train(**fields)
+
+    return train_ungrouped
+
+
+@pytest.mark.parametrize("kind", ["file", "train_size", "slices"])
+def test_a_run_that_was_grouped_otherwise_still_has_its_test_split(file, train_ungrouped, kind):
+    fields = {
+        "file": {"test": file("test", ROWS[400:])},
+        "train_size": {"test": file("test", ROWS[400:]), "train_size": 100},
+        "slices": {"train_split": "train[:70%]", "test": "train[70%:]"},
+    }[kind]
+    run = train_ungrouped(source=file("train", VARIANTS + ROWS[300:400]), **fields)
+    stored = run.metrics["data"]["fingerprints"]
+    assert stored["train"] != load_dataset(run.config.data).fingerprints["train"]
+    again = evaluate(imdb_jax.load_model(run))
+    assert again.rows + again.left_out == run.metrics["test"]["rows"]
+    assert kind == "slices" or again.accuracy == run.metrics["test"]["accuracy"]
+    file("train", VARIANTS[100:] + ROWS[300:400])
+    with pytest.raises(UserError, match="have changed since training"):
+        evaluate(imdb_jax.load_model(run))
+
+
+def test_a_stopped_run_that_was_grouped_otherwise_is_told_why(file, train, train_ungrouped):
+    source = file("train", VARIANTS)
+    folder = train_ungrouped(source=source).folder
+    (folder / "metrics.json").unlink()
+    inputs = json.loads((folder / "inputs.json").read_text())
+    del inputs["code"]
+    (folder / "inputs.json").write_text(json.dumps(inputs | {"format_version": 2}))
+    with pytest.raises(UserError, match="only that release can resume it"):
+        train(source=source)
+
+
+def test_a_model_of_format_1_whose_validation_file_had_copies_has_its_test_split(file):
+    files = {"source": file("train", ROWS[:100]), "validation": file("valid", ROWS[90:200])}
+    config = DataConfig(group_by="exact", test=file("test", ROWS[300:]), **files)
+    whole = load_dataset(DataConfig(source=file("other", ROWS[400:]), validation=config.validation))
+    stored = load_dataset(config).fingerprints | {"validation": whole.validation.fingerprint}
+    assert len(load_with_test(config, overlap.Seen(stored)).test) == 300

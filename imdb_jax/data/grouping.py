@@ -11,14 +11,18 @@ from imdb_jax.data.examples import Examples
 from imdb_jax.data.near_copies import Links
 from imdb_jax.display.phrases import counted
 
-_LARGEST = 0.25  # the share of all rows that copies and near-copies may join into one group
+LARGEST = 0.1  # the share of all rows that copies and near-copies may join into one group
 _LARGEST_PART = 0.05  # the same for a part of what would be larger, and for similar texts
 _FEW_ROWS = 24  # a group of so many is never too large
 _ROUNDS = 3  # of joining similar groups. Each makes them about four times as large.
 
 
 def group(
-    examples: Examples, by: str, copies: Copies | None = None, is_exempt: np.ndarray | None = None
+    examples: Examples,
+    by: str,
+    copies: Copies | None = None,
+    is_exempt: np.ndarray | None = None,
+    largest: float = LARGEST,
 ) -> Examples:
     """Joins the groups that the rows have, from `data.group_column` or as copies, by content.
 
@@ -28,7 +32,7 @@ def group(
     if by == "exact" and np.array_equal(examples.groups, examples.hashes):
         return examples
     copies = copies or Copies(examples, by)
-    groups = _join(numbered(examples.groups)[0], copies.links(is_exempt))
+    groups = _join(numbered(examples.groups)[0], copies.links(is_exempt), largest)
     if by == "similar":
         groups = _join_similar(groups, examples, copies.first_rows)
     return examples.replace(groups=_names(groups, examples.hashes))
@@ -47,21 +51,21 @@ def describe(examples: Examples, by: str, column: str) -> list[str]:
     ]
 
 
-def _join(groups: np.ndarray, row_links: Iterable[Links]) -> np.ndarray:
+def _join(groups: np.ndarray, row_links: Iterable[Links], largest: float) -> np.ndarray:
     """Joins the groups of linked rows.
 
-    Reposts, or the windows of one long document, can link everything into a giant that could never
-    be held out. Such a giant is joined only into parts. The check after the split then leaves out
-    the rows whose links were cut.
+    Reposts, or the windows of one long document, can link more than the `largest` share of the
+    rows. Such a giant is joined only into parts. The check after the split then leaves out the
+    rows whose links were cut.
     """
     sizes = np.bincount(groups)
     one, other = _strongest_first(groups, row_links)
     joined = _components(len(sizes), (one, other))
-    is_giant = np.bincount(joined, sizes)[joined] > max(_LARGEST * len(groups), _FEW_ROWS)
+    is_giant = np.bincount(joined, sizes)[joined] > max(largest * len(groups), _FEW_ROWS)
     in_giant = is_giant[one]
     if in_giant.any():
-        largest = max(_LARGEST_PART * len(groups), _FEW_ROWS)
-        parts = _parts(sizes, (one[in_giant], other[in_giant]), largest)
+        largest_part = max(_LARGEST_PART * len(groups), _FEW_ROWS)
+        parts = _parts(sizes, (one[in_giant], other[in_giant]), largest_part)
         joined = np.where(is_giant, parts, joined)
     return joined[groups]
 

@@ -29,6 +29,16 @@ def in_hash_order(examples: Examples) -> Examples:
     return examples.take(order)
 
 
+def wanted_rows(examples: Examples, size: float) -> float:
+    """How many rows `data.validation_size` asks for."""
+    if size >= max(len(examples), 1):
+        raise UserError(
+            f"data.validation_size is {size:,.0f} rows, but there are only {len(examples):,}. "
+            "Give a fraction, such as --config.data.validation_size=0.2."
+        )
+    return size * len(examples) if size < 1 else size
+
+
 def hold_out(
     examples: Examples, size: float, seed: int, fold: int, *, every_class: bool
 ) -> np.ndarray:
@@ -36,12 +46,7 @@ def hold_out(
 
     The first `1 / size` folds are disjoint. The next ones divide the rows afresh, and so on.
     """
-    if size >= max(len(examples), 1):
-        raise UserError(
-            f"data.validation_size is {size:,.0f} rows, but there are only {len(examples):,}. "
-            "Give a fraction, such as --config.data.validation_size=0.2."
-        )
-    rows = size * len(examples) if size < 1 else size
+    rows = wanted_rows(examples, size)
     folds_in_a_division = int(len(examples) / rows + _ROUNDING)
     division, place = divmod(fold, folds_in_a_division)
     groups = Groups(examples, scramble(examples.groups, seed, salt=2 * division + 1))

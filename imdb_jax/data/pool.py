@@ -14,9 +14,9 @@ from imdb_jax.data.holdout import TooFewGroupsError
 
 Choice = Callable[[Examples], np.ndarray]  # marks the rows to hold out
 
-# If the check leaves less than this share of the held-out rows, and fewer than so many, it leaves
-# too few to choose an epoch by.
+# Less than this share of the rows that were wanted is too few for a score, unless it is so many.
 _LEAST_SHARE, _ENOUGH_ROWS = 0.1, 100
+_LARGEST_WHOLE = 1 / 3  # the share of all rows that a group may have, if parts will not do
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,9 @@ class HeldOut:
     examples: Examples  # all rows, with the groups that were kept together
     is_train: np.ndarray
     is_held: np.ndarray
-    is_scored: np.ndarray  # held out, and no copy or near-copy of a training row
-    templated: int = 0  # scored rows that are near-copies after all, for want of any others
+    is_scored: np.ndarray  # held out, and no copy of a training row, nor a near-copy unless exempt
+    is_exempt: np.ndarray | None  # the rows of templated classes
+    templated: int  # how many scored rows are near-copies after all
 
 
 class Pool:
@@ -36,57 +37,70 @@ class Pool:
         self._copies = Copies(examples, group_by)
         self.examples = grouping.group(examples, group_by, self._copies)
 
-    def hold_out(self, choose: Choice) -> HeldOut:
-        """Chooses rows, and checks them against the others.
+    def check(
+        self,
+        examples: Examples,
+        is_held: np.ndarray,
+        is_exempt: np.ndarray | None = None,
+        is_train: np.ndarray | None = None,
+    ) -> HeldOut:
+        """Which held-out rows can be scored, however they were chosen."""
+        is_train = ~is_held if is_train is None else is_train
+        is_near = self._copies.near(is_train)
+        is_scored = is_held & ~is_near
+        if is_exempt is not None:
+            is_scored |= is_held & is_exempt & ~self._copies.of(is_train)
+        templated = int((is_scored & is_near).sum())
+        return HeldOut(examples, is_train, is_held, is_scored, is_exempt, templated)
 
-        A class whose texts all come from one template has no row that passes. If half the classes
-        are like that there would be no score, so only whole copies count against their rows.
+    def hold_out(self, choose: Choice, wanted: float) -> HeldOut:
+        """Chooses about `wanted` rows and checks them. Groups them anew if that leaves no score.
+
+        The last resort is for templates: a class whose texts all come from one has no row that
+        passes the check. It is then exempt, so that only whole copies count against its rows.
         """
+
+        def attempt(examples: Examples, is_exempt: np.ndarray | None = None) -> HeldOut:
+            return self.check(examples, choose(examples), is_exempt)
+
         if self.group_by == "exact":
-            return self._checked(self.examples, choose(self.examples))
+            return attempt(self.examples)
         labels = self.examples.labels
         classes = np.bincount(labels) > 1  # those that could be on both sides
-        try:
-            held = self._checked(self.examples, choose(self.examples))
-            is_lacking = classes & ~_scored_classes(held)
+        for is_first in (True, False):
+            examples = self.examples if is_first else self._regrouped(largest=_LARGEST_WHOLE)
+            try:
+                held = attempt(examples)
+            except TooFewGroupsError:
+                is_lacking = _in_one_group(examples)
+                continue
+            is_lacking = classes & ~_scored_classes(held, wanted)
             if 2 * is_lacking.sum() < classes.sum():
                 return held
-        except TooFewGroupsError:
-            is_lacking = _in_one_group(self.examples)
         with contextlib.suppress(TooFewGroupsError):
-            return self._exempting(is_lacking[labels], choose)
-        return self._exempting(np.ones(len(labels), bool), choose)
+            return attempt(self._regrouped(is_lacking[labels]), is_lacking[labels])
+        everything = np.ones(len(labels), bool)
+        return attempt(self._regrouped(everything), everything)
 
     def hold_out_latest(self, size: float, fold: int) -> HeldOut:
         """Time alone chooses, so rows whose named group is trained on are left out as well."""
         times, named = cast(np.ndarray, self.examples.times), self._ungrouped.groups
         is_train, is_held = timeline.latest(times, size, fold)
-        held = self._checked(self.examples, is_held, is_train=is_train)
-        if not _scored_classes(held).any():
-            held = self._checked(self.examples, is_held, is_exempt=True, is_train=is_train)
+        held = self.check(self.examples, is_held, is_train=is_train)
+        if not _scored_classes(held, is_held.sum()).any():
+            held = self.check(self.examples, is_held, is_exempt=is_held, is_train=is_train)
         return replace(held, is_scored=held.is_scored & ~np.isin(named, named[is_train]))
 
-    def _exempting(self, is_exempt: np.ndarray, choose: Choice) -> HeldOut:
-        regrouped = grouping.group(self._ungrouped, self.group_by, self._copies, is_exempt)
-        return self._checked(regrouped, choose(regrouped), is_exempt)
-
-    def _checked(
-        self,
-        examples: Examples,
-        is_held: np.ndarray,
-        is_exempt: np.ndarray | bool = False,
-        is_train: np.ndarray | None = None,
-    ) -> HeldOut:
-        is_train = ~is_held if is_train is None else is_train
-        is_copy, is_near = self._copies.of(is_train), self._copies.near(is_train)
-        is_scored = is_held & ~is_copy & (~is_near | is_exempt)
-        return HeldOut(examples, is_train, is_held, is_scored, int((is_scored & is_near).sum()))
+    def _regrouped(
+        self, is_exempt: np.ndarray | None = None, largest: float = grouping.LARGEST
+    ) -> Examples:
+        return grouping.group(self._ungrouped, self.group_by, self._copies, is_exempt, largest)
 
 
-def _scored_classes(held: HeldOut) -> np.ndarray:
+def _scored_classes(held: HeldOut, wanted: float) -> np.ndarray:
     """Marks the classes that have scored rows. None has, if these are too few in all."""
     counts = np.bincount(held.examples.labels, held.is_scored)
-    is_enough = counts.sum() >= min(_LEAST_SHARE * held.is_held.sum(), _ENOUGH_ROWS)
+    is_enough = counts.sum() >= min(_LEAST_SHARE * wanted, _ENOUGH_ROWS)
     return (counts > 0) & is_enough
 
 

@@ -1,6 +1,7 @@
 """Dealing a source's rows into training, validation and test, and scoring only unseen rows."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -13,7 +14,7 @@ from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.near_copies import CHANCE
 from imdb_jax.data.overlap import also_in, is_official
 from imdb_jax.data.parts import Part, read_parts
-from imdb_jax.data.pool import Pool
+from imdb_jax.data.pool import HeldOut, Pool
 from imdb_jax.data.source import Source
 from imdb_jax.display.phrases import counted
 from imdb_jax.errors import UserError
@@ -97,23 +98,12 @@ def split(rows: Rows, config: DataConfig) -> Dataset:
 
 def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Examples]:
     """The training rows, and the held-out rows that can be scored."""
-    every_class = pool.group_by != "exact"  # whose rows never change between releases
-
-    def choose(examples: Examples) -> np.ndarray:
-        return holdout.hold_out(
-            examples,
-            config.validation_size,
-            config.split_seed,
-            config.fold,
-            every_class=every_class,
-        )
-
     if pool.examples.times is not None:
         held = pool.hold_out_latest(config.validation_size, config.fold)
         rows.notes.append(f"The latest {counted(held.is_held.sum(), 'row')} are held out.")
         timeline.require_usable(held.examples, held.is_train, held.is_scored)
     else:
-        held = pool.hold_out(choose)
+        held = _fold(pool, config)
     is_left_out = held.is_held & ~held.is_scored
     if not held.is_scored.any():
         raise UserError(
@@ -130,6 +120,22 @@ def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Exa
             "more texts of the same patterns, and is too high for any others."
         )
     return held.examples.take(held.is_train), held.examples.take(held.is_scored)
+
+
+def _fold(pool: Pool, config: DataConfig) -> HeldOut:
+    """The first fold settles how the rows are grouped, so that the others do not overlap it."""
+    size, seed = config.validation_size, config.split_seed
+    wanted = holdout.wanted_rows(pool.examples, size)
+    every_class = pool.group_by != "exact"  # whose rows never change between releases
+
+    def choose(examples: Examples, fold: int = config.fold) -> np.ndarray:
+        return holdout.hold_out(examples, size, seed, fold, every_class=every_class)
+
+    if config.fold == 0 or pool.group_by == "exact":
+        return pool.hold_out(choose, wanted)
+    first = pool.hold_out(functools.partial(choose, fold=0), wanted)
+    held = pool.check(first.examples, choose(first.examples), first.is_exempt)
+    return held if held.is_scored.any() else pool.hold_out(choose, wanted)
 
 
 def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:

@@ -86,7 +86,7 @@ def test_every_filling_of_a_template_is_trained_on(rows, verdicts):
 def test_a_long_chain_of_near_copies_is_no_giant_group():
     (words,) = sentences(1, 2000)
     texts = [" ".join(words[n : n + 20 + n // 4]) for n in range(500)]
-    assert max(map(len, groups_of(texts))) <= len(texts) / 4
+    assert max(map(len, groups_of(texts))) <= len(texts) / 10
 
 
 @pytest.mark.parametrize(("authors", "classes"), [(10, 2), (10, 20), (200, 3)])

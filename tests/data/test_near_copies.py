@@ -189,3 +189,15 @@ def test_a_class_from_one_template_does_not_excuse_the_other_class():
     data = Loader([*of_text, *rare], [0] * len(of_text) + [1] * 10).load(DataConfig())
     trained, scored = ({*map(of_text.get, part.texts)} for part in (data.train, data.validation))
     assert trained & scored == {None} and "includes 2 rows" in data.notes[-1]
+
+
+def test_a_few_large_families_are_held_out_whole():
+    dice = random.Random(0)
+    of_text = {" ".join(text): n for n in range(8) for text in variants(dice, 20, 20, 60)}
+    loader = Loader(list(of_text), [n % 2 for n in of_text.values()])
+    for fold in range(3):
+        data = loader.load(DataConfig(fold=fold))
+        trained, scored = (
+            {*map(of_text.get, part.texts)} for part in (data.train, data.validation)
+        )
+        assert scored and not trained & scored

@@ -10,11 +10,16 @@ import imdb_jax
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import batches, sharing
 from imdb_jax.data.dataset import Loader, load_dataset
+from imdb_jax.data.in_memory import InMemory
 from imdb_jax.data.near_copies import NearCopies
 from imdb_jax.data.words import Words
 from tests.data import definition
 
 SIGNATURE = [f"signed{n}" for n in range(14)]
+
+
+def loader_of(texts, labels):
+    return Loader(InMemory.of(texts, labels))
 
 
 def words(dice, count, vocabulary=5000):
@@ -93,7 +98,7 @@ def test_words_ignore_case_and_marks_and_a_chinese_character_is_one():
 def test_a_family_stays_on_one_side_of_the_scored_rows(family):
     dice = random.Random(0)
     of_text = {" ".join(text): n for n in range(150) for text in FAMILIES[family](dice)}
-    loader = Loader(list(of_text), [n % 2 for n in of_text.values()])
+    loader = loader_of(list(of_text), [n % 2 for n in of_text.values()])
     for fold in range(5):
         data = loader.load(DataConfig(fold=fold))
         trained, scored = (
@@ -164,7 +169,7 @@ def test_reposts_that_link_all_authors_are_left_out_counted_and_refitted(write, 
 def test_windows_of_one_document_are_scored_where_they_overlap_no_training_row():
     document = words(random.Random(0), 2000)
     texts = [" ".join(document[first : first + 30]) for first in range(0, 1970, 3)]
-    data = Loader(texts, [n // 10 % 2 for n in range(len(texts))]).load(DataConfig())
+    data = loader_of(texts, [n // 10 % 2 for n in range(len(texts))]).load(DataConfig())
     assert definition.near_copies(texts, data.train.texts) == set(data.unscored.texts)
     assert len(data.validation) > 40
 
@@ -176,7 +181,7 @@ def test_a_template_for_each_class_still_validates_on_every_class(templates, len
     patterns = [" ".join(words(dice, length)) for _ in range(templates)]
     labels = [n % templates for n in range(20 * templates)]
     texts = [f"{patterns[label]} {n}" for n, label in enumerate(labels)]
-    data = Loader(texts, labels).load(DataConfig())
+    data = loader_of(texts, labels).load(DataConfig())
     assert data.validation.counts == (4,) * templates
     is_said = any("training nearly copies" in note for note in data.notes)
     assert is_said == bool(definition.near_copies(texts, data.train.texts))
@@ -186,7 +191,7 @@ def test_a_class_from_one_template_does_not_excuse_the_other_class():
     dice = random.Random(0)
     of_text = {" ".join(text): n for n in range(100) for text in variants(dice, 10, 20, 4)}
     rare = [f"your parcel number {n} is held at customs" for n in range(10)]
-    data = Loader([*of_text, *rare], [0] * len(of_text) + [1] * 10).load(DataConfig())
+    data = loader_of([*of_text, *rare], [0] * len(of_text) + [1] * 10).load(DataConfig())
     trained, scored = ({*map(of_text.get, part.texts)} for part in (data.train, data.validation))
     assert trained & scored == {None} and "includes 2 rows" in data.notes[-1]
 
@@ -194,7 +199,7 @@ def test_a_class_from_one_template_does_not_excuse_the_other_class():
 def test_a_few_large_families_are_held_out_whole():
     dice = random.Random(0)
     of_text = {" ".join(text): n for n in range(8) for text in variants(dice, 20, 20, 60)}
-    loader = Loader(list(of_text), [n % 2 for n in of_text.values()])
+    loader = loader_of(list(of_text), [n % 2 for n in of_text.values()])
     for fold in range(3):
         data = loader.load(DataConfig(fold=fold))
         trained, scored = (

@@ -5,16 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
-
-# pyarrow.compute exports the same, but is slow to import.
-from pyarrow._compute import call_function
 
 from imdb_jax.data import batches, hashing
 from imdb_jax.data.arrays import is_new
 
-POOL = pa.system_memory_pool()  # Arrow's usual one would keep tens of megabytes for each thread
 _HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which starts a word
 
 
@@ -31,16 +26,21 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Words":
-        own_spellings, own_ids, lengths = zip(*batches.map_texts(_cut, texts), strict=True)
+        from imdb_jax.data import strings  # Arrow is slow to import, and IMDB needs none of this
+
+        def number_batch(batch: Sequence[str]) -> tuple[Sequence[bytes], np.ndarray, np.ndarray]:
+            letters, offsets, lengths = _cut(batch)
+            return *strings.number_strings(strings.from_bytes(letters, offsets)), lengths
+
+        own_spellings, own_ids, lengths = zip(*batches.map_texts(number_batch, texts), strict=True)
         # Each batch has numbered its words in its own way.
-        spellings, of_all_batches = number_strings(pa.concat_arrays(own_spellings, POOL))
+        spellings, of_all_batches = strings.number_strings(strings.joined(own_spellings))
         numbers = np.split(of_all_batches, np.cumsum([len(own) for own in own_spellings])[:-1])
         counts = np.zeros(len(spellings), np.int64)
         for number, own in zip(numbers, own_ids, strict=True):
             counts[number] += np.bincount(own)
 
-        order = call_function("sort_indices", [spellings], memory_pool=POOL)
-        by_spelling = np.frombuffer(order.buffers()[1], np.int64, len(order))
+        by_spelling = strings.argsort(spellings)
         rarest_first = by_spelling[np.argsort(counts[by_spelling], kind="stable")]
         rank = np.argsort(rarest_first)
         ids = batches.Buffer(sum(map(len, own_ids)), np.int32)
@@ -65,15 +65,8 @@ class Words:
         return self.lengths.cumsum() - self.lengths
 
 
-def number_strings(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The different strings, and the place of each of `strings` among them."""
-    numbered = call_function("dictionary_encode", [strings], memory_pool=POOL)
-    # Arrow's own conversion to NumPy would import pandas.
-    return numbered.dictionary, np.frombuffer(numbered.indices.buffers()[1], np.int32, len(strings))
-
-
-def _cut(texts: Sequence[str]) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """The different words, the place of each word among them, and each text's number of words."""
+def _cut(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All words' bytes, where each word starts among them, and how many words each text has."""
     codes = hashing.blanked(texts)
     is_end = codes == hashing.END
     is_letter = (codes != 0) & ~is_end
@@ -81,6 +74,4 @@ def _cut(texts: Sequence[str]) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     letters = np.compress(is_letter, codes)
     offsets = np.append(np.flatnonzero(np.compress(is_letter, is_start)), len(letters))
     words_so_far = np.searchsorted(np.flatnonzero(is_start), np.flatnonzero(is_end))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
-    words = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
-    return *number_strings(words), np.diff(words_so_far, prepend=0)
+    return letters, offsets, np.diff(words_so_far, prepend=0)

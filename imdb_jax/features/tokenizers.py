@@ -18,7 +18,7 @@ from pyarrow._compute import TrimOptions, call_function
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.batches import in_parallel, spans
-from imdb_jax.data.words import POOL, number_strings
+from imdb_jax.data.strings import POOL, number_strings
 from imdb_jax.features.markup import strip_html
 from imdb_jax.features.sparse_rows import starts_of
 from imdb_jax.features.tokens import Tokens

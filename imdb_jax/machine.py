@@ -1,6 +1,7 @@
 """What this process may use of the machine, under a scheduler's or a container's limits."""
 
 import contextlib
+import functools
 import math
 import os
 import sys
@@ -11,6 +12,13 @@ from pathlib import Path
 def cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([allowed or 1, *cgroup_quotas()])
+
+
+@functools.cache
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 itself. Only Linux on x86 is asked."""
+    listing = Path("/proc/cpuinfo")
+    return listing.exists() and "avx512_bf16" in listing.read_text()
 
 
 def memory_bytes() -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from imdb_jax.cli import data, parser, process, sweep, train, using
 from imdb_jax.display import terminal
+from imdb_jax.encoders import watching
 from imdb_jax.errors import UserError
 
 VERBS = train, sweep, data, using
@@ -15,7 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser.parse(sys.argv[1:] if argv is None else argv, VERBS)
         process.prepare_to_compute()
-        arguments.run(arguments)
+        with watching.shown(quiet=False):
+            arguments.run(arguments)
         sys.stdout.flush()
     except UserError as error:
         terminal.say(f"error: {error}")

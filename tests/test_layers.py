@@ -11,11 +11,13 @@ PACKAGE = ROOT / "imdb_jax"
 # From the top down. Modules of one package may import each other.
 ORDER = [
     *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "native"),
-    *("report", "inference", "baseline", "features", "data"),
+    *("report", "inference", "baseline", "features", "encoders", "data"),
     *("storage", "config", "scoring", "display"),
     *("randomness", "machine", "paths", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
+# Lower down, only these have JAX. test_pretrained.py shows that cached texts do without them.
+ON_DEMAND = {PACKAGE / "encoders" / f"{name}.py" for name in ("bert", "running", "weights")}
 
 
 def imported(path):
@@ -41,7 +43,7 @@ def test_imports_only_go_down(layer):
         for top, *rest in imported(path):
             assert top not in {"tensorflow", "pickle", "keras", "pandas"}, path
             assert top != "sklearn" or layer == "estimator", path
-            assert top not in HEAVY or place <= ORDER.index("native"), path
+            assert top not in HEAVY or place <= ORDER.index("native") or path in ON_DEMAND, path
             if top == "imdb_jax":
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"
 

@@ -10,6 +10,7 @@ import pytest
 from sklearn import model_selection
 
 from imdb_jax import TextClassifier
+from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.features.encoder import Encoder
 from tests.reviews import ROOT, environment
 
@@ -39,7 +40,7 @@ def test_it_comes_back_from_joblib_and_opens_in_a_new_process_without_its_file(t
 
 def test_an_encoder_from_a_file_is_pickled_as_its_source(tmp_path):
     (path := tmp_path / "own.py").write_text("def size(texts): return [[len(t)] for t in texts]")
-    pickled = pickle.dumps(Encoder.named(f"{path}:size"))
+    pickled = pickle.dumps(Encoder.named(FeatureConfig(encoder=f"{path}:size")))
     path.unlink()
     script = "import pickle; print(pickle.load(open(0, 'rb'))(['four']))"
     said = subprocess.check_output([sys.executable, "-c", script], input=pickled, env=environment())

@@ -91,6 +91,9 @@ def _add_model_flags(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--trust-code", action="store_true", help="run the code that a custom model's file names"
     )
+    parser.add_argument(
+        "--encoder", metavar="FOLDER", help="where to find the model's pretrained encoder"
+    )
 
 
 def _predict(arguments: argparse.Namespace) -> None:
@@ -160,7 +163,10 @@ def _load_models(arguments: argparse.Namespace, most: int = 1) -> "list[Classifi
 
     if len(arguments.model) > most:
         raise UserError(f"--model was given {len(arguments.model)} times, and the limit is {most}.")
-    return [load_model(path, trust_code=arguments.trust_code) for path in arguments.model]
+    return [
+        load_model(path, trust_code=arguments.trust_code, encoder=arguments.encoder)
+        for path in arguments.model
+    ]
 
 
 def _refuse_overrides(arguments: argparse.Namespace, use: str) -> None:

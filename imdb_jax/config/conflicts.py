@@ -43,6 +43,13 @@ def refuse_conflicts(config: Config) -> None:
         )
     if not (features.terms or features.encoder):
         raise UserError("features.terms=false leaves no features. Give a features.encoder.")
+    if (features.encoder_tokens or features.encoder_layers) and features.encoder_function:
+        raise UserError(
+            "features.encoder_tokens and features.encoder_layers cannot apply to a function. "
+            "Set them to 0 and ()."
+        )
+    if len(set(features.encoder_layers)) < len(features.encoder_layers):
+        raise UserError("features.encoder_layers has a layer twice.")
     if not features.terms and (features.length or features.vocabulary_file):
         raise UserError("features.length and features.vocabulary_file need features.terms.")
     if features.punctuation and features.tokenizer != "unicode":

@@ -200,11 +200,13 @@ def _beside(folder: Path, reference: str) -> str:
 def _anchor(config: Config) -> Config:
     """Makes paths absolute, from the working folder."""
     data, start = config.data, config.train.continue_from
+    encoder = config.features.pretrained_encoder
     paths = {
         "data.source": data.source not in ("imdb", IN_MEMORY) and data.source,
         "data.validation": not is_split(data.validation) and data.validation,
         "data.test": not is_split(data.test) and data.test,
         "features.vocabulary_file": config.features.vocabulary_file,
+        "features.encoder": encoder and typed_path(encoder).is_dir() and encoder,
         "train.continue_from": start and start not in shipped("configs") and start,
     }
     absolute = {name: str(typed_path(p).absolute()) for name, p in paths.items() if p}

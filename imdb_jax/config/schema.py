@@ -168,10 +168,28 @@ class FeatureConfig:
     length: bool = field(False, "Add the text's length in bytes, standardized on training rows.")
     encoder: str = added(
         "",
-        "A function from a list of texts to their vectors, which join the terms.",
-        Rule("a function", lambda value: not value or ":" in value, takes_code=True),
+        "A BERT on Hugging Face or in a folder, or a function. Its vectors join the terms.",
+        Rule("a name, a folder or a function", lambda value: True, takes_code=True),
+    )
+    encoder_tokens: int = added(
+        0,
+        "Most tokens that the encoder reads of a text, from both ends. 0 is its own limit.",
+        Rule("0, or 16 or more", lambda value: value == 0 or value >= 16),
+    )
+    encoder_layers: tuple[int, ...] = added(
+        (), "The encoder's layers whose vectors lie side by side. `()` is the last.", POSITIVE
     )
     terms: bool = added(True, "Use the terms. Without them, a text is its encoder's vector alone.")
+
+    @property
+    def encoder_function(self) -> str:
+        """The encoder if it is the user's code. A folder's path may have a colon too."""
+        return self.encoder if re.search(r":[^/\\]+$", self.encoder) else ""
+
+    @property
+    def pretrained_encoder(self) -> str:
+        """The encoder if it is a name on the hub or a folder."""
+        return "" if self.encoder_function else self.encoder
 
 
 @dataclass(frozen=True)

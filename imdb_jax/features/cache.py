@@ -98,16 +98,7 @@ def _cached(recipe: tuple, build: Callable[[], Arrays]) -> Arrays:
 def _store(path: Path, arrays: Arrays, key: str) -> None:
     with contextlib.suppress(UserError, OSError):
         tensor_file.save(path, _FORMAT, arrays, {"key": key}, overwrite=True)
-        _drop_least_recent(path.parent)
-
-
-def _drop_least_recent(folder: Path) -> None:
-    entries = [(path.stat(), path) for path in folder.glob(f"{'[0-9a-f]' * 32}.safetensors")]
-    kept = 0
-    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-        if kept and kept + status.st_size > MOST_BYTES and files.is_ours(path):
-            path.unlink(missing_ok=True)
-        kept += status.st_size
+        files.drop_least_recent(path.parent.glob(f"{'[0-9a-f]' * 32}.safetensors"), MOST_BYTES)
 
 
 @functools.cache

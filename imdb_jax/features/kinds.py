@@ -42,6 +42,12 @@ def transform_cached(featurizer: Featurizer, examples: Examples) -> Rows:
     return featurizer.transform(examples.texts)
 
 
+def notes(featurizer: Featurizer, train: Examples) -> list[str]:
+    """What a run should say of how its training texts were read."""
+    vectors = featurizer.vectors if isinstance(featurizer, Combined) else featurizer
+    return vectors.encoder.notes(train.texts) if isinstance(vectors, Vectors) else []
+
+
 def from_file(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     """The inverse of `to_arrays`. A fault is a ValueError that names it."""
     if not config.encoder:

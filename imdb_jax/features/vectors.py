@@ -32,7 +32,7 @@ class Vectors:
 
     @classmethod
     def fit(cls, texts: Sequence[str], config: FeatureConfig) -> "Vectors":
-        encoder = Encoder.named(config.encoder)
+        encoder = Encoder.named(config)
         vectors = shared_vectors.of(encoder, texts)
         means, deviations = vectors.mean(0, np.float64), vectors.std(0, np.float64)
         varies = deviations > _LEAST_DEVIATION * np.abs(means)
@@ -90,5 +90,5 @@ class Vectors:
         expect(arrays, "vector_means", np.float32, (None,))
         expect(arrays, "vector_scales", np.float32, arrays["vector_means"].shape)
         expect(arrays, "encoder", np.uint8, (None,))
-        encoder = Encoder.stored(config.encoder, arrays["encoder"].tobytes().decode())
+        encoder = Encoder.stored(config, arrays["encoder"].tobytes().decode())
         return cls(encoder, arrays["vector_means"], arrays["vector_scales"])

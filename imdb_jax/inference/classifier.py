@@ -25,7 +25,7 @@ from imdb_jax.scoring.metrics import Outcomes
 from imdb_jax.storage import run_folder, tensor_file
 from imdb_jax.storage.tensor_file import Arrays
 
-FORMAT = tensor_file.Format("model", 2)
+FORMAT = tensor_file.Format("model", 3)
 
 
 Scorer = Callable[[Rows], np.ndarray]
@@ -90,7 +90,9 @@ class Classifier:
         tensor_file.save(typed_path(path), FORMAT, arrays, header)
 
     @classmethod
-    def load(cls, path: Path, rebuild: Rebuild | None = None) -> "Classifier":
+    def load(
+        cls, path: Path, rebuild: Rebuild | None = None, encoder: PathLike | None = None
+    ) -> "Classifier":
         """Opens a model file, a run or a sweep. Without `rebuild`, it runs no code of theirs."""
         path = typed_path(path)
         path = run_of(path) / run_folder.MODEL if path.is_dir() else path
@@ -99,6 +101,10 @@ class Classifier:
         with _naming(path):
             config, task = consistency.read_header(header)
             seen = consistency.read_seen(header, arrays, path)
+        if encoder and config.features.pretrained_encoder:
+            config = fields.substitute(
+                config, {"features.encoder": str(typed_path(encoder).absolute())}
+            )
         if rebuild is None and (code := _own_code(config)):
             raise UserError(
                 f"{path} needs the code of {' and '.join(code)}. If you trust it, pass "
@@ -149,7 +155,9 @@ def _naming(path: Path) -> Iterator[None]:
 
 def _own_code(config: Config) -> list[str]:
     """What of a user's code runs when this model predicts."""
-    return [name for name in (config.model.factory, config.features.encoder) if ":" in name]
+    return [
+        name for name in (config.model.factory, config.features.encoder_function) if ":" in name
+    ]
 
 
 def require_model(model: object) -> None:

@@ -3,6 +3,7 @@
 import atexit
 import collections
 import contextlib
+import contextvars
 import os
 import queue
 import signal
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
+from imdb_jax.encoders import watching
 from imdb_jax.runs import interruption
 
 Item = TypeVar("Item")
@@ -26,9 +28,14 @@ class _Worker(threading.Thread):
         super().__init__(daemon=True)
         self.jobs, self.results = jobs, results
         self.signals: list[int] = []
+        self._callers = contextvars.copy_context()
 
     def run(self) -> None:
+        self._callers.run(self._work)
+
+    def _work(self) -> None:
         interruption.receive_from(self.signals)
+        watching.receive_from(self.signals)
         try:
             while not self.signals and (job := self.jobs.popleft()):
                 for result in job():

@@ -13,6 +13,7 @@ from imdb_jax.config.conflicts import custom_factories
 from imdb_jax.config.fingerprint import fingerprint
 from imdb_jax.config.schema import Config
 from imdb_jax.data.examples import Dataset
+from imdb_jax.features.encoder import pretrained
 from imdb_jax.features.selection import vocabulary_text
 from imdb_jax.runs import option_files
 from imdb_jax.storage import run_folder
@@ -87,7 +88,7 @@ def named_files(config: Config) -> Inputs:
 
 
 def factories_of(config: Config) -> tuple[str, ...]:
-    on_the_host = (*config.train.metrics, config.features.encoder, config.train.extras)
+    on_the_host = (*config.train.metrics, config.features.encoder_function, config.train.extras)
     return (*custom_factories(config).values(), *filter(None, on_the_host))
 
 
@@ -107,6 +108,9 @@ def data_files(config: Config) -> Inputs:
     prints: Inputs = dict(option_files.fingerprints(config))
     if config.features.vocabulary_file:
         prints[config.features.vocabulary_file] = digest(vocabulary_text(config.features))
+    if config.features.pretrained_encoder:
+        pin = pretrained(config.features).pin
+        prints[f"the encoder {config.features.encoder}"] = digest([pin.sha256, pin.prefix])
     start = Path(config.train.continue_from)
     if start.is_absolute():
         prints[str(start)] = digest(run_folder.read_run(start).metrics["validation"])

@@ -12,6 +12,7 @@ from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset
 from imdb_jax.display import terminal
+from imdb_jax.encoders import watching
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.paths import PathLike, typed_path
@@ -94,7 +95,10 @@ def train_in_folder(
     use_up: bool = False,
 ) -> Run:
     """Starts the run, resumes it, or returns it if it is finished already."""
-    with claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite):
+    with (
+        watching.shown(quiet=quiet),
+        claim(folder, config, provenance.inputs(config, dataset), overwrite=overwrite),
+    ):
         if not run_folder.is_finished(folder):
             started, say = time.monotonic(), terminal.silent if quiet else terminal.say
             watch = functools.partial(

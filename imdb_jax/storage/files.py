@@ -75,6 +75,17 @@ def remove(paths: Iterable[Path]) -> None:
             path.unlink(missing_ok=True)
 
 
+def drop_least_recent(paths: Iterable[Path], most_bytes: int, least_bytes: int = 0) -> None:
+    """Bounds a cache, whose newest file always stays. A file counts as `least_bytes` or more."""
+    entries = [(path.stat(), path) for path in paths]
+    kept = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        size = max(status.st_size, least_bytes)
+        if kept and kept + size > most_bytes and is_ours(path):
+            path.unlink(missing_ok=True)
+        kept += size
+
+
 @contextlib.contextmanager
 def scratch_for(path: Path) -> Iterator[Path]:
     """Yields a free name beside `path`. What is left under that name is removed."""

@@ -8,6 +8,7 @@ from imdb_jax.config import fields
 from imdb_jax.config.loading import ConfigLike
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import Loader
+from imdb_jax.encoders import watching
 from imdb_jax.errors import UserError
 from imdb_jax.paths import PathLike, typed_path
 from imdb_jax.runs import interruption
@@ -107,7 +108,7 @@ def sweep(
         question,
         quiet,
     )
-    with interruption.prompt():
+    with interruption.prompt(), watching.shown(quiet=quiet):
         if trials is None and minutes is None:
             return study.run_grid(shard)
         if shard != (0, 1):

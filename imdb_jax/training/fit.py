@@ -11,6 +11,7 @@ from imdb_jax.data.examples import Dataset
 from imdb_jax.data.overlap import Seen
 from imdb_jax.display import terminal
 from imdb_jax.display.phrases import counted
+from imdb_jax.encoders import watching
 from imdb_jax.errors import UserError
 from imdb_jax.features import kinds
 from imdb_jax.training import fitted, limits
@@ -70,7 +71,8 @@ def fit(
     dataset = Loader(given, quiet=quiet).load(resolved.data)
     for note in () if quiet else dataset.notes:
         terminal.say(note)
-    return fit_dataset(resolved, dataset, quiet=quiet)
+    with watching.shown(quiet=quiet):
+        return fit_dataset(resolved, dataset, quiet=quiet)
 
 
 def fit_dataset(
@@ -96,6 +98,7 @@ def fit_dataset(
         )
 
     data = training_data(config.features, dataset, cache=cache)
+    on_features = kinds.notes(data.featurizer, dataset.train)
     if not will_refit:
         if use_up and not config.train.extras:
             dataset.free_training_texts()
@@ -103,6 +106,7 @@ def fit_dataset(
     stage = train_stage(Trial(config), data, watch, quiet=quiet)
     machine.return_free_memory()  # which compiling took
     result = fitted.validated(stage, source, seen)
+    result.notes.extend(on_features)
     for note in () if quiet else result.notes:
         terminal.say(note)
     if not will_refit:

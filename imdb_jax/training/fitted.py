@@ -33,7 +33,7 @@ class Fitted:
     validation: Scores  # its scores
     tuning: Tuning  # of `validated_model`
     device: str
-    notes: list[str]  # on the tuning
+    notes: list[str]  # on the tuning and the features
     spread: Spread | None  # of the common training rows, which a refit is brought back to
 
     @property

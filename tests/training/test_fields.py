@@ -12,6 +12,7 @@ from imdb_jax.config.loading import resolve
 from imdb_jax.config.schema import Config
 from imdb_jax.data.dataset import load_dataset
 from imdb_jax.runs.run import train_in_folder
+from tests import tiny_bert
 from tests.reviews import ROOT, SMALL, timeless, write_reviews
 
 PLUGINS = ROOT / "tests" / "training" / "plugins.py"
@@ -23,6 +24,7 @@ TWO_WAYS = {
     "data.quoting": "standard",
 }
 DATED = {"data.source": "{}/dated.csv"}
+TINY_BERT = {"features.encoder": "{}/bert"}
 SGD = {"optimizer.name": "sgd"}
 
 # For each field: its new value, and what else must be set for it to matter. {} is a folder.
@@ -44,6 +46,8 @@ CHANGES = {
     "data.date_order": ("mdy", DATED | {"data.time_column": "day", "data.date_order": "dmy"}),
     "data.weight_column": ("w", DATED),
     "features.encoder": (f"{PLUGINS}:lengths", {}),
+    "features.encoder_tokens": (20, TINY_BERT | {"features.encoder_tokens": 24}),
+    "features.encoder_layers": ((1, 3), TINY_BERT | {"features.encoder_tokens": 24}),
     "features.terms": (False, {"features.encoder": f"{PLUGINS}:lengths"}),
     "data.label_noise": (0.2, {}),
     "data.train_size": (100, {}),
@@ -135,6 +139,7 @@ def outcome(tmp_path_factory, reviews_csv):
     (folder / "codes.csv").write_text("text,label\n" + "".join(codes))
     dated = (f"text {n % 7} no {n},{n % 2},{n % 11 + 1}/{n % 9 + 1}/2025,{n}\n" for n in range(99))
     (folder / "dated.csv").write_text("text,label,day,w\n" + "".join(dated))
+    tiny_bert.write(folder / "bert")
     (folder / "words.txt").write_text("great\nawful\n")
     rows = (f"text {n % 7} no {n},other {n % 5} {n},{n % 2},{n // 9 % 2}\n" for n in range(99))
     (folder / "wide.csv").write_text("a,b,x,y\n" + "".join(rows))

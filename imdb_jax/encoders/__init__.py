@@ -1,0 +1,1 @@
+"""Pretrained encoders. JAX is imported only when a text is not in the cache."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imdb_jax.scoring import metrics, paired, tasks
+from imdb_jax.scoring import classification, metrics, paired
 from imdb_jax.scoring.scores import Interval, Scores
 
 Shares = dict[str, float | str]
@@ -33,7 +33,9 @@ MODELS = {
 }
 
 
-def population(name: str, rows: int = POPULATION) -> tuple[tasks.Task, metrics.Outcomes]:
+def population(
+    name: str, rows: int = POPULATION
+) -> tuple[classification.Classification, metrics.Outcomes]:
     """Simulated rows, with the logits that Bayes' rule gives for normal evidence."""
     random = np.random.default_rng(0)
     labels = random.choice(len(_shares(name)), rows, p=_shares(name))
@@ -41,7 +43,9 @@ def population(name: str, rows: int = POPULATION) -> tuple[tasks.Task, metrics.O
     return _task(name), _outcomes(name, labels, noise)
 
 
-def covered(task: tasks.Task, everyone: metrics.Outcomes, rows: int, samples: int) -> Shares:
+def covered(
+    task: classification.Classification, everyone: metrics.Outcomes, rows: int, samples: int
+) -> Shares:
     """For each score, the share of its intervals that hold the population's value."""
     picks = np.random.default_rng(1).integers(len(everyone.labels), size=(samples, rows))
     drawn = (metrics.Outcomes(*(column[picked] for column in everyone)) for picked in picks)
@@ -78,8 +82,8 @@ def _shares(name: str) -> np.ndarray:
     return np.array(MODELS[name][0]) / sum(MODELS[name][0])
 
 
-def _task(name: str) -> tasks.Task:
-    return tasks.for_classes([str(label) for label in range(len(_shares(name)))])
+def _task(name: str) -> classification.Classification:
+    return classification.for_classes([str(label) for label in range(len(_shares(name)))])
 
 
 def _outcomes(name: str, labels: np.ndarray, noise: np.ndarray) -> metrics.Outcomes:

@@ -13,7 +13,8 @@ from imdb_jax.data.labels import canonical
 from imdb_jax.display.phrases import counted, quoted
 from imdb_jax.errors import UserError
 from imdb_jax.inference.prediction import as_texts
-from imdb_jax.scoring.tasks import MOST_CLASSES, Answers
+from imdb_jax.scoring.classification import MOST_CLASSES, require_classes
+from imdb_jax.scoring.task import Answers
 from imdb_jax.training.fit import fit
 from imdb_jax.training.inputs import Extras, PerRow
 
@@ -126,7 +127,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """[texts, classes], with the columns in the order of `classes_`."""
-        return np.concatenate([self.model_.task.probabilities(a.logits) for a in self._answers(X)])
+        answers = list(self._answers(X))
+        task = require_classes(self.model_.task, "predict_proba")
+        return np.concatenate([task.probabilities(each.logits) for each in answers])
 
     def score(
         self,

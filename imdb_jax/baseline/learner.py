@@ -9,14 +9,14 @@ from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import Config
 from imdb_jax.features.featurizer import Rows
 from imdb_jax.randomness import dropout_mask
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.classification import Classification
 from imdb_jax.storage.tensor_file import Arrays
 
 
 class Learner:
     """Holds the weights, and what the optimizer remembers about each."""
 
-    def __init__(self, config: Config, task: Task, weights: Arrays) -> None:
+    def __init__(self, config: Config, task: Classification, weights: Arrays) -> None:
         self.config, self.task, self.weights, self.steps = config, task, weights, 0
         count = optimizers.slot_count(config.optimizer)
         self.slots = {name: [np.zeros_like(w) for _ in range(count)] for name, w in weights.items()}

@@ -4,19 +4,19 @@ import numpy as np
 
 from imdb_jax.baseline.penalties import regularized
 from imdb_jax.config.schema import PenaltyConfig
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.classification import Classification
 from imdb_jax.storage.tensor_file import Arrays
 
 Losses = tuple[np.ndarray, np.ndarray]  # [rows] and [rows, outputs]
 
 
-def cross_entropy(task: Task, logits: np.ndarray, labels: np.ndarray) -> Losses:
+def cross_entropy(task: Classification, logits: np.ndarray, labels: np.ndarray) -> Losses:
     """The slope of the sigmoid or softmax cancels against the logarithm's, leaving `p - label`."""
     slopes = task.activate(logits) - task.targets(labels)
-    return task.cross_entropies(logits, labels), slopes.reshape(len(labels), -1)
+    return task.row_losses(logits, labels), slopes.reshape(len(labels), -1)
 
 
-def squared_error(task: Task, logits: np.ndarray, labels: np.ndarray) -> Losses:
+def squared_error(task: Classification, logits: np.ndarray, labels: np.ndarray) -> Losses:
     """The sigmoid is nearly flat at its ends, so this loss corrects a confident mistake slowly."""
     p = task.probabilities(logits)
     errors = p - (labels[:, None] == np.arange(p.shape[1]))

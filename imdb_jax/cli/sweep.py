@@ -38,7 +38,7 @@ def add_verbs(verbs: Any) -> None:
         study.add_argument(
             "--against", metavar="SETTING", help="give differences from this control"
         )
-        study.add_argument("--score", choices=("loss", "accuracy", "f1"), help="what to rank by")
+        study.add_argument("--score", help="what to rank by: loss, accuracy or f1")
         study.add_argument("--at", choices=("best", "last"), help="the epoch to take the score at")
         study.add_argument(
             "--test",

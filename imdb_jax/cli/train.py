@@ -14,7 +14,6 @@ CONFIG_HELP = (
     "a shipped config's name, FILE.py[:VARIANT] or a run's config.json (default: %(default)s); "
     "change it with --config.FIELD=VALUE"
 )
-_MOST_CLASSES_LISTED = 12  # the report has them all
 
 
 def add_verbs(verbs: Any) -> None:
@@ -45,18 +44,13 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def describe(run: "Run") -> str:
-    from imdb_jax.scoring import summaries
-
     metrics, lines = run.metrics, []
     if metrics["status"] == "diverged":
         lines.append("Training diverged. The model is that of the best epoch before it did.")
     lines.append(f"Best epoch: {metrics['best_epoch']} of {metrics['epochs']}")
-    for split, scores in summaries.of_run(metrics).items():
+    for split, scores in run.scores.items():
         when = " (before refitting)" if metrics["refit"] and split == "validation" else ""
-        lines.append(f"{split.capitalize()}{when}: {summaries.summary(scores)}")
-    if 2 < len(scores["classes"]) <= _MOST_CLASSES_LISTED:
-        header, rows = summaries.class_table(scores)
-        lines.append(terminal.table([f"{split} class", *header[1:]], rows))
-    lines.append(summaries.moved_threshold(metrics["label_names"], scores["threshold"]))
+        lines.append(f"{split.capitalize()}{when}: {run.task.summary(scores)}")
+    lines += run.task.details(scores, split)
     lines.append("Ranges are 95% intervals over the scored rows.")
     return "\n".join([*filter(None, lines), f"Run folder: {run.folder}"])

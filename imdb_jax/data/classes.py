@@ -10,7 +10,7 @@ from imdb_jax.data import labels, tags
 from imdb_jax.data.labels import Labelling, Values
 from imdb_jax.display.phrases import quoted
 from imdb_jax.errors import UserError
-from imdb_jax.scoring.tasks import MOST_CLASSES
+from imdb_jax.scoring.classification import MOST_CLASSES
 
 _MEASURED = re.compile(rf"[$€£]?{labels.NUMBER.pattern}(e[+-]?\d+)? ?[%€]?")
 _CODE = re.compile(r"-?\d+(\.\d{1,4})?")  # no unit, and no long fraction

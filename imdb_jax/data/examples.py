@@ -153,6 +153,7 @@ class Dataset:
     validates_on_test: bool = False  # some validation rows are test rows too
     class_sizes: tuple[int, ...] = ()  # before any row is held out, so the same in every fold
     unscored: Examples | None = None  # validation's rows that are left out
+    task: str = "classes"  # what the labels are: a kind in `scoring.tasks`
 
     @property
     def splits(self) -> dict[str, Examples]:

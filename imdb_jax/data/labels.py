@@ -10,7 +10,7 @@ from decimal import Decimal
 from imdb_jax.data import tags
 from imdb_jax.display.phrases import counted, quoted
 from imdb_jax.errors import UserError
-from imdb_jax.scoring.tasks import MOST_CLASSES
+from imdb_jax.scoring.classification import MOST_CLASSES
 
 NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?(e[+-]0\d)?")  # NumPy saves 1 as 1.0e+00
 # In a code, a zero at either end counts: 007 is not 7, and 1.10 is not 1.1.

@@ -17,7 +17,7 @@ from imdb_jax.data.labels import (
 )
 from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.errors import UserError
-from imdb_jax.scoring.tasks import MOST_CLASSES
+from imdb_jax.scoring.classification import MOST_CLASSES
 
 _HIDDEN = "-1"  # how public test sets mark a label that they withhold
 _ALL_HIDDEN = "Every label is -1, which is a class here. If it means 'unknown', ignore the scores."

@@ -12,6 +12,7 @@ import numpy as np
 from imdb_jax.baseline import network
 from imdb_jax.features.sparse_rows import SparseRows, stack, starts_of
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.scoring.classification import require_classes
 
 _ORDERS = 4  # each is also walked backwards
 _MOST_STEPS = 128
@@ -59,7 +60,7 @@ def contributions(
 
 def direction_of(model: Classifier, label: int) -> np.ndarray:
     """The direction in which a class's margin over the others is measured."""
-    return model.task.margins(np.eye(model.task.outputs))[:, label]
+    return require_classes(model.task, "explain").margins(np.eye(model.task.outputs))[:, label]
 
 
 def _vary_bias(

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,8 +19,8 @@ from imdb_jax.features import kinds
 from imdb_jax.features.featurizer import Featurizer, Rows
 from imdb_jax.inference import consistency
 from imdb_jax.paths import PathLike, typed_path
-from imdb_jax.scoring import tasks
 from imdb_jax.scoring.metrics import Outcomes
+from imdb_jax.scoring.task import Answers, Task
 from imdb_jax.storage import run_folder, tensor_file
 from imdb_jax.storage.tensor_file import Arrays
 
@@ -39,7 +38,7 @@ class Classifier:
     config: Config
     featurizer: Featurizer
     weights: Arrays
-    task: tasks.Task
+    task: Task
     custom_network: Scorer | None = None  # a researcher's Flax module; None is the built-in MLP
     source: str = ""  # of that module's file, so that editing or moving the file changes nothing
     seen: Seen = dataclasses.field(default_factory=lambda: Seen({}))
@@ -60,7 +59,7 @@ class Classifier:
             return self.custom_network(rows).reshape(-1, self.task.outputs)
         return network.forward(self.weights, rows)[0]
 
-    def answers(self, texts: Sequence[str]) -> tasks.Answers:
+    def answers(self, texts: Sequence[str]) -> Answers:
         return self._row_answers(self.featurizer.transform(texts))
 
     def outcomes(self, rows: Rows, labels: np.ndarray) -> Outcomes:
@@ -71,7 +70,7 @@ class Classifier:
             parts.append(self.task.judged(self._row_answers(own), labels[part]))
         return Outcomes.join(parts)
 
-    def _row_answers(self, rows: Rows) -> tasks.Answers:
+    def _row_answers(self, rows: Rows) -> Answers:
         answers = self.task.answers(self.row_logits(rows), self.featurizer.is_blank(rows))
         answers.uncertain[self.featurizer.is_doubtful(rows)] = True
         return answers
@@ -83,7 +82,7 @@ class Classifier:
             arrays["seen"] = self.seen.hashes
         header = {
             "config": fields.as_dict(self.config),
-            "task": dataclasses.asdict(self.task),
+            "task": self.task.to_header(),
             "source": self.source,
             "fingerprints": self.seen.fingerprints,
         }
@@ -139,10 +138,8 @@ class Classifier:
         )
 
     def _repr_html_(self) -> str:
-        shares = [f"{share:.1%}" for share in self.task.shares]
-        rows = itertools.zip_longest(self.label_names, shares, fillvalue="")
         sizes = f"{self.featurizer.width:,} features, {self.parameters:,} parameters"
-        return notebook.table(["class", "share of training rows"], rows, sizes)
+        return notebook.table(*self.task.table(), sizes)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,13 @@ from imdb_jax.data.overlap import STORED_BYTES, Seen
 from imdb_jax.errors import UserError
 from imdb_jax.paths import read_json
 from imdb_jax.scoring import tasks
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage import run_folder
 from imdb_jax.storage.array_checks import expect
 from imdb_jax.storage.tensor_file import Arrays
 
 
-def read_header(header: Mapping[str, Any]) -> tuple[Config, tasks.Task]:
+def read_header(header: Mapping[str, Any]) -> tuple[Config, Task]:
     if not isinstance(header.get("config"), dict):
         raise ValueError("Its header has no config.")
     # Format 1 has two names and nothing else.
@@ -30,26 +30,9 @@ def read_header(header: Mapping[str, Any]) -> tuple[Config, tasks.Task]:
         if header["format_version"] == 1
         else header.get("task")
     )
-    return fields.from_dict(header["config"]), _read_task(task if isinstance(task, dict) else {})
-
-
-def _read_task(stored: Mapping[str, Any]) -> tasks.Task:
-    names, shares = stored.get("names", []), stored.get("shares", [])
-    if not (_is_list_of(str, names) and 2 <= len(set(names)) == len(names) <= tasks.MOST_CLASSES):
-        raise ValueError(f"Its header needs from two labels to {tasks.MOST_CLASSES:,}, each once.")
-    is_distribution = _is_list_of(float, shares) and len(shares) == len(names) and min(shares) >= 0
-    if shares != [] and not (is_distribution and abs(sum(shares) - 1) < 1e-3):
-        raise ValueError("Its class shares do not fit its labels.")
-    if len(names) > 2:
-        return tasks.Multiclass(tuple(names), tuple(shares))
-    threshold = stored.get("threshold", 0.0)
-    if not (isinstance(threshold, int | float) and math.isfinite(threshold)):
-        raise ValueError("Its threshold is not a finite number.")
-    return tasks.Binary(tuple(names), tuple(shares), threshold)
-
-
-def _is_list_of(kind: type, value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+    return fields.from_dict(header["config"]), tasks.from_header(
+        task if isinstance(task, dict) else {}
+    )
 
 
 def read_seen(header: Mapping[str, Any], arrays: Arrays, path: Path) -> Seen:

@@ -10,16 +10,18 @@ from imdb_jax.display import notebook, terminal
 from imdb_jax.inference import scored_rows
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.scored_rows import Source
-from imdb_jax.scoring import metrics, paired, summaries
-from imdb_jax.scoring.scores import Calibration, ClassScores, Interval, Scores
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring import metrics, paired, summaries, tasks
+from imdb_jax.scoring.classification import Classification, require_classes
+from imdb_jax.scoring.score_text import Table, figure
+from imdb_jax.scoring.scores import Calibration, ClassScores, CommonScores, Interval, Scores
+from imdb_jax.scoring.task import Task
 
 _WIDEST_CONFUSION = 8  # classes; the table of classes names each one's commonest mistake
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """A score that is undefined for these rows is None. Intervals are at 95%."""
+    """Of classes. A score that is undefined for these rows is None. Intervals are at 95%."""
 
     label_names: tuple[str, ...]
     rows: int
@@ -54,8 +56,11 @@ class Evaluation:
     def _repr_html_(self) -> str:
         return "".join(notebook.table(*table) for table in self._tables())
 
-    def _tables(self) -> list[summaries.Table]:
-        tables = [summaries.score_table({"score": self.scores}), summaries.class_table(self.scores)]
+    def _tables(self) -> list[Table]:
+        tables = [
+            Classification.score_table({"score": self.scores}),
+            summaries.class_table(self.scores),
+        ]
         if len(self.label_names) <= _WIDEST_CONFUSION:
             rows = [
                 [f"is {each['name']}", *(f"{count:,}" for count in counts)]
@@ -65,6 +70,23 @@ class Evaluation:
             ]
             tables.append((["", *(f"predicted {name}" for name in self.label_names)], rows))
         return tables
+
+
+@dataclass(frozen=True, repr=False)
+class TaskEvaluation:
+    """Of any other task."""
+
+    task: str
+    scores: CommonScores
+
+    def __repr__(self) -> str:
+        return terminal.table(*self._table())
+
+    def _repr_html_(self) -> str:
+        return notebook.table(*self._table())
+
+    def _table(self) -> Table:
+        return tasks.named(self.task).score_table({"score": self.scores})
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,8 +108,10 @@ class Comparison:
     def _repr_html_(self) -> str:
         return notebook.table(*self._table(), " ".join(self._findings()))
 
-    def _table(self) -> summaries.Table:
-        return summaries.score_table({"first": self.first.scores, "second": self.second.scores})
+    def _table(self) -> Table:
+        return Classification.score_table(
+            {"first": self.first.scores, "second": self.second.scores}
+        )
 
     def _findings(self) -> list[str]:
         better = "second" if self.accuracy_difference > 0 else "first"
@@ -95,7 +119,7 @@ class Comparison:
         if self.p_value >= 0.05:
             verdict = "These rows cannot tell the two accuracies apart"
         p_value = f"p = {self.p_value:.2g}" if self.p_value >= 1e-10 else "p < 1e-10"
-        loss = summaries.figure(self.loss_difference, self.loss_difference_interval, "+.4f")
+        loss = figure(self.loss_difference, self.loss_difference_interval, "+.4f")
         return [
             f"Rows that only one gets right: {self.only_first_right:,} for the first, "
             f"{self.only_second_right:,} for the second.",
@@ -111,7 +135,7 @@ def evaluate(
     *,
     overrides: Mapping[str, Any] | None = None,
     say: terminal.Say = terminal.say,
-) -> Evaluation:
+) -> Evaluation | TaskEvaluation:
     """Scores a model on labelled texts.
 
     Args:
@@ -131,7 +155,10 @@ def evaluate(
     require_model(model)
     chosen = scored_rows.choose([model], examples, labels, overrides or {}, say)
     rows = model.featurizer.transform(chosen.examples.texts)
-    return _evaluation(model.task, model.outcomes(rows, chosen.examples.labels), chosen)
+    task, outcomes = model.task, model.outcomes(rows, chosen.examples.labels)
+    if isinstance(task, Classification):
+        return _evaluation(task, outcomes, chosen)
+    return TaskEvaluation(task.kind, _scores(task, outcomes, chosen))
 
 
 def compare(
@@ -162,6 +189,7 @@ def compare(
     """
     require_model(first)
     require_model(second)
+    task, other_task = (require_classes(model.task, "compare") for model in (first, second))
     order = np.array(scored_rows.class_order(first, second, say))
     chosen = scored_rows.choose([first, second], examples, labels, overrides or {}, say)
     texts, truth = chosen.examples.texts, chosen.examples.labels
@@ -169,19 +197,23 @@ def compare(
     unknown = len(order) + np.arange(len(chosen.examples.unknown_classes))
     renumbered = np.append(order, unknown)
     other = second.outcomes(second.featurizer.transform(texts), renumbered[truth])
-    task, other = second.task.reordered(order, other)
+    other_task, other = other_task.reordered(order, other)
     return Comparison(
-        _evaluation(first.task, one, chosen),
-        _evaluation(replace(task, names=first.label_names), other, chosen),
+        _evaluation(task, one, chosen),
+        _evaluation(replace(other_task, names=first.label_names), other, chosen),
         **paired.differences(one, other, chosen.examples.groups),
     )
 
 
 def _evaluation(
-    task: Task, outcomes: metrics.Outcomes, chosen: scored_rows.ScoredRows
+    task: Classification, outcomes: metrics.Outcomes, chosen: scored_rows.ScoredRows
 ) -> Evaluation:
+    return Evaluation(task.names, **cast(Scores, _scores(task, outcomes, chosen)))
+
+
+def _scores(task: Task, outcomes: metrics.Outcomes, chosen: scored_rows.ScoredRows) -> CommonScores:
     rows = chosen.examples
     scores = task.summarize(outcomes, rows.groups, rows.unknown_classes)
     scores["left_out"], scores["unlisted"] = chosen.left_out, rows.unlisted
     scores["is_training_data"] = chosen.is_training_data
-    return Evaluation(task.names, **scores)
+    return scores

@@ -15,6 +15,7 @@ from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.highlighting import Span, highlight, shared_out
 from imdb_jax.inference.prediction import Prediction, predict
 from imdb_jax.scoring import summaries
+from imdb_jax.scoring.classification import require_classes
 from imdb_jax.scoring.summaries import Table
 
 TERMS_SHOWN = 15
@@ -119,9 +120,10 @@ def explain(model: Classifier, text: str, label: str | None = None) -> Explanati
     require_model(model)
     if not isinstance(text, str):
         raise UserError(f"explain takes one string, not {type(text).__name__}.")
+    task = require_classes(model.task, "explain")
     names, (prediction,) = model.label_names, predict(model, [text], all_probabilities=True)
     if label is None:
-        label = names[model.task.reported(np.array(names.index(prediction.label)))]
+        label = names[task.reported(np.array(names.index(str(prediction.label))))]
     number = _number_of(model, label)
     direction = attribution.direction_of(model, number)
     columns, parts = attribution.contributions(model, text, direction)
@@ -140,13 +142,14 @@ def explain(model: Classifier, text: str, label: str | None = None) -> Explanati
 
 def _verdict(model: Classifier, prediction: Prediction, label: str, *, is_blank: bool) -> str:
     assert prediction.probabilities
+    task = require_classes(model.task, "explain")
     words = (
         f"{prediction.label}{', uncertain' if prediction.uncertain else ''}: "
         f"the probability of {label} is {prediction.probabilities[label]:.3f}"
     )
-    if is_blank and model.task.shares:
+    if is_blank and task.shares:
         return f"{words}, its share of the training rows, as the text has no known term"
-    rule = summaries.moved_threshold(model.label_names, model.task.cutoff)
+    rule = summaries.moved_threshold(model.label_names, task.cutoff)
     return f"{words}. {rule}" if rule else words
 
 
@@ -169,6 +172,7 @@ def strongest_terms(
     require_model(model)
     if not isinstance(n, int | np.integer) or n < 1:
         raise UserError(f"The number of terms must be a whole number, 1 or more, not {n!r}.")
+    task = require_classes(model.task, "strongest_terms")
     if (bag := model.featurizer.bag) is None:
         raise UserError("This model has no terms: it sees only an encoder's vector of each text.")
     names, by_class = model.label_names, {}
@@ -176,7 +180,7 @@ def strongest_terms(
     columns, margins = strength.leading_effects(model, bag, n)
     for number in numbers:
         # Two classes share one logit, which the negative class's terms lower.
-        sign = 1 if model.task.reported(np.array(number)) == number else -1
+        sign = 1 if task.reported(np.array(number)) == number else -1
         helps = margins[:, number] > 0
         effects = sign * margins[helps, number]
         by_class[names[number]] = _largest_terms(model, columns[helps, number], effects, n)

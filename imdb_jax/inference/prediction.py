@@ -2,26 +2,31 @@
 
 import os
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
-from imdb_jax.scoring import metrics
+from imdb_jax.scoring.classification import require_classes
+from imdb_jax.scoring.score_text import figure
+from imdb_jax.scoring.task import Answers, Task
 
 
 @dataclass(frozen=True, repr=False)
 class Prediction:
     text: str
-    label: str
-    probability: float  # of the positive label; with more than two classes, of `label`
+    label: str | float  # the name of a class, or what else the task predicts
+    probability: float | None  # of the positive label; with more than two classes, of `label`
     uncertain: bool
     probabilities: dict[str, float] | None = None  # of each class by name, on request
 
     def __repr__(self) -> str:
         return (
             f"Prediction(text={reprlib.repr(self.text)}, label={self.label!r}, "
-            f"probability={self.probability:.4f}, uncertain={self.uncertain})"
+            f"probability={figure(self.probability)}, uncertain={self.uncertain})"
         )
 
 
@@ -46,20 +51,23 @@ def predict(
     ['good', 'bad']
     """
     require_model(model)
-    texts, names = as_texts(texts), model.label_names
+    texts = as_texts(texts)
     found: list[Prediction] = []
     for part in model.task.batches(len(texts)):
         answers = model.answers(texts[part])
-        columns = [
-            [names[label] for label in answers.predicted.tolist()],
-            metrics.sigmoid(answers.log_odds).tolist(),
-            answers.uncertain.tolist(),
-        ]
+        columns = model.task.columns(answers)
+        none = [None] * len(answers.predicted)
+        members: list[Sequence[Any]] = [columns["prediction"], columns.get("probability", none)]
+        members.append(answers.uncertain.tolist())
         if all_probabilities:
-            rows = model.task.probabilities(answers.logits).tolist()
-            columns.append([dict(zip(names, row, strict=True)) for row in rows])
-        found += map(Prediction, texts[part], *columns)
+            rows = class_probabilities(model.task, answers).tolist()
+            members.append([dict(zip(model.label_names, row, strict=True)) for row in rows])
+        found += map(Prediction, texts[part], *members)
     return found
+
+
+def class_probabilities(task: Task, answers: Answers) -> np.ndarray:
+    return require_classes(task, "all_probabilities").probabilities(answers.logits)
 
 
 def as_texts(texts: str | Iterable[str]) -> list[str]:

@@ -19,6 +19,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.new_files import data_config, label_rules
 from imdb_jax.paths import typed_path
+from imdb_jax.scoring.classification import require_classes
 
 Source = Examples | Sequence[str] | str | Path | None
 
@@ -42,6 +43,8 @@ def choose(
         raise UserError(f"{min(overrides)} has no effect without an --input file. Leave it out.")
     if labels is not None and (source is None or isinstance(source, Examples | os.PathLike)):
         raise UserError("Labels go with a list of texts. Give both, or neither.")
+    if not isinstance(source, Examples):
+        require_classes(models[0].task, "Reading labels")
     if source is None:
         examples, is_seen = _test_split(models, say)
     else:

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Cell, Row, distinct_names, write_rows
-from imdb_jax.inference.prediction import Prediction, predict
+from imdb_jax.inference.prediction import class_probabilities
 from imdb_jax.paths import typed_path
+from imdb_jax.scoring.task import Answers, Column, Task
 
 _BATCH_CHARACTERS = 8_000_000  # enough for the featurizer to use several cores
 _BATCH_ROWS = 20_000
@@ -111,9 +114,18 @@ def arriving_lines(pipe: BinaryIO) -> Iterator[list[str]]:
         yield [last]
 
 
+def _columns(task: Task, answers: Answers, all_probabilities: bool) -> dict[str, Column]:
+    columns = task.columns(answers)
+    if all_probabilities:
+        by_class = zip(task.names, class_probabilities(task, answers).T.tolist(), strict=True)
+        columns |= {f"probability_of_{name}": column for name, column in by_class}
+    return columns
+
+
 def _added_columns(model: Classifier, all_probabilities: bool) -> list[str]:
-    names = model.label_names if all_probabilities else ()
-    return ["prediction", "probability", "uncertain", *(f"probability_of_{name}" for name in names)]
+    task = model.task
+    no_answers = task.answers(task.logits(np.zeros((0, task.outputs))))
+    return list(_columns(task, no_answers, all_probabilities))
 
 
 def _answered(
@@ -125,17 +137,13 @@ def _answered(
     for batch in batches:
         for part in model.task.batches(len(batch)):
             texts = list(map(text_of, batch[part]))
-            answers = predict(model, texts, all_probabilities=all_probabilities)
-            yield [
-                [*row, *_cells(answer)] for row, answer in zip(batch[part], answers, strict=True)
-            ]
+            columns = _columns(model.task, model.answers(texts), all_probabilities)
+            added = zip(*map(_rounded, columns.values()), strict=True)
+            yield [[*row, *cells] for row, cells in zip(batch[part], added, strict=True)]
 
 
-def _cells(answer: Prediction) -> list[Cell]:
-    cells: list[Cell] = [answer.label, float(f"{answer.probability:.9g}"), answer.uncertain]
-    if answer.probabilities:
-        cells += [float(f"{each:.9g}") for each in answer.probabilities.values()]
-    return cells
+def _rounded(column: Column) -> list[Cell]:
+    return [float(f"{cell:.9g}") if isinstance(cell, float) else cell for cell in column]
 
 
 def _batched(rows: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:

@@ -12,6 +12,7 @@ from imdb_jax.features.bag import BagOfTerms
 from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.inference import attribution
 from imdb_jax.inference.classifier import Classifier
+from imdb_jax.scoring.classification import require_classes
 
 _TEXTS = 16
 _COMMON_TERMS = 10_000
@@ -56,11 +57,12 @@ def _largest(
     model: Classifier, bag: BagOfTerms, rows: list[SparseRows], columns: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """[count, classes]: columns and their effects, in no order. Holds few terms at a time."""
+    task = require_classes(model.task, "strongest_terms")
     effects = np.zeros((0, len(model.label_names)), np.float32)
     leaders = np.zeros(effects.shape, columns.dtype)
     for first in range(0, len(columns), _TERMS_AT_ONCE):
         part = columns[first : first + _TERMS_AT_ONCE]
-        found = model.task.margins(_mean_effects(model, bag, rows, part))
+        found = task.margins(_mean_effects(model, bag, rows, part))
         contends = (found > (effects.min(axis=0) if len(effects) == count else -np.inf)).any(axis=1)
         effects = np.vstack([effects, found[contends]])
         leaders = np.vstack([leaders, np.broadcast_to(part[:, None], found.shape)[contends]])

@@ -13,7 +13,7 @@ from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.native import fusion
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.task import Task
 
 # JAX gives `abs` a slope of 1 at 0, which would push a weight of 0 away from it.
 _absolute = jax.custom_jvp(lambda w: abs(w))
@@ -23,7 +23,7 @@ _absolute.defjvps(lambda change, _, w: jnp.sign(w) * change)
 def row_losses(config: Config, task: Task, logits: jax.Array, labels: jax.Array) -> jax.Array:
     """`labels` have the shape of `logits`: 0 or 1 for two classes, and one-hot rows for more."""
     name = config.train.loss
-    if name == "cross_entropy":
+    if name == "cross_entropy":  # the default, which stands for the task's own loss
         return getattr(optax, task.optax_loss)(logits, labels)
     if name == "squared_error":
         errors = optax.squared_error(getattr(jax.nn, task.activation)(logits), labels)

@@ -1,4 +1,4 @@
-"""What a run's page shows that needs the model or the data, as JSON of bounded size."""
+"""What a page of classes shows that needs the model or the data, as JSON of bounded size."""
 
 import dataclasses
 import itertools
@@ -12,6 +12,7 @@ from imdb_jax.inference.classifier import Classifier
 from imdb_jax.inference.explanation import Term, strongest_terms, text_terms
 from imdb_jax.inference.highlighting import highlight
 from imdb_jax.scoring import metrics
+from imdb_jax.scoring.classification import require_classes
 
 _HISTOGRAM_BINS = 20
 _FIRST_ROWS = 100
@@ -33,7 +34,8 @@ def collect(
     """
     if not (outcomes.known.any() and np.isfinite(outcomes.losses).all()):
         return {}
-    task, probabilities = model.task, metrics.sigmoid(outcomes.log_odds)
+    task = require_classes(model.task, "A page of classes")
+    probabilities = metrics.sigmoid(outcomes.confidence)
     groups = (task.reported(outcomes.predicted) == outcomes.labels).astype(int)
     count = _TERMS_PER_CLASS if len(task.names) == 2 else _TERMS_OF_MANY_CLASSES
     return {

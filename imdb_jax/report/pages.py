@@ -11,11 +11,9 @@ from imdb_jax.config.values import spell
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import run_of
 from imdb_jax.paths import read_json
-from imdb_jax.report import confusion, drawing, prediction_figures, training_figures
-from imdb_jax.report.diagnostics import sides
+from imdb_jax.report import drawing, task_pages, training_figures
 from imdb_jax.report.rendering import config_rows, is_page, render, save_page
 from imdb_jax.report.sweep_page import write_sweep_page
-from imdb_jax.scoring import summaries
 from imdb_jax.storage import run_folder, streams
 
 COMPARISON = Path("comparison.html")
@@ -49,28 +47,25 @@ def write_page(
 def write_run_page(folder: Path, output: Path | None = None, figures: str | None = None) -> Path:
     run, stored = run_folder.read_run(folder), folder / run_folder.DIAGNOSTICS
     diagnostics = read_json(stored) if stored.is_file() else {}
-    splits = summaries.of_run(run.metrics)
+    splits, own = run.scores, task_pages.of(run.task.kind)
     with drawing.style():
         charts = {
             "training": training_figures.curves(run),
             "model": [training_figures.layers(run.metrics["features"], run.metrics["layers"])],
         }
         if diagnostics:
-            scores = splits[diagnostics["split"]]
-            if any(diagnostics["terms"]):
-                charts["model"].append(prediction_figures.terms(diagnostics, scores))
-            charts["confusion"] = [confusion.draw(scores)]
-            charts["predictions"] = prediction_figures.draw(diagnostics, scores)
+            for group, added in own.charts(diagnostics, splits[diagnostics["split"]]).items():
+                charts[group] = [*charts.get(group, []), *added]
         page = render(
-            "run.html",
+            own.run_template,
             title=_names([folder])[0],
             run=run.metrics,
             config=config_rows(run.config),
             diagnostics=diagnostics,
             splits=splits,
             charts=charts,
-            summaries=summaries,
-            sides=sides,
+            task=run.task,
+            **own.helpers,
         )
         drawn = [chart for group in charts.values() for chart in group]
         return save_page(page, output or folder / run_folder.REPORT, drawn, figures)
@@ -81,7 +76,11 @@ def write_comparison_page(
 ) -> Path:
     """A sweep's folder stands for its best run."""
     runs = [run_folder.read_run(run_of(folder)) for folder in folders]
-    names = _names(folders)
+    if len(kinds := sorted({run.task.kind for run in runs})) > 1:
+        raise UserError(
+            f"These runs have different tasks ({', '.join(kinds)}), so no score in common."
+        )
+    names, own = _names(folders), task_pages.of(kinds[0])
     configs = [fields.flatten(run.config) for run in runs]
     differences = {
         name: [spell(config.get(name, "")) for config in configs]
@@ -92,12 +91,13 @@ def write_comparison_page(
     with drawing.style():
         charts = training_figures.compared_curves(runs, names)
         page = render(
-            "comparison.html",
+            own.comparison_template,
             title=f"{len(runs)} runs compared",
             names=names,
             runs=[run.metrics for run in runs],
-            splits=[summaries.of_run(run.metrics) for run in runs],
-            summaries=summaries,
+            splits=[run.scores for run in runs],
+            task=runs[0].task,
+            **own.helpers,
             looks=training_figures.run_looks(len(runs)),
             differences=differences,
             unlike_splits=[

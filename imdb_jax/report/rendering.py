@@ -67,7 +67,8 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (wording.decimal, wording.percent, wording.thousands, wording.sentence, shaded):
+    numbers = wording.decimal, wording.percent, wording.measured, wording.thousands
+    for function in (*numbers, wording.sentence, shaded):
         environment.filters[function.__name__] = function
     return environment
 

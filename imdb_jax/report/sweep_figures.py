@@ -9,7 +9,7 @@ import numpy as np
 from imdb_jax.report import drawing, forest
 from imdb_jax.report.drawing import INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.sweep_summary import Effect, Entry, Summary, by_rank, excludes_zero
-from imdb_jax.report.sweep_wording import score_name
+from imdb_jax.report.sweep_wording import ranked_by, score_name
 from imdb_jax.report.wording import decimal, shorten
 
 MOST_PANELS = 24
@@ -51,7 +51,7 @@ def _settings(summary: Summary) -> Chart:
 
 def _effects(summary: Summary, effects: Sequence[Effect]) -> Chart:
     """A dot for each level, under its factor's name, all on one scale."""
-    rows, pick = [], min if summary["score"] == "loss" else max
+    rows, pick = [], min if ranked_by(summary).sign > 0 else max
     for effect in effects:
         scores = [level["score"] for level in effect["levels"]]
         best = pick(scores, key=lambda score: score["mean"])

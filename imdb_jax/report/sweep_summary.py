@@ -23,8 +23,7 @@ class TestScores(TypedDict):
     score: Estimate  # the measure that ranked them
     difference: Estimate  # in that, from the control or else from the winner
     loss: Estimate
-    accuracy: Estimate
-    f1: Estimate
+    # Each of the task's measures follows, by its name.
 
 
 class Entry(TypedDict):
@@ -41,8 +40,7 @@ class Entry(TypedDict):
     from_best: Estimate | None
     tied_with_best: bool | None  # None with one repeat too
     val_loss: Estimate | None
-    val_accuracy: Estimate | None
-    val_f1: Estimate | None
+    # Each of the task's measures follows, as in `val_accuracy`.
     gap: Estimate | None  # validation minus training loss
     test: TestScores | None  # only with --test
     curves: dict[str, list[float]]  # the mean `loss` and `val_loss` of each epoch
@@ -74,6 +72,7 @@ class About(TypedDict):
 
     kind: str
     format_version: int
+    task: NotRequired[str]  # its kind, since format 3
     title: str
     question: str
     fields: list[str]  # those that are varied
@@ -85,7 +84,7 @@ class About(TypedDict):
 
 
 class Summary(About):
-    score: str  # as asked for: loss, accuracy or f1
+    score: str  # as asked for: loss, or one of the task's measures
     measure: str  # what was ranked: `score`, balanced_loss or objective
     at: str  # the epoch: best or last
     against: str | None  # the control's label
@@ -110,6 +109,11 @@ def _from_format_1(summary: dict[str, Any]) -> dict[str, Any]:
         level["score"] = level["val_loss"]
     ranking = {"score": "loss", "measure": "loss", "at": "best", "against": None}
     return summary | ranking | {"covers": "seeds", "differing": summary["fields"]}
+
+
+def estimate_of(scores: Entry | TestScores, name: str) -> Estimate | None:
+    """For a name that depends on the task."""
+    return cast(Estimate | None, scores.get(name))
 
 
 def by_rank(settings: Sequence[Entry]) -> list[Entry]:

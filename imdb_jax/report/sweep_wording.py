@@ -1,10 +1,12 @@
 """A sweep's summary in words, for both the page and the terminal."""
 
 from imdb_jax.report.sweep_summary import Summary, Winner
+from imdb_jax.scoring import tasks
+from imdb_jax.scoring.task import Measure
 
 TESTED = "Test scores are means over the ranked models, one for each repeat. None is refitted."
 
-_SCORE_NAMES = {"balanced_loss": "class-weighted loss", "f1": "F1"}
+_LOSS_NAMES = {"balanced_loss": "class-weighted loss", "objective": "objective"}
 _COVERS = {
     "folds": "95% intervals cover the noise of seeds and of rows: each repeat has its own fold.",
     "rows": "95% intervals cover the noise of seeds and of the fixed validation rows, for these "
@@ -15,8 +17,17 @@ _COVERS = {
 }
 
 
+def ranked_by(summary: Summary) -> Measure:
+    return tasks.measures()[summary["score"]]
+
+
+def headline(summary: Summary) -> Measure:
+    """What is shown beside the loss, whatever the ranking."""
+    return tasks.of_record(summary).measures[0]
+
+
 def score_name(summary: Summary) -> str:
-    return _SCORE_NAMES.get(summary["measure"]) or summary["measure"]
+    return _LOSS_NAMES.get(summary["measure"]) or ranked_by(summary).title
 
 
 def reference_name(summary: Summary) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from imdb_jax.report import drawing
 from imdb_jax.report.drawing import ACCENT, FAINT, INK, LABEL_COLORS, MUTED, Chart
 from imdb_jax.report.wording import sentence, shorten
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage.run_folder import History, Run
 
 _MOST_DOTS = 30
@@ -18,10 +19,6 @@ _LEGEND_COLUMNS = 4
 _SPLIT_COLORS = {"training": MUTED, "validation": ACCENT}
 _NOT_CHARTED = ("epoch", "penalty", "learning_rate", "seconds")
 _CAPTIONS = {
-    "loss": "Cross-entropy, without any penalty. The training curve is a running mean with "
-    "dropout on. Where the two part, the model has begun to memorize.",
-    "accuracy": "The share of rows labelled correctly.",
-    "objective": "What training minimized, which here is not plain cross-entropy.",
     "memorized": "Of the training labels that were flipped, the share that the model repeats.",
     "weight_norm": "The Euclidean norm of each layer's kernel.",
     "gradient_norm": "The Euclidean norm of the gradient of each layer's kernel.",
@@ -30,10 +27,10 @@ _CAPTIONS = {
 
 
 def curves(run: Run) -> list[Chart]:
-    """Loss, accuracy, and every column that the run added to its history."""
-    charts, numbers = [], itertools.count(1)
+    """The loss, the task's score, and every column that the run added to its history."""
+    charts, numbers, captions = [], itertools.count(1), _captions(run.task)
     for name, columns in _charted(run.history).items():
-        title = shorten(name.replace("_", " ") if name in _CAPTIONS else name, 30)
+        title = shorten(name.replace("_", " ") if name in captions else name, 30)
         axes = drawing.plot("epoch", title)
         handles = {}
         for (line, column), look in zip(columns.items(), run_looks(len(columns)), strict=True):
@@ -46,10 +43,19 @@ def curves(run: Run) -> list[Chart]:
             cut = {"color": LABEL_COLORS[0], "linewidth": 1.2, "linestyle": ":"}
             handles["rate cut"] = axes.axvline(epoch + 0.5, **cut)
         _wrapped_legend(axes, handles)
-        file_name = name if name in _CAPTIONS else f"metric_{next(numbers)}"
-        caption = _CAPTIONS.get(name, "A custom metric.")
+        file_name = name if name in captions else f"metric_{next(numbers)}"
+        caption = captions.get(name, "A custom metric.")
         charts.append(Chart(file_name, sentence(title), caption, axes.figure))
     return charts
+
+
+def _captions(task: type[Task]) -> dict[str, str]:
+    return _CAPTIONS | {
+        "loss": f"{sentence(task.loss_title)}, without any penalty. The training curve is a "
+        "running mean with dropout on. Where the two part, the model has begun to memorize.",
+        "objective": f"What training minimized, which here is not plain {task.loss_title}.",
+        task.measures[0].name: task.measures[0].meaning,
+    }
 
 
 def _charted(history: History) -> dict[str, dict[str, str]]:
@@ -82,7 +88,7 @@ def compared_curves(runs: Sequence[Run], names: Sequence[str]) -> list[Chart]:
         shorten(f"{n}. {name}", room) if room >= 10 else str(n) for n, name in enumerate(names, 1)
     ]
     charts = []
-    for name in ("loss", "accuracy"):
+    for name in ("loss", runs[0].task.measures[0].name):
         axes = drawing.plot("epoch", f"validation {name}")
         handles = {}
         for tag, run, look in zip(tags, runs, run_looks(len(runs)), strict=True):

@@ -4,6 +4,7 @@ import math
 import unicodedata
 
 from imdb_jax.display.text import printable
+from imdb_jax.scoring.task import Measure
 
 MISSING = "–"
 
@@ -16,6 +17,10 @@ def decimal(value: float | None, places: int = 3, sign: str = "") -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.1%}"
+
+
+def measured(value: float | None, measure: Measure) -> str:
+    return percent(value) if measure.is_share else decimal(value)
 
 
 def thousands(count: int | None) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 from imdb_jax.config import fields
 from imdb_jax.data.examples import Dataset
 from imdb_jax.features.kinds import transform_cached
-from imdb_jax.report import diagnostics, tensorboard
+from imdb_jax.report import task_pages, tensorboard
 from imdb_jax.runs import provenance
-from imdb_jax.scoring.scores import Scores
+from imdb_jax.scoring.scores import CommonScores
 from imdb_jax.storage import files, run_folder
 from imdb_jax.training import summary
 from imdb_jax.training.fit import refits
@@ -20,17 +20,18 @@ from imdb_jax.training.fitted import Fitted
 def write_results(folder: Path, fitted: Fitted, dataset: Dataset, started: float) -> None:
     """Scores the test split. `started` is the `time.monotonic` at which training began."""
     model, test = fitted.model, None
-    run_folder.write_history(folder, fitted.history)
+    collect = task_pages.of(model.task.kind).collect
+    run_folder.write_history(folder, fitted.history, model.task)
     model.save(folder / run_folder.MODEL)
 
     if dataset.test:
         rows = transform_cached(model.featurizer, dataset.test)
         outcomes = model.outcomes(rows, dataset.test.labels)
         test = model.task.summarize(outcomes, dataset.test.groups, dataset.test.unknown_classes)
-        details = diagnostics.collect(model, dataset.test, outcomes, "test")
+        details = collect(model, dataset.test, outcomes, "test")
     else:  # a refitted model has seen the validation rows, so its mistakes there would mislead
         validated, outcomes = fitted.validated_model, fitted.validation_outcomes
-        details = diagnostics.collect(validated, dataset.validation, outcomes, "validation")
+        details = collect(validated, dataset.validation, outcomes, "validation")
     files.write_json(folder / run_folder.DIAGNOSTICS, details)
     events = folder / run_folder.TENSORBOARD
     tensorboard.write_events(events, fitted.history, fields.flatten(model.config))
@@ -38,7 +39,7 @@ def write_results(folder: Path, fitted: Fitted, dataset: Dataset, started: float
 
 
 def _record(
-    fitted: Fitted, dataset: Dataset, test: Scores | None, started: float
+    fitted: Fitted, dataset: Dataset, test: CommonScores | None, started: float
 ) -> dict[str, Any]:
     trial, model, config = fitted.trial, fitted.model, fitted.model.config
     unlisted = Counter(
@@ -60,6 +61,7 @@ def _record(
         "unlisted": unlisted,
         "validation": fitted.validation,
         "test": test,
+        "task": model.task.kind,
         "label_names": dataset.label_names,
         "features": model.featurizer.width,
         "layers": summary.layers(model.weights),

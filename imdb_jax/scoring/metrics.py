@@ -1,4 +1,4 @@
-"""Scores, from arrays with an item for each row. `tasks` says which ones apply."""
+"""Scores, from arrays with an item for each row. The task says which ones apply."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ class Outcomes(NamedTuple):
     labels: np.ndarray
     losses: np.ndarray
     predicted: np.ndarray
-    log_odds: np.ndarray  # of the positive class, or with more classes of the predicted one
+    confidence: np.ndarray  # as in `Answers`
     uncertain: np.ndarray
     known: np.ndarray  # whether the model has the row's class; if not, its loss stands as 0
 

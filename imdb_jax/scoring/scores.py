@@ -4,9 +4,26 @@ A score that is undefined for the rows is None. An unknown class is one that row
 model lacks.
 """
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 Interval = list[float]  # the low end and the high end, at 95%
+
+
+class CommonScores(TypedDict):
+    """Every task has these. It adds each of its measures, as `NAME` and `NAME_interval`."""
+
+    rows: int
+    loss: float | None  # over the rows whose labels the model knows
+    loss_interval: Interval | None
+    # Whoever chose the rows adds these.
+    left_out: NotRequired[int]
+    unlisted: NotRequired[int]  # those of `left_out` whose class `data.labels` does not list
+    is_training_data: NotRequired[bool]
+
+
+def score_of(scores: CommonScores, measure: str) -> tuple[float | None, Interval | None]:
+    by_name = cast(dict[str, Any], scores)
+    return by_name[measure], by_name.get(f"{measure}_interval")
 
 
 class ClassScores(TypedDict):
@@ -47,16 +64,12 @@ class CountedScores(TypedDict):
     confusion: list[list[int]]  # [label][prediction]; the unknown classes are the last labels
 
 
-class Scores(CountedScores):
-    loss: float | None  # this and `roc_auc`: over the rows of the model's classes
-    loss_interval: Interval | None
-    roc_auc: float | None
+class Scores(CommonScores, CountedScores):
+    """Those of classes."""
+
+    roc_auc: float | None  # over the rows of the model's classes
     threshold: float | None  # the probability above which a row is positive
     calibration: Calibration | None
-    # Whoever chose the rows adds these.
-    left_out: NotRequired[int]
-    unlisted: NotRequired[int]  # those of `left_out` whose class `data.labels` does not list
-    is_training_data: NotRequired[bool]
 
 
 class Differences(TypedDict):

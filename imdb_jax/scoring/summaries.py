@@ -1,15 +1,14 @@
-"""Scores in words and tables, for the terminal, notebooks and pages alike."""
+"""The scores of classes in words and tables, for the terminal, notebooks and pages alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from imdb_jax.display.phrases import listed, quoted
 from imdb_jax.scoring import metrics
+from imdb_jax.scoring.score_text import Table, figure, row_count
 from imdb_jax.scoring.scores import ClassScores, Interval, Scores
-
-Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
 
 class Featured(NamedTuple):
@@ -26,18 +25,12 @@ class Featured(NamedTuple):
         return f"{self.before}{score}{self.after}"
 
 
-def of_run(record: Mapping[str, Any]) -> dict[str, Scores]:
-    """The scores of each split in a run's `metrics.json`, with those that older formats lack."""
-    return {split: _completed(record, split) for split in ("validation", "test") if record[split]}
-
-
-def _completed(record: Mapping[str, Any], split: str) -> Scores:
-    scores = record[split]
-    if "unknown_classes" not in scores:
-        counted = metrics.confusion_scores(np.array(scores["confusion"]), record["label_names"])
-        scores = {"loss_interval": None, "threshold": 0.5, **counted, **scores}
-    counts = {name: record.get(name, {}).get(split, 0) for name in ("left_out", "unlisted")}
-    return cast(Scores, counts | scores)
+def completed(scores: Mapping[str, Any], names: Sequence[str]) -> Mapping[str, Any]:
+    """With the scores that older formats lack."""
+    if "unknown_classes" in scores:
+        return scores
+    counted = metrics.confusion_scores(np.array(scores["confusion"]), names)
+    return {"loss_interval": None, "threshold": 0.5, **counted, **scores}
 
 
 def every_class(scores: Scores) -> list[ClassScores]:
@@ -95,18 +88,6 @@ def moved_threshold(names: Sequence[str], threshold: float | None) -> str:
     return f"A text is labelled {names[1]} when the probability of that is above {threshold:.4g}."
 
 
-def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".4f") -> str:
-    """A score, followed by its interval if it has one.
-
-    >>> figure(0.875, [0.85, 0.9], ".1%")
-    '87.5% (85.0% to 90.0%)'
-    """
-    if value is None:
-        return "undefined"
-    ends = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
-    return f"{value:{form}}{ends}"
-
-
 def summary(scores: Scores) -> str:
     """A few lines, which follow the name of a split."""
     overall = (
@@ -149,20 +130,8 @@ def _left_out(scores: Scores) -> dict[str, int]:
     }
 
 
-def score_table(columns: Mapping[str, Scores]) -> Table:
-    """A column for each set of scores, which all have the same classes."""
-    cells = [_score_cells(scores) for scores in columns.values()]
-    # Each name stays as near the top as it is in any column.
-    places = sorted((place, name) for column in cells for place, name in enumerate(column))
-    names = dict.fromkeys(name for _, name in places)
-    rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
-    return ["", *(f"{name} (95% interval)" for name in columns)], rows
-
-
-def _score_cells(scores: Scores) -> dict[str, str]:
-    rows = "rows, all seen in training" if scores.get("is_training_data") else "rows"
-    cells = {
-        rows: f"{scores['rows']:,}",
+def score_cells(scores: Scores) -> dict[str, str]:
+    cells = row_count(scores) | {
         "loss": figure(scores["loss"], scores["loss_interval"]),
         "accuracy": figure(scores["accuracy"], scores["accuracy_interval"], ".2%"),
         "always the commonest label": figure(scores["majority_accuracy"], form=".2%"),

@@ -3,14 +3,16 @@
 import csv
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from imdb_jax.config import fields
 from imdb_jax.config.schema import Config
 from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
 from imdb_jax.paths import read_json
-from imdb_jax.scoring import summaries
+from imdb_jax.scoring import summaries, tasks
+from imdb_jax.scoring.scores import CommonScores
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage import files
 from imdb_jax.storage.tensor_file import Format
 
@@ -32,11 +34,6 @@ SWEEP = "sweep.json"  # marks a sweep's folder
 BEST = "best"  # a sweep's winner, as an ordinary run
 SUMMARY = "summary.json"  # of a finished sweep
 
-HISTORY_COLUMNS = (
-    *("epoch", "loss", "accuracy", "val_loss", "val_accuracy"),
-    *("penalty", "learning_rate", "seconds"),
-)
-
 History = list[dict[str, float]]
 
 
@@ -49,6 +46,22 @@ class Run:
     history: History
     metrics: dict[str, Any]
 
+    @property
+    def task(self) -> type[Task]:
+        return tasks.of_record(self.metrics)
+
+    @property
+    def scores(self) -> dict[str, CommonScores]:
+        """Of each split that was scored."""
+        return {name: self._scores(name) for name in ("validation", "test") if self.metrics[name]}
+
+    def _scores(self, split: str) -> CommonScores:
+        record, scores = self.metrics, self.metrics[split]
+        if "task" not in record:
+            scores = summaries.completed(scores, record["label_names"])
+        counts = {name: record.get(name, {}).get(split, 0) for name in ("left_out", "unlisted")}
+        return cast(CommonScores, {**counts, **scores})
+
     def __fspath__(self) -> str:
         return str(self.folder)
 
@@ -56,7 +69,7 @@ class Run:
         return f"Run({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        scores = summaries.score_table(summaries.of_run(self.metrics))
+        scores = self.task.score_table(self.scores)
         epochs = f"best epoch {self.metrics['best_epoch']} of {self.metrics['epochs']}"
         return notebook.table(*scores, f"{self.folder.name}: {epochs}")
 
@@ -82,6 +95,12 @@ def read_run(folder: Path) -> Run:
     return Run(folder, config, history, metrics)
 
 
-def write_history(folder: Path, history: History) -> None:
-    extra = [name for name in history[0] if name not in HISTORY_COLUMNS]
-    files.write_csv(folder / HISTORY, [*HISTORY_COLUMNS, *extra], history)
+def history_columns(task: Task) -> list[str]:
+    """Those that every run of this task has."""
+    scores = ["loss", task.measures[0].name]
+    return ["epoch", *scores, *(f"val_{s}" for s in scores), "penalty", "learning_rate", "seconds"]
+
+
+def write_history(folder: Path, history: History, task: Task) -> None:
+    columns = dict.fromkeys([*history_columns(task), *history[0]])
+    files.write_csv(folder / HISTORY, list(columns), history)

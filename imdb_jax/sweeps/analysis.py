@@ -1,17 +1,17 @@
 """From the trials' records to a sweep's summary."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from imdb_jax.config import fields
 from imdb_jax.report.sweep_summary import About, Effect, Entry, Estimate, Summary, TestScores
+from imdb_jax.scoring import tasks
 from imdb_jax.sweeps import effects, estimates
 from imdb_jax.sweeps.comparison import Comparison, compare
 from imdb_jax.sweeps.grid import Setting
 from imdb_jax.sweeps.ranking import Ranking
-from imdb_jax.sweeps.scorecard import Measure
 from imdb_jax.sweeps.short_names import spelled
 from imdb_jax.sweeps.trial_records import (
     Record,
@@ -30,7 +30,9 @@ _CONTROL_DIVERGED = "The control diverged, so differences are from the best."
 
 def summarize(about: About, trials: Trials, shown: Sequence[Setting], ranking: Ranking) -> Summary:
     """Ranks the `shown` settings. The intervals allow for all that were tried."""
-    analysis = _Analysis(trials, shown, ranking)
+    task = tasks.of_record(about)
+    ranking.require_score_of(task)
+    analysis = _Analysis(trials, shown, ranking, [measure.name for measure in task.measures])
     control = ranking.control(shown, fields.from_dict(about["base_config"]))
     cautions = about["cautions"]
     if control and control not in analysis.ranked:
@@ -52,7 +54,10 @@ def summarize(about: About, trials: Trials, shown: Sequence[Setting], ranking: R
 
 
 class _Analysis:
-    def __init__(self, trials: Trials, shown: Sequence[Setting], ranking: Ranking) -> None:
+    def __init__(
+        self, trials: Trials, shown: Sequence[Setting], ranking: Ranking, measures: Sequence[str]
+    ) -> None:
+        self._measures = measures
         self._trials, self._shown, self._at, self._sign = trials, shown, ranking.at, ranking.sign
         self._folds = any(len(set(map(fold_of, own))) > 1 for own in trials.values())
         self._has_blocks = all("scores" in record for own in trials.values() for record in own)
@@ -74,7 +79,7 @@ class _Analysis:
         return "folds" if self._folds else "rows"
 
     def entries(self, control: Setting | None) -> list[Entry]:
-        entries = {setting: _unranked(setting, self._trials[setting]) for setting in self._shown}
+        entries = {s: _unranked(s, self._trials[s], self._measures) for s in self._shown}
         if self.ranked:
             compared = compare(self._samples, self.ranked, control, folds=self._folds)
             tests = self._tests(control or self.ranked[0])
@@ -93,7 +98,7 @@ class _Analysis:
         return [effect for effect in found if effect]
 
     def _add_figures(self, entry: Entry, records: Sequence[Record], found: Comparison) -> None:
-        def estimate(measure: Measure) -> Estimate:
+        def estimate(measure: str) -> Estimate:
             return estimates.estimate(sample(records, measure, self._at), folds=self._folds)
 
         gaps = sample(records, "loss", self._at)
@@ -106,11 +111,12 @@ class _Analysis:
                 "from_best": found.from_best,
                 "tied_with_best": found.tied_with_best,
                 "val_loss": estimate("loss"),
-                "val_accuracy": estimate("accuracy"),
-                "val_f1": estimate("f1") if self._has_blocks else None,
                 "gap": estimates.estimate(gaps, folds=self._folds),
             }
         )
+        # Format 1 kept only histories, which follow the first measure.
+        for name in self._measures if self._has_blocks else self._measures[:1]:
+            cast(dict, entry)[f"val_{name}"] = estimate(name)
 
     def _tests(self, reference: Setting) -> dict[Setting, TestScores]:
         """Validation chose the reference, so on these rows it counts as named beforehand."""
@@ -118,42 +124,32 @@ class _Analysis:
         if not all(is_tested(record, at) for s in settings for record in self._trials[s]):
             return {}
 
-        def own(setting: Setting, measure: Measure) -> np.ndarray:
+        def own(setting: Setting, measure: str) -> np.ndarray:
             return sample_on_test(self._trials[setting], measure, at)
 
         samples = np.array([own(setting, self.measure) for setting in settings])
         differences = estimates.differences(samples, settings.index(reference), folds=False)
-        return {
-            setting: TestScores(
-                score=estimates.estimate(own(setting, self.measure)),
-                loss=estimates.estimate(own(setting, "loss")),
-                accuracy=estimates.estimate(own(setting, "accuracy")),
-                f1=estimates.estimate(own(setting, "f1")),
-                difference=difference,
-            )
-            for setting, difference in zip(settings, differences, strict=True)
-        }
+
+        def scores(setting: Setting, difference: Estimate) -> TestScores:
+            measures = {"score": self.measure} | {name: name for name in ("loss", *self._measures)}
+            found = {key: estimates.estimate(own(setting, name)) for key, name in measures.items()}
+            return cast(TestScores, found | {"difference": difference})
+
+        return dict(zip(settings, map(scores, settings, differences), strict=True))
 
 
-def _unranked(setting: Setting, records: Sequence[Record]) -> Entry:
-    return Entry(
-        label=setting.label,
-        values={name: spelled(value) for name, value in setting.values.items()},
-        trials=len(records),
-        diverged=sum(map(has_diverged, records)),
-        best_epoch=float(np.mean([record["best_epoch"] for record in records])),
-        rank=None,
-        score=None,
-        difference=None,
-        from_best=None,
-        tied_with_best=None,
-        val_loss=None,
-        val_accuracy=None,
-        val_f1=None,
-        gap=None,
-        test=None,
-        curves={name: _mean_curve(records, name) for name in ("loss", "val_loss")},
-    )
+def _unranked(setting: Setting, records: Sequence[Record], measures: Sequence[str]) -> Entry:
+    figures = "rank", "score", "difference", "from_best", "tied_with_best", "val_loss"
+    entry = {
+        "label": setting.label,
+        "values": {name: spelled(value) for name, value in setting.values.items()},
+        "trials": len(records),
+        "diverged": sum(map(has_diverged, records)),
+        "best_epoch": float(np.mean([record["best_epoch"] for record in records])),
+        **dict.fromkeys([*figures, *(f"val_{name}" for name in measures), "gap", "test"]),
+        "curves": {name: _mean_curve(records, name) for name in ("loss", "val_loss")},
+    }
+    return cast(Entry, entry)
 
 
 def _mean_curve(records: Sequence[Record], column: str) -> list[float]:

@@ -5,7 +5,16 @@ from pathlib import Path
 from imdb_jax.display import notebook, terminal
 from imdb_jax.display.text import printable
 from imdb_jax.report import sweep_wording as words
-from imdb_jax.report.sweep_summary import Entry, Estimate, Summary, by_rank, is_reference
+from imdb_jax.report.sweep_summary import (
+    Entry,
+    Estimate,
+    Summary,
+    by_rank,
+    estimate_of,
+    is_reference,
+)
+from imdb_jax.scoring.score_text import figure
+from imdb_jax.scoring.task import Measure
 from imdb_jax.sweeps.estimates import spell
 
 _MOST_ROWS = 20
@@ -21,7 +30,9 @@ def as_text(summary: Summary, report: Path) -> str:
     if any(entry["test"] for entry in summary["settings"]):
         lines.append(words.TESTED)
     if (winner := summary["winner"]) and (test := winner["test"]):
-        scores = f"test loss {test['loss']:.4f}, accuracy {test['accuracy']:.2%}"
+        headline = words.headline(summary)
+        score = figure(test[headline.name], form=headline.form)
+        scores = f"test loss {figure(test['loss'])}, {headline.title} {score}"
         lines.append(f"{words.saved_model(summary, winner)} It has {scores}.")
     lines += [words.interval_note(summary), f"Report: {report}"]
     return "\n\n".join(filter(None, [summary["question"], table, effects, "\n".join(lines)]))
@@ -39,9 +50,9 @@ def _ranking(summary: Summary) -> tuple[list[str], list[list[str]]]:
 
 def _cells(summary: Summary, entry: Entry) -> dict[str, str]:
     """By the headings of their columns."""
-    name, form, scale = words.score_name(summary), ".4f", 1
-    if summary["score"] != "loss":
-        name, form, scale = f"{name} %", ".2f", 100
+    unit, form, scale = _units(words.ranked_by(summary))
+    name, headline = words.score_name(summary) + unit, words.headline(summary)
+    its_unit, its_form, its_scale = _units(headline)
 
     def difference(figure: Estimate | None) -> str:
         return "-" if is_reference(summary, entry) else spell(figure, f"+{form}", scale)
@@ -52,7 +63,9 @@ def _cells(summary: Summary, entry: Entry) -> dict[str, str]:
         f"val_{name}".replace("class-weighted ", "weighted_"): spell(entry["score"], form, scale),
         f"from {words.reference_name(summary)}": difference(entry["difference"]),
         "val_loss": spell(entry["val_loss"]),
-        "val_accuracy %": spell(entry["val_accuracy"], ".2f", 100),
+        f"val_{headline.title}{its_unit}": spell(
+            estimate_of(entry, f"val_{headline.name}"), its_form, its_scale
+        ),
     }
     if not any(other["test"] for other in summary["settings"]):
         epoch = f"{entry['best_epoch']:.1f}" if entry["rank"] else "-"
@@ -62,8 +75,15 @@ def _cells(summary: Summary, entry: Entry) -> dict[str, str]:
     return cells | {
         f"test {name}".replace("class-", ""): spell(test["score"] if test else None, form, scale),
         "test difference": difference(test["difference"] if test else None),
-        "test accuracy %": spell(test["accuracy"] if test else None, ".2f", 100),
+        f"test {headline.title}{its_unit}": spell(
+            estimate_of(test, headline.name) if test else None, its_form, its_scale
+        ),
     }
+
+
+def _units(measure: Measure) -> tuple[str, str, int]:
+    """The end of a column's heading, and the format and the scale of its figures."""
+    return (" %", ".2f", 100) if measure.is_share else ("", ".4f", 1)
 
 
 def _rank(entry: Entry) -> str:

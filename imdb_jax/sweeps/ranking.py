@@ -3,17 +3,15 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from imdb_jax.config import fields
 from imdb_jax.config.names import name_of
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError, suggestion
+from imdb_jax.scoring import tasks
+from imdb_jax.scoring.task import Task
 from imdb_jax.sweeps.grid import Setting
-from imdb_jax.sweeps.scorecard import Measure
 from imdb_jax.sweeps.trial_records import Trials, has_diverged, sample
-
-_CHOICES = {"score": ("loss", "accuracy", "f1"), "at": ("best", "last")}
 
 
 @dataclass(frozen=True)
@@ -25,21 +23,25 @@ class Ranking:
     at: str = "best"
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise UserError(
-                    f"{name} is one of {', '.join(choices)}, not {getattr(self, name)}."
-                )
+        self._require("score", list(tasks.measures()))
+        self._require("at", ["best", "last"])
+
+    def require_score_of(self, task: type[Task]) -> None:
+        self._require("score", ["loss", *(measure.name for measure in task.measures)])
+
+    def _require(self, name: str, choices: Sequence[str]) -> None:
+        if getattr(self, name) not in choices:
+            raise UserError(f"{name} is one of {', '.join(choices)}, not {getattr(self, name)}.")
 
     @property
     def sign(self) -> int:
         """Times this, lower is better."""
-        return 1 if self.score == "loss" else -1
+        return tasks.measures()[self.score].sign
 
-    def measure(self, configs: Sequence[Config]) -> Measure:
+    def measure(self, configs: Sequence[Config]) -> str:
         """The loss that trials were selected on, or if they differ in that, a common one."""
         if self.score != "loss":
-            return cast(Measure, self.score)
+            return self.score
         is_shared = len(set(map(_objective, configs))) == 1
         is_plain = configs[0].train.loss == "cross_entropy" and not configs[0].data.weight_column
         if is_shared and not is_plain:

@@ -6,14 +6,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
-from imdb_jax.config import fields
 from imdb_jax.config.schema import Config, DataConfig, FeatureConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.runs import background
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps import planning
 from imdb_jax.sweeps.scorecard import BlockScores, Scorecard
-from imdb_jax.training.arrays import TrainingData, training_data
+from imdb_jax.training.arrays import TrainingData, task_of, training_data
 from imdb_jax.training.engine import Engine
 from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.trial import Trial
@@ -46,8 +45,8 @@ def run_trials(trials: Sequence[Trial], load: Load) -> Generator[Outcome, None, 
     if not trials:
         return
     waiting = {trial.config: trial for trial in trials}
-    classes = len(load(trials[0].config.data).label_names)
-    plan, workers = planning.plan_cohorts(list(waiting), classes)
+    first = load(trials[0].config.data)
+    plan, workers = planning.plan_cohorts(list(waiting), task_of(first, first.train).outputs)
     building = threading.Lock()
 
     @functools.lru_cache(maxsize=2)  # the plan keeps trials with the same features together
@@ -86,11 +85,10 @@ def train_cohort(
 
 def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
     assert data.validation
-    config, task, labels = trial.config, data.task, data.validation.labels
-    known = task.knows(labels)  # a row of another class has no loss
-    labels = labels * known
+    config, task = trial.config, data.task
+    labels = task.with_known(data.validation.labels)
     weights = data.row_weights(config, data.validation)
-    losses = task.cross_entropies if config.train.loss == "cross_entropy" else engine.row_losses
+    losses = task.row_losses if config.train.loss == "cross_entropy" else engine.row_losses
 
     def objective(logits: np.ndarray) -> np.ndarray:
         return losses(logits, labels) * weights
@@ -100,7 +98,6 @@ def _scorecard(trial: Trial, engine: Engine, data: TrainingData) -> Scorecard:
             return trial.tuning
         return Tuning.fit(config, task, held_out)
 
-    balance = data.class_weights(fields.substitute(config, {"train.class_weight": "balanced"}))
     blank = data.featurizer.is_blank(data.validation.rows)
     rows = data.validation.examples
-    return Scorecard(task, rows, objective, tune, balance, blank, weights, data.class_sizes)
+    return Scorecard(task, rows, objective, tune, blank, weights, data.class_sizes)

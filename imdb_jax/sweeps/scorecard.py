@@ -6,17 +6,18 @@ That is averaged over many quarters, since it jumps whenever two epochs are near
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypedDict, cast
+from typing import Any
 
 import numpy as np
 
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.hashing import scramble
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.task import Task
 from imdb_jax.training.tuning import HeldOut, Tuning, cross_fitted
 
 BLOCKS = 32
-_MEANS = ("loss", "balanced_loss", "objective", "accuracy")
+# The task's own; with every class counting alike; and what the trial minimizes, less any penalty.
+_LOSSES = ("loss", "balanced_loss", "objective")
 _PARTS, _DEALS = 4, 32
 _SALT = 8  # independent of the folds
 # [choices, blocks]: the blocks that each choice of an epoch scores, and so must not look at.
@@ -28,25 +29,15 @@ _SCORED = np.concatenate(
     ]
 )
 
-Measure = Literal["loss", "balanced_loss", "objective", "accuracy", "f1"]
-
-
-class BlockScores(TypedDict):
-    """A trial at one epoch. Each measure's list is the score, then each block's part in it."""
-
-    tuning: Sequence[Any]  # a `Tuning`, which JSON holds as a list
-    loss: list[float]  # cross-entropy
-    balanced_loss: list[float]  # the same, with every class counting alike
-    objective: list[float]  # what the trial minimizes, less any penalty
-    accuracy: list[float]
-    f1: list[float]
+# A trial at one epoch. Each of `_LOSSES` and of the task's measures has a list: the score, then
+# each block's part in it. `tuning` has a `Tuning`, which JSON holds as a list.
+BlockScores = dict[str, Sequence[Any]]
 
 
 class Scorecard:
     """`objective` gives each row's share in what the trial minimizes, from the logits.
 
-    `balance` is each class's weight when all count the same. `blank` and `weights` are as in
-    `HeldOut`. `class_sizes` are those of the whole data set.
+    `blank` and `weights` are as in `HeldOut`. `class_sizes` are those of the whole data set.
     """
 
     def __init__(
@@ -55,18 +46,17 @@ class Scorecard:
         rows: Examples,
         objective: Callable[[np.ndarray], np.ndarray],
         tune: Callable[[HeldOut], Tuning],
-        balance: np.ndarray,
         blank: np.ndarray,
         weights: np.ndarray,
         class_sizes: Sequence[int],
     ) -> None:
-        self._task, self._objective, self._balance = task, objective, balance
+        self._task, self._objective = task, objective
+        self._balance = task.row_weights(rows.labels, balanced=True)
         self._tune, self._labels = tune, rows.labels
         self._blank, self._weights, self._class_sizes = blank, weights, class_sizes
         # By a hash, so that a row and its relatives are in the same block in every trial.
         self._block = (scramble(rows.groups, 0, _SALT) % np.uint64(BLOCKS)).astype(np.intp)
         self._sizes = self._sums(None)
-        self._classes = len(task.names) + len(rows.unknown_classes)
         self._choosing = ~_SCORED / np.maximum(~_SCORED @ self._sizes, 1)[:, None]
         self._lowest, self._chosen = np.full(len(_SCORED), np.inf), np.zeros(len(_SCORED), int)
         self._epoch = self._best = 0
@@ -95,23 +85,16 @@ class Scorecard:
 
     def _scores(self, epoch: int, sums: np.ndarray) -> BlockScores:
         tuning = self._tune(self._held_out(self._logits[epoch]))
-        return cast(BlockScores, {"tuning": tuning, **self._jackknife(sums)})
+        return {"tuning": tuning, **self._jackknife(sums)}
 
     def _block_sums(self, logits: np.ndarray) -> np.ndarray:
-        """[blocks, sums]: one sum for each of `_MEANS`, then the counts by class that F1 needs."""
+        """[blocks, sums]: the rows that have a loss, each of `_LOSSES`, and the task's sums."""
         # Like its epoch, a row's tuning is chosen on other rows.
         parts = _SCORED[:_PARTS, self._block].argmax(axis=0)
         tuned = cross_fitted(self._tune, self._task, self._held_out(logits), parts)
-        predicted = tuned.predicted
-        labels, classes = self._labels, self._classes
-        losses, right = tuned.losses, predicted == labels
-        balanced = losses * self._balance[labels * tuned.known]
-        means = losses, balanced, self._objective(logits), right
-        counts = [
-            np.bincount(self._block * classes + named, which, BLOCKS * classes).reshape(BLOCKS, -1)
-            for named, which in ((labels, right), (predicted, None), (labels, None))
-        ]
-        return np.column_stack([*map(self._sums, means), *counts])
+        columns = tuned.known, tuned.losses, tuned.losses * self._balance, self._objective(logits)
+        own = self._task.block_sums(tuned, self._block, BLOCKS)
+        return np.column_stack([*map(self._sums, columns), own])
 
     def _held_out(self, logits: np.ndarray) -> HeldOut:
         return HeldOut(logits, self._labels, self._blank, self._weights)
@@ -121,12 +104,9 @@ class Scorecard:
         rows = self._sizes.sum()
         left_out = np.append(0, self._sizes)  # none at first, then each block in turn
         totals = sums.sum(axis=0) - np.vstack([0 * sums[0], sums]) * (left_out < rows)[:, None]
-        means, counts = np.hsplit(totals, [len(_MEANS)])
-        hits, said, true = np.hsplit(counts, 3)
-        with_a_loss = true[:, : len(self._task.names)].sum(axis=1)
-        sizes = with_a_loss, with_a_loss, with_a_loss, rows - left_out
-        scores = dict(zip(_MEANS, means.T / np.maximum(sizes, 1), strict=True))
-        scores["f1"] = self._task.f1_from_counts(hits, said, true, self._class_sizes)
+        with_a_loss, losses, own_sums = np.hsplit(totals, [1, 1 + len(_LOSSES)])
+        scores = dict(zip(_LOSSES, (losses / np.maximum(with_a_loss, 1)).T, strict=True))
+        scores |= self._task.scores_from_sums(own_sums, self._class_sizes)
         shares = 1 - self._sizes / rows
         return {
             name: np.append(own[0], np.round((own[0] - own[1:]) * shares, 10)).tolist()

@@ -15,7 +15,10 @@ from imdb_jax.errors import UserError
 from imdb_jax.report import sweep_page, tensorboard
 from imdb_jax.report.sweep_summary import About
 from imdb_jax.runs import provenance, workdir
+from imdb_jax.scoring import tasks
+from imdb_jax.scoring.classification import Binary, Classification
 from imdb_jax.scoring.metrics import class_to_find
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage import files, run_folder
 from imdb_jax.sweeps import analysis, earlier, final, grid, hosts, planning, tables
 from imdb_jax.sweeps.grid import Setting
@@ -25,6 +28,7 @@ from imdb_jax.sweeps.result import SweepResult
 from imdb_jax.sweeps.runner import Load, run_trials
 from imdb_jax.sweeps.trial_records import Record, Trials
 from imdb_jax.training import limits
+from imdb_jax.training.arrays import task_of
 from imdb_jax.training.trial import Trial
 
 # Writing results.csv reads every trial, so the next write waits this many times as long as it took.
@@ -62,6 +66,7 @@ class Study:
         self.repeats: dict[Setting, list[Config]] = {}  # of each setting that has been added
         self._setting_of: dict[Config, Setting] = {}
         self._rows: dict[DataConfig, _Rows] = {}
+        self._task = tasks.named(Classification.kind)  # until the data is read
         self._say_once = functools.cache(terminal.silent if self.quiet else terminal.say)
 
     def run_grid(self, shard: tuple[int, int]) -> SweepResult:
@@ -154,6 +159,7 @@ class Study:
     def _rows_of(self, data: DataConfig) -> _Rows:
         if data not in self._rows:
             dataset = self.load(data)
+            self._take_task(tasks.named(dataset.task))
             if self.test == "auto":
                 self.test = dataset.test is not None
             if self.test and not dataset.test:
@@ -163,6 +169,12 @@ class Study:
                     self._say_once(note)
             self._rows[data] = _Rows(dataset.train.fingerprint, dataset.validation.fingerprint)
         return self._rows[data]
+
+    def _take_task(self, task: type[Task]) -> None:
+        if self._rows and task is not self._task:
+            raise UserError(f"A sweep ranks one task, not both {self._task.kind} and {task.kind}.")
+        self.ranking.require_score_of(task)
+        self._task = task
 
     def _training(self, configs: Sequence[Config]) -> Generator[str, None, None]:
         """Stores each trial as it ends, and then yields a few words on the leader."""
@@ -196,7 +208,7 @@ class Study:
             self.ledger.refresh()
             rows = tables.trial_rows(trials or self.finished(), self.ranking)
             try:
-                tables.write_results(self.folder / RESULTS, rows, self.space.varied)
+                tables.write_results(self.folder / RESULTS, rows, self.space.varied, self._task)
             except UserError as error:  # as when it is open in Excel
                 self._say_once(f"{error} The sweep goes on, and running it again updates the file.")
 
@@ -240,7 +252,7 @@ class Study:
         """None for a macro average, and where settings have data of their own that differ in it."""
         names = set()
         for dataset in map(self.load, {setting.config.data for setting in self.repeats}):
-            if len(dataset.label_names) > 2:
+            if not isinstance(task_of(dataset, dataset.train), Binary):
                 return None
             names.add(dataset.label_names[class_to_find(dataset.class_sizes)])
         return names.pop() if len(names) == 1 else None
@@ -258,6 +270,7 @@ class Study:
         return About(
             kind=run_folder.SWEEP_FORMAT.kind,
             format_version=run_folder.SWEEP_FORMAT.version,
+            task=self._task.kind,
             title=f"{kind} of {self.space.name}",
             question=self.question,
             fields=self.space.varied,

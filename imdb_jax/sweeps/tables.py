@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from imdb_jax.report.sweep_summary import Entry
+from imdb_jax.scoring import tasks
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage import files
 from imdb_jax.sweeps import trial_records
 from imdb_jax.sweeps.grid import Setting
@@ -13,10 +15,8 @@ from imdb_jax.sweeps.trial_records import Record, Trials
 
 Row = dict[str, Any]  # its names depend on the fields that are varied
 
-_COLUMNS = (
-    *("seed", "status", "epochs", "best_epoch", "val_loss", "val_accuracy"),
-    *("loss", "penalty", "seconds", "data.fold", "score", "setting"),
-)
+_FIRST_COLUMNS = ("seed", "status", "epochs", "best_epoch", "val_loss")
+_LATER_COLUMNS = ("loss", "penalty", "seconds", "data.fold", "score", "setting")
 
 
 def trial_rows(trials: Trials, ranking: Ranking) -> list[Row]:
@@ -34,10 +34,8 @@ def trial_rows(trials: Trials, ranking: Ranking) -> list[Row]:
                 row |= trial_records.row_at(record, ranking.at)
                 row["score"] = float(trial_records.sample([record], measure, ranking.at)[0, 0])
             if trial_records.is_tested(record, ranking.at):
-                for name in ("loss", "accuracy", "f1"):
-                    row[f"test_{name}"] = float(
-                        trial_records.sample_on_test([record], name, ranking.at)[0, 0]
-                    )
+                tested = record["tested"]["at"][ranking.at]
+                row |= {f"test_{n}": float(tested[n][0]) for n in tasks.measures() if n in tested}
             rows.append(row | {"seconds": round(sum(epoch["seconds"] for epoch in history), 3)})
     return rows
 
@@ -65,9 +63,10 @@ def setting_rows(settings: Sequence[Setting], entries: Sequence[Entry]) -> list[
     return rows
 
 
-def write_results(path: Path, rows: Sequence[Row], varied: Sequence[str]) -> None:
+def write_results(path: Path, rows: Sequence[Row], varied: Sequence[str], task: type[Task]) -> None:
     extra = [name for row in rows for name in row if name.startswith(("val_", "test_"))]
-    files.write_csv(path, list(dict.fromkeys((*varied, *_COLUMNS, *extra))), rows)
+    usual = *_FIRST_COLUMNS, f"val_{task.measures[0].name}", *_LATER_COLUMNS
+    files.write_csv(path, list(dict.fromkeys((*varied, *usual, *extra))), rows)
 
 
 def _identity(setting: Setting, record: Record) -> Row:

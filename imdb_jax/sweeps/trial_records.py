@@ -8,7 +8,7 @@ import numpy as np
 from imdb_jax.errors import UserError
 from imdb_jax.storage.run_folder import History
 from imdb_jax.sweeps.grid import Setting
-from imdb_jax.sweeps.scorecard import BlockScores, Measure
+from imdb_jax.sweeps.scorecard import BlockScores
 
 
 class Tested(TypedDict):
@@ -57,7 +57,7 @@ def is_tested(record: Record, at: str) -> bool:
     return "tested" in record and at in record["tested"]["at"]
 
 
-def sample(records: Sequence[Record], measure: Measure, at: str) -> np.ndarray:
+def sample(records: Sequence[Record], measure: str, at: str) -> np.ndarray:
     """For `estimates`. Format 1 kept only histories, which say nothing of single rows."""
     if all("scores" in record for record in records):
         return np.array([record["scores"][at][measure] for record in records])
@@ -68,5 +68,5 @@ def sample(records: Sequence[Record], measure: Measure, at: str) -> np.ndarray:
     return np.array([[row.get(column, row["val_loss"])] for row in rows])
 
 
-def sample_on_test(records: Sequence[Record], measure: Measure, at: str) -> np.ndarray:
+def sample_on_test(records: Sequence[Record], measure: str, at: str) -> np.ndarray:
     return np.array([record["tested"]["at"][at][measure] for record in records])

@@ -3,8 +3,9 @@
 import collections
 from collections.abc import Iterator, Sequence
 
-from imdb_jax.report.sweep_summary import Entry, Summary, by_rank, excludes_zero
-from imdb_jax.report.sweep_wording import score_name
+from imdb_jax.report.sweep_summary import Entry, Summary, by_rank, estimate_of, excludes_zero
+from imdb_jax.report.sweep_wording import ranked_by, score_name
+from imdb_jax.scoring import tasks
 from imdb_jax.sweeps.estimates import spell
 
 _MOST_NAMED = 5
@@ -21,7 +22,7 @@ def verdict(summary: Summary) -> str:
     if len(settings) == 1:
         sentences = [f"The validation {score} of {best['label']} is {spell(best['score'])}."]
     else:
-        extreme = "lowest" if summary["score"] == "loss" else "highest"
+        extreme = "lowest" if ranked_by(summary).sign > 0 else "highest"
         sentences = [f"The {extreme} validation {score} is with {best['label']}."]
         sentences += _ties(ranked)
     if summary["against"] and best["trials"] > 1:
@@ -44,7 +45,7 @@ def _twins(ranked: Sequence[Entry]) -> list[str]:
     """
     alike = collections.defaultdict(list)
     for entry in ranked:
-        scores = entry["score"], entry["val_loss"], entry["val_accuracy"], entry["val_f1"]
+        scores = [entry["score"], *(estimate_of(entry, f"val_{n}") for n in tasks.measures())]
         means = [score["mean"] for score in scores if score]
         alike[(*entry["curves"]["val_loss"], *means)].append(entry["label"])
     return next((labels for labels in alike.values() if len(labels) > 1), [])

@@ -18,6 +18,7 @@ from imdb_jax.features import kinds
 from imdb_jax.features.featurizer import Featurizer, Rows
 from imdb_jax.features.sparse_rows import SparseRows
 from imdb_jax.scoring import tasks
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training.inputs import (
     Extras,
@@ -60,8 +61,9 @@ class Split:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each row's class, as an index into `label_names`."""
-        return self.examples.labels.astype(np.int32)
+        """Each row's label. A class is an index into `label_names`."""
+        labels = self.examples.labels
+        return labels.astype(np.int32) if np.issubdtype(labels.dtype, np.integer) else labels
 
     @property
     def texts(self) -> list[str]:
@@ -89,7 +91,7 @@ class Split:
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainingData:
     featurizer: Featurizer
-    task: tasks.Task
+    task: Task
     train: Split
     validation: Split | None  # None when refitting
     flipped: np.ndarray  # the training rows whose labels `data.label_noise` changed
@@ -118,18 +120,10 @@ class TrainingData:
             return flipped
         return self.validation.rows.followed_by(flipped) if len(flipped) else self.validation.rows
 
-    def class_weights(self, config: Config) -> np.ndarray:
-        """The weight in the loss of a row of each class."""
-        shares = np.array(self.task.shares, np.float32)
-        if config.train.class_weight == "none":
-            return np.ones_like(shares)
-        present = shares > 0
-        return np.divide(1 / int(present.sum()), shares, out=np.zeros_like(shares), where=present)
-
     def row_weights(self, config: Config, split: Split) -> np.ndarray:
-        """Each row's weight in the loss: its class's times its own. An unknown class has 0."""
-        known = self.task.knows(split.labels)
-        weights = self.class_weights(config)[split.labels * known] * known
+        """Each row's weight in the loss: its label's times its own. An unknown label has 0."""
+        balanced = config.train.class_weight == "balanced"
+        weights = self.task.row_weights(split.labels, balanced=balanced)
         return weights if split.weights is None else weights * split.weights
 
     def extras(self, config: Config) -> dict[str, np.ndarray]:
@@ -162,6 +156,10 @@ class TrainingData:
         return f"TrainingData(train={self.train}, validation={self.validation}, test={self.test})"
 
 
+def task_of(dataset: Dataset, train: Examples) -> Task:
+    return tasks.named(dataset.task).fit(dataset.label_names, train.labels, train.weights)
+
+
 def training_data(
     config: FeatureConfig, dataset: Dataset, *, refit: bool = False, cache: bool = True
 ) -> TrainingData:
@@ -171,10 +169,9 @@ def training_data(
     # A refit has subwords if the model that was validated has them.
     featurizer, rows = kinds.fit(config, train, held_out, disk=cache, deciding=len(dataset.train))
     validation = Split(rows[1], held_out) if held_out else None
-    task = tasks.for_classes(dataset.label_names, train.labels, train.weights)
     return TrainingData(
         featurizer,
-        task,
+        task_of(dataset, train),
         Split(rows[0], train),
         validation,
         dataset.flipped,

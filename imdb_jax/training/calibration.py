@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imdb_jax.scoring.tasks import Multiclass, Task
+from imdb_jax.scoring.classification import Classification, Multiclass
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50
@@ -31,7 +31,9 @@ def effective_rows(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
-def fit(task: Task, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Correction:
+def fit(
+    task: Classification, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> Correction:
     """Minimizes the weighted cross-entropy by Newton's method. Weights must be above 0."""
     every = -(-logits.size // _MOST_CELLS)
     logits, labels = logits[::every].astype(np.float64), labels[::every]
@@ -53,7 +55,7 @@ def fit(task: Task, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray)
     def objective(slope: float, shift: float) -> float:
         if slope <= 0:
             return np.inf
-        loss = np.sum(weights * task.cross_entropies(corrected(slope, shift), labels))
+        loss = np.sum(weights * task.row_losses(corrected(slope, shift), labels))
         return loss + _SLOPE_PRIOR * (slope - np.log(slope)) + _SHIFT_PRIOR * shift**2 / 2
 
     point = np.array([1.0, 0.0])

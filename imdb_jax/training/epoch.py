@@ -20,7 +20,7 @@ from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
 from imdb_jax.native import fusion
 from imdb_jax.randomness import PADDING
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.task import Task
 from imdb_jax.training import layer_stats, sparse_step
 from imdb_jax.training.step import Batch, Step, TrainState
 

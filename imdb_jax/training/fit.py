@@ -29,8 +29,6 @@ from imdb_jax.training.loop import make_engine, train_epochs
 from imdb_jax.training.stage import Stage, Watch
 from imdb_jax.training.trial import Refit, Trial
 
-_SHOWN = ("loss", "accuracy", "val_loss", "val_accuracy")
-
 
 def fit(
     config: ConfigLike = "baseline",
@@ -126,6 +124,8 @@ def train_stage(trial: Trial, data: TrainingData, watch: Watch, *, quiet: bool) 
     """Runs the loop for a single trial, and keeps the weights of its best epoch."""
     trial.apply_row_budget(len(data.train.rows))
     stage = Stage(trial, data, make_engine([trial.config], data))
+    score = data.task.measures[0].name
+    shown = "loss", score, "val_loss", f"val_{score}"
     with (
         watch(stage) as after_epoch,
         terminal.Progress(trial.most_epochs, "epoch", done=len(trial.history), quiet=quiet) as bar,
@@ -136,7 +136,7 @@ def train_stage(trial: Trial, data: TrainingData, watch: Watch, *, quiet: bool) 
                 stage.validation_logits = validation_logits[0]
             row = trial.history[-1]
             bar.advance(
-                status="  ".join(f"{name} {row[name]:.4f}" for name in _SHOWN if name in row)
+                status="  ".join(f"{name} {row[name]:.4f}" for name in shown if name in row)
             )
             after_epoch()
         if not trial.best_epoch:

@@ -10,9 +10,9 @@ from imdb_jax.display import notebook
 from imdb_jax.errors import UserError
 from imdb_jax.features.featurizer import Rows
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.scoring import summaries
 from imdb_jax.scoring.metrics import Outcomes
-from imdb_jax.scoring.scores import Scores
+from imdb_jax.scoring.score_text import figure
+from imdb_jax.scoring.scores import CommonScores, score_of
 from imdb_jax.storage.run_folder import History
 from imdb_jax.training.arrays import Split
 from imdb_jax.training.stage import Stage
@@ -30,7 +30,7 @@ class Fitted:
     trial: Trial
     validation_logits: np.ndarray  # of `validated_model`
     validation_outcomes: Outcomes
-    validation: Scores  # its scores
+    validation: CommonScores  # its scores
     tuning: Tuning  # of `validated_model`
     device: str
     notes: list[str]  # on the tuning and the features
@@ -46,13 +46,15 @@ class Fitted:
         return self.trial.best_epoch
 
     def __repr__(self) -> str:
+        name = self.model.task.measures[0].name
+        score, _ = score_of(self.validation, name)
         return (
             f"Fitted(best_epoch={self.best_epoch}, epochs={len(self.history)}, "
-            f"val_accuracy={self.validation['accuracy']:.4f})"
+            f"val_{name}={figure(score)})"
         )
 
     def _repr_html_(self) -> str:
-        scores = notebook.table(*summaries.score_table({"validation": self.validation}))
+        scores = notebook.table(*self.model.task.score_table({"validation": self.validation}))
         return scores + notebook.history(self.history, self.best_epoch)
 
 

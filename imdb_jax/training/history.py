@@ -5,7 +5,7 @@ import numpy as np
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
-from imdb_jax.storage.run_folder import HISTORY_COLUMNS
+from imdb_jax.storage.run_folder import history_columns
 from imdb_jax.training.arrays import Split, TrainingData
 from imdb_jax.training.engine import Engine, EpochOutput
 
@@ -30,17 +30,17 @@ class Scorekeeper:
             row |= self._validate(scored[: len(data.validation.rows)], data.validation)
         if len(data.flipped):
             given = data.train.labels[data.flipped]
-            row["memorized"] = data.task.accuracy(scored[-len(given) :], given)
+            row["memorized"] = data.task.score(scored[-len(given) :], given)
         for name, values in output.scalars.items():
-            if name in (*row, *HISTORY_COLUMNS, "objective", "val_objective"):
+            if name in (*row, *history_columns(data.task), "objective", "val_objective"):
                 raise UserError(f"The history already has a {name}. Rename the step's metric.")
             row[name] = float(values[index])
         return row | {"penalty": float(output.penalty[index])}
 
     def _scores(self, logits: np.ndarray, split: Split, rows: np.ndarray) -> dict[str, float]:
-        """`loss` is always plain cross-entropy, so that any two runs can be compared."""
+        """`loss` is always the task's own, so that any two runs can be compared."""
         task, labels = self._data.task, split.labels[rows]
-        scores = {"loss": task.loss(logits, labels), "accuracy": task.accuracy(logits, labels)}
+        scores = task.epoch_scores(logits, labels)
         if self._has_objective:
             weights = self._data.row_weights(self._config, split)[rows]
             scores["objective"] = float(np.mean(self._engine.row_losses(logits, labels) * weights))
@@ -48,10 +48,10 @@ class Scorekeeper:
 
     def _validate(self, logits: np.ndarray, split: Split) -> dict[str, float]:
         task = self._data.task
-        accuracy = task.accuracy(logits, split.labels)
+        of_all = {task.measures[0].name: task.score(logits, split.labels)}
         known = task.knows(split.labels)  # the others are mistakes, and have no loss
         logits, labels = logits[known], split.labels[known]
-        scores = self._scores(logits, split, known) | {"accuracy": accuracy}
+        scores = self._scores(logits, split, known) | of_all
         for reference, metric in self._metrics.items():
             name, targets = reference.rpartition(":")[2], task.targets(labels)
             if name in scores:

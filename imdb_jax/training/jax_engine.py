@@ -15,7 +15,6 @@ from imdb_jax.config.schema import Config
 from imdb_jax.models import compilation, device_rows, functional, objectives, optax_rules
 from imdb_jax.models.padding import padded, round_up
 from imdb_jax.randomness import EpochPlan, plan_epoch
-from imdb_jax.scoring import tasks
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import cohorts, devices, sparse_step
 from imdb_jax.training.arrays import TrainingData
@@ -52,10 +51,10 @@ class JaxEngine:
             optax_rules.require_usable(config, params)
         self._first_kernel, self._spare = "".join(model.sparse_kernels), self._spare_features()
         params = {name: self._widened(name, param) for name, param in params.items()}
-        nameless = tasks.for_classes([""] * len(data.label_names))
+        task = data.task.static_part()
         own_code = tuple(map(factories.find, self._custom.values()))
         self.trainer = Trainer(
-            cohorts.static_part(config), model, nameless, step, own_code, _source_rows(config, data)
+            cohorts.static_part(config), model, task, step, own_code, _source_rows(config, data)
         )
         start = place.replicate((params, batch_stats))  # a cohort shares its seed
         self._state = compilation.run(self.trainer, _initial, self._traced, self._rates, start)

@@ -1,4 +1,4 @@
-"""Refuses before training what cannot fit in memory.
+"""Refuses before training what cannot fit in memory, or has no meaning for the task.
 
 The counts are of copies of the parameters that exist at a run's peak, and were checked against the
 measured peaks of both backends.
@@ -10,6 +10,8 @@ from imdb_jax import machine
 from imdb_jax.baseline.optimizers import slot_count
 from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.scoring.classification import require_classes
+from imdb_jax.scoring.task import Task
 from imdb_jax.training.arrays import TrainingData
 
 _FLOAT_BYTES = 4
@@ -18,6 +20,18 @@ _TEMPORARY_COPIES = {"jax": 1, "numpy": 3}  # the gradient, and NumPy's intermed
 _CHECKPOINT_COPIES = {"jax": 2.5, "numpy": 0}  # of all that is saved, in Orbax's buffers
 _ACTIVATION_COPIES = 3
 _LOGIT_COPIES = 4  # of an epoch's, while they are scored
+
+
+def require_meaning(config: Config, task: Task) -> None:
+    for_classes = {
+        "data.label_noise": config.data.label_noise > 0,
+        "train.calibrate": config.train.calibrate,
+        "train.class_weight": config.train.class_weight != "none",
+        "train.threshold": config.train.threshold == "auto",
+    }
+    for name, is_set in for_classes.items():
+        if is_set:
+            require_classes(task, name)
 
 
 def parameter_count(config: Config, features: int, outputs: int = 1) -> int:

@@ -19,6 +19,8 @@ from imdb_jax.training.trial import Trial, schedule
 def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = True) -> Engine:
     """An engine runs a step over an epoch's batches, for each of these configs' trials."""
     limits.require_memory(configs[0], data)
+    for config in configs:
+        limits.require_meaning(config, data.task)
     if configs[0].backend == "numpy":
         from imdb_jax.training.numpy_engine import NumpyEngine
 

@@ -9,6 +9,7 @@ from imdb_jax.baseline.learner import Learner
 from imdb_jax.baseline.losses import LOSSES
 from imdb_jax.config.schema import Config
 from imdb_jax.randomness import PADDING, EpochPlan, dropout_mask
+from imdb_jax.scoring.classification import require_classes
 from imdb_jax.storage import tensor_file
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import layer_stats
@@ -23,7 +24,7 @@ class NumpyEngine:
         self._config, self._data = config, data
         sizes = data.train.rows.width, config.model.hidden, data.task.outputs
         weights = data.with_prior_bias(config, network.initial_weights(config.seed, *sizes))
-        self._learner = Learner(config, data.task, weights)
+        self._learner = Learner(config, require_classes(data.task, "backend=numpy"), weights)
 
     def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
         return lambda: self._epoch(plan, rates)
@@ -73,7 +74,7 @@ class NumpyEngine:
         """There is only one."""
 
     def row_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return LOSSES[self._config.train.loss](self._data.task, logits, labels)[0]
+        return LOSSES[self._config.train.loss](self._learner.task, logits, labels)[0]
 
     def vectorize(self, schedule: Callable) -> Callable:
         return schedule

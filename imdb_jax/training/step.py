@@ -13,7 +13,7 @@ from imdb_jax.models import objectives
 from imdb_jax.models.device_rows import Features
 from imdb_jax.models.functional import PureModule, Tree
 from imdb_jax.models.mlp import Dropout
-from imdb_jax.scoring.tasks import Task
+from imdb_jax.scoring.task import Task
 
 
 class Batch(NamedTuple):

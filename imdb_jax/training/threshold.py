@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imdb_jax.scoring import metrics
-from imdb_jax.scoring.tasks import Binary, Task
+from imdb_jax.scoring.classification import Binary, Classification
+from imdb_jax.scoring.task import Task
 from imdb_jax.training.calibration import effective_rows
 
 RARE = 0.2  # with a larger share, the best line for F1 is so near a half that tuning adds noise
@@ -39,7 +40,9 @@ def rare_class(task: Task) -> int | None:
     return None
 
 
-def fit(task: Task, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float | None:
+def fit(
+    task: Classification, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> float | None:
     """The threshold for calibrated `logits`, or None if neither class is rare."""
     rare = rare_class(task)
     if rare is None or not task.shares[rare] or (labels == rare).all():

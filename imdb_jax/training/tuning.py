@@ -10,8 +10,9 @@ import numpy as np
 from imdb_jax.config.schema import Config
 from imdb_jax.data.hashing import scramble
 from imdb_jax.display.phrases import counted
+from imdb_jax.scoring.classification import Binary, require_classes
 from imdb_jax.scoring.metrics import Outcomes
-from imdb_jax.scoring.tasks import Binary, Task
+from imdb_jax.scoring.task import Task
 from imdb_jax.storage.tensor_file import Arrays
 from imdb_jax.training import calibration, threshold
 from imdb_jax.training.threshold import Spread
@@ -45,6 +46,7 @@ class Tuning(NamedTuple):
         usable = ~held_out.blank & (held_out.weights > 0)
         if not (usable.any() and (calibrates or sets_threshold)):
             return cls()
+        task = require_classes(task, "Tuning")
         logits, labels, _, weights = held_out.take(usable)
         fix, line = calibration.fit(task, logits, labels, weights), None
         if sets_threshold:

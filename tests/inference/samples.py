@@ -9,7 +9,7 @@ from imdb_jax.config import fields
 from imdb_jax.data.examples import Examples
 from imdb_jax.features import bag
 from imdb_jax.inference.classifier import Classifier
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import classification
 
 WORDS = ["good", "bad", "not", "film", "Great,", "dull.", "don’t", "<br />", "very", "好", "a"]
 HOSTILE = "<script>alert(1)</script> \x1b[31m $x^{$ =1+1"
@@ -32,7 +32,7 @@ def make_model(changes=None, label_names=("neg", "pos"), examples=EXAMPLES, seed
     config = fields.from_dict({"model.hidden": (6, 4), **(changes or {})})
     fitted, _ = bag.fit(examples.texts, examples.labels, config.features)
     random = np.random.default_rng(seed)
-    task = tasks.for_classes(label_names)
+    task = classification.for_classes(label_names)
     shapes = network.initial_weights(0, fitted.width, config.model.hidden, task.outputs)
     weights = {
         name: random.normal(0, 0.7, a.shape).astype(np.float32) for name, a in shapes.items()

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import FORMAT, Classifier
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import classification
 from imdb_jax.storage import tensor_file
 from tests.inference.samples import EXAMPLES, make_model
 
@@ -39,7 +39,7 @@ print(json.dumps([model.logits(texts).tolist(), sorted(heavy)]))
 
 
 def test_the_file_keeps_the_task(path):
-    task = tasks.Binary(("ham", "spam"), (0.98, 0.02), -1.25)
+    task = classification.Binary(("ham", "spam"), (0.98, 0.02), -1.25)
     dataclasses.replace(make_model(), task=task).save(str(path))
     assert Classifier.load(path).task == task
 

@@ -16,7 +16,7 @@ from imdb_jax.inference import streaming
 from imdb_jax.inference.output import write_rows
 from imdb_jax.inference.prediction import predict
 from imdb_jax.inference.streaming import arriving_lines, predict_batches, predict_file
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import task as task_module
 from tests.inference.samples import (
     EXAMPLES,
     HOSTILE,
@@ -77,7 +77,7 @@ def test_a_text_known_only_by_its_subwords_keeps_its_answer_but_is_uncertain():
 
 
 def test_many_classes_give_the_label_and_its_probability(tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "_CELLS_AT_ONCE", 28)
+    monkeypatch.setattr(task_module, "_CELLS_AT_ONCE", 28)
     model, texts = make_model(label_names=tuple("wxyz")), EXAMPLES.texts
     expected = special.softmax(model.logits(texts), axis=1)
     found = predict(model, texts)

@@ -39,7 +39,7 @@ def write_run(folder, model=None, examples=EXAMPLES, history=None, **changes):
     files.write_json(folder / run_folder.METRICS, record | changes)
     found = diagnostics.collect(model, examples, outcomes, "test")
     files.write_json(folder / run_folder.DIAGNOSTICS, found)
-    run_folder.write_history(folder, history)
+    run_folder.write_history(folder, history, model.task)
     return folder
 
 

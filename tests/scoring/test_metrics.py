@@ -10,9 +10,9 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from benchmarks import score_intervals
-from imdb_jax.scoring import intervals, metrics, paired, student, tasks
+from imdb_jax.scoring import classification, intervals, metrics, paired, student
 
-TWO = tasks.Binary(("no", "yes"))
+TWO = classification.Binary(("no", "yes"))
 
 # Eighths, so that ties and a logit of exactly 0 are common.
 ROWS = st.lists(st.tuples(st.integers(-60, 60), st.booleans()), min_size=1, max_size=60)
@@ -104,7 +104,7 @@ def test_paired_test_matches_scipy():
 def test_scores_of_many_classes_match_scikit_learn(classes, rows, seed):
     random, every = np.random.default_rng(seed), list(range(classes))
     logits, labels = random.normal(0, 2, (rows, classes)), random.integers(classes, size=rows)
-    task, predicted = tasks.for_classes(list(map(str, every))), logits.argmax(axis=1)
+    task, predicted = classification.for_classes(list(map(str, every))), logits.argmax(axis=1)
     scores = json.loads(json.dumps(task.scores(logits, labels), allow_nan=False))
     probabilities = special.softmax(logits, axis=1)
     assert scores["loss"] == pytest.approx(reference.log_loss(labels, probabilities, labels=every))
@@ -125,7 +125,7 @@ def test_scores_of_many_classes_match_scikit_learn(classes, rows, seed):
 @given(ROWS, st.integers(-30, 30))
 def test_the_threshold_decides_every_count(rows, eighths):
     logits, labels = arrays(rows)
-    scores = tasks.Binary(TWO.names, threshold=eighths / 8).scores(logits, labels)
+    scores = classification.Binary(TWO.names, threshold=eighths / 8).scores(logits, labels)
     expected = reference.confusion_matrix(labels, logits > eighths / 8, labels=[0, 1])
     assert scores["confusion"] == expected.tolist()
     assert scores["threshold"] == pytest.approx(special.expit(eighths / 8))
@@ -138,7 +138,9 @@ def test_the_threshold_decides_every_count(rows, eighths):
 def test_the_f1_to_rank_by_is_the_rare_class_s(shares, wanted):
     logits, labels = np.array([1, 1, 1, -1, 1]), np.array([1, 1, 1, 0, 0])
     expected = reference.f1_score(labels, (logits > 0).astype(int), pos_label=wanted)
-    assert f1_to_rank_by(tasks.Binary(TWO.names, shares), logits, labels) == pytest.approx(expected)
+    assert f1_to_rank_by(classification.Binary(TWO.names, shares), logits, labels) == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("model", ["overconfident", "2% positives", "6 uneven classes"])
@@ -192,7 +194,7 @@ def test_students_t_matches_scipy(freedom, t):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("classes", [2, 3])
 def test_rows_of_unknown_classes_are_mistakes_without_a_loss(classes):
-    random, task = np.random.default_rng(0), tasks.for_classes("abc"[:classes])
+    random, task = np.random.default_rng(0), classification.for_classes("abc"[:classes])
     logits = task.logits(random.normal(size=(90, task.outputs)))
     labels, predicted = random.integers(classes + 2, size=90), task.decide(logits)
     scores = task.summarize(task.outcomes(logits, labels), unknown=("x", "y"))

@@ -33,7 +33,7 @@ def test_a_validation_file_stays_and_its_rows_count_as_noise(tmp_path, small):
     assert {row["data.fold"] for row in result.trials} == {0}
     config = imdb_jax.load_config("baseline", small)
     fitted, rows = imdb_jax.fit(config), imdb_jax.load_arrays(config).validation
-    losses = fitted.model.task.cross_entropies(fitted.validation_logits, rows.labels)
+    losses = fitted.model.task.row_losses(fitted.validation_logits, rows.labels)
     (row,) = result.settings
     assert row["score_high"] - row["score"] == pytest.approx(2 * losses.std() / 60**0.5, rel=0.4)
 

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, log_loss
 from benchmarks.simulated import NOISES, any_called_worse, simulate
 from imdb_jax.data.examples import Examples
 from imdb_jax.report.sweep_summary import excludes_zero
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import classification
 from imdb_jax.sweeps import comparison, estimates
 from imdb_jax.sweeps.scorecard import Scorecard
 from imdb_jax.training.tuning import Tuning
@@ -49,13 +49,13 @@ def test_more_seeds_do_not_average_away_the_noise_of_fixed_rows(repeats):
 
 
 def card_for(labels, classes, groups=None):
-    task = tasks.for_classes([str(n) for n in range(classes)], labels)
+    task = classification.for_classes([str(n) for n in range(classes)], labels)
     rows = Examples([str(row) for row in range(len(labels))], labels.astype(np.uint8))
     rows = rows if groups is None else rows.replace(groups=groups.astype(np.uint64))
-    losses = lambda logits: task.cross_entropies(logits, labels)  # noqa: E731
+    losses = lambda logits: task.row_losses(logits, labels)  # noqa: E731
     blank = np.zeros(len(labels), bool)
     even = np.ones(classes)
-    return task, Scorecard(task, rows, losses, lambda _: Tuning(), even, blank, 1.0 * ~blank, even)
+    return task, Scorecard(task, rows, losses, lambda _: Tuning(), blank, 1.0 * ~blank, even)
 
 
 def test_the_best_epoch_does_not_favour_a_noisy_curve():

@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score, precision_recall_curve
 
 import imdb_jax
 from imdb_jax.config.loading import resolve
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import classification
 from imdb_jax.training import calibration
 from imdb_jax.training.trial import Refit, Trial, schedule
 from imdb_jax.training.tuning import HeldOut, Tuning, cross_fitted
@@ -21,7 +21,9 @@ def rare_rows(rows, seed=0):
 
 def test_two_classes_get_platt_scaling():
     logits, labels = rare_rows(50_000)
-    found = calibration.fit(tasks.for_classes("ab", labels), logits, labels, np.ones(len(labels)))
+    found = calibration.fit(
+        classification.for_classes("ab", labels), logits, labels, np.ones(len(labels))
+    )
     peer = LogisticRegression(C=1e6, tol=1e-8).fit(logits[:, None].astype(float), labels)
     assert (found.slope, *found.shift) == pytest.approx(
         (*peer.coef_[0], *peer.intercept_), rel=0.01
@@ -34,7 +36,9 @@ def test_many_classes_get_their_true_probabilities_back():
     labels = random.choice(3, 20_000, p=np.exp(prior))
     evidence = random.normal(np.eye(3)[labels])  # also each class's log-likelihood
     logits = (3 * evidence + prior).astype(np.float32)
-    found = calibration.fit(tasks.for_classes("abc", labels), logits, labels, np.ones(len(labels)))
+    found = calibration.fit(
+        classification.for_classes("abc", labels), logits, labels, np.ones(len(labels))
+    )
     said, true = (special.softmax(z, axis=1) for z in (found.of_logits(logits), evidence + prior))
     assert np.abs(said - true).max() < 0.03
 
@@ -42,14 +46,14 @@ def test_many_classes_get_their_true_probabilities_back():
 @pytest.mark.parametrize("labels", [[0, 0, 1, 1], [1, 1, 0, 0], [0, 0, 0, 0]])
 def test_few_rows_neither_flip_the_model_nor_make_it_certain(labels):
     logits = np.array([-1, -1, 1, 1], np.float32)
-    task = tasks.Binary(("a", "b"), (0.5, 0.5))
+    task = classification.Binary(("a", "b"), (0.5, 0.5))
     assert 0 < calibration.fit(task, logits, np.array(labels), np.ones(4)).slope < 3
 
 
 def test_weighted_rows_get_weighted_platt_scaling():
     logits, labels = rare_rows(50_000)
     weights = np.random.default_rng(1).uniform(1, 2, len(labels)) * np.where(labels, 5, 1)
-    found = calibration.fit(tasks.for_classes("ab", labels), logits, labels, weights)
+    found = calibration.fit(classification.for_classes("ab", labels), logits, labels, weights)
     peer = LogisticRegression(C=1e6, tol=1e-8).fit(logits[:, None].astype(float), labels, weights)
     assert (found.slope, *found.shift) == pytest.approx(
         (*peer.coef_[0], *peer.intercept_), rel=0.02
@@ -58,7 +62,7 @@ def test_weighted_rows_get_weighted_platt_scaling():
 
 def test_the_correction_grows_smoothly_with_the_evidence():
     logits, labels = np.float32([-3.2, -3.0, -2.8] * 6 + [-2.0]), np.array([0] * 18 + [1])
-    task = tasks.for_classes("ab", labels)
+    task = classification.for_classes("ab", labels)
     slopes = [
         calibration.fit(task, np.tile(logits, n), np.tile(labels, n), np.ones(19 * n)).slope
         for n in (1, 2, 4, 8, 16)
@@ -77,7 +81,7 @@ def test_a_model_that_knows_nothing_flags_few_rows(rare_rows, deviation, calibra
     config, random = resolve("custom", {"train.calibrate": calibrate}), np.random.default_rng(0)
     labels = (np.arange(100 * rare_rows) < rare_rows) * 1
     logits, new = (random.normal(-4.6, deviation, n).astype("f") for n in (len(labels), 5_000))
-    task = tasks.for_classes("ab", labels)
+    task = classification.for_classes("ab", labels)
     tuning = Tuning.fit(config, task, held_out(logits, labels))
     assert tuning.of_task(task).decide(tuning.of_logits(new)).mean() < 0.02
 
@@ -89,14 +93,14 @@ def test_no_row_is_judged_by_a_tuning_that_it_helped_to_set():
     def tune(others):
         return Tuning(shift=[float(others.logits.sum())])
 
-    found = cross_fitted(tune, tasks.for_classes("ab", rows.labels), rows, parts)
+    found = cross_fitted(tune, classification.for_classes("ab", rows.labels), rows, parts)
     expected = [row + rows.logits[parts != parts[row]].sum() for row in range(12)]
-    assert found.log_odds.tolist() == expected
+    assert found.confidence.tolist() == expected
 
 
 def test_blank_rows_and_rows_without_weight_have_no_say():
     logits, labels = rare_rows(1_000)
-    task, config = tasks.for_classes("ab", labels), resolve("custom")
+    task, config = classification.for_classes("ab", labels), resolve("custom")
     rows = held_out(np.append(logits, np.float32([9, 9])), np.append(labels, [0, 0]))
     rows.blank[-1], rows.weights[-2] = True, 0
     assert Tuning.fit(config, task, rows) == Tuning.fit(config, task, held_out(logits, labels))
@@ -105,7 +109,9 @@ def test_blank_rows_and_rows_without_weight_have_no_say():
 def test_row_weights_that_even_out_the_classes_leave_the_threshold_at_a_half():
     logits, labels = rare_rows(5_000)
     rows = held_out(logits, labels, np.where(labels, 1 / labels.mean(), 1))
-    tuning = Tuning.fit(resolve("custom"), tasks.for_classes("ab", labels, rows.weights), rows)
+    tuning = Tuning.fit(
+        resolve("custom"), classification.for_classes("ab", labels, rows.weights), rows
+    )
     assert tuning.threshold == 0
     assert (tuning.of_logits(logits)[labels == 1] > 0).mean() > 0.7
 
@@ -118,7 +124,7 @@ def test_a_threshold_from_few_rare_rows_is_near_the_best_on_new_ones(rare):
     for seed in range(1, 6):
         logits, is_rare = rare_rows(1_000, seed)
         labels = (is_rare == rare) * 1
-        task = tasks.for_classes("ab", labels)
+        task = classification.for_classes("ab", labels)
         tuning = Tuning.fit(resolve("custom"), task, held_out(sign * logits, labels))
         said = tuning.of_task(task).decide(tuning.of_logits(sign * new_logits))
         assert f1_score(new_labels, said == rare) > best - 0.04

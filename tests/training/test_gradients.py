@@ -7,7 +7,7 @@ from imdb_jax.baseline import network, penalties
 from imdb_jax.baseline.losses import LOSSES, add_penalty_gradients
 from imdb_jax.config.schema import PenaltyConfig
 from imdb_jax.randomness import dropout_mask
-from imdb_jax.scoring import tasks
+from imdb_jax.scoring import classification
 from tests.reviews import problem_for, small_config
 
 
@@ -19,7 +19,7 @@ def test_gradients_match_finite_differences(loss, hidden, classes):
         small_config({"features.vocab_size": 12, "features.weighting": "tfidf"})
     ).train
     rows, labels = train.rows.take(np.arange(20)), np.arange(20) % len(classes)
-    task = tasks.for_classes(classes)
+    task = classification.for_classes(classes)
     random, penalty = np.random.default_rng(0), PenaltyConfig(l1=0.01, l2=0.02)
     shapes = network.initial_weights(0, 12, hidden, task.outputs)
     weights = {name: random.normal(0, 0.4, array.shape) for name, array in shapes.items()}

@@ -48,6 +48,11 @@ def test_imports_only_go_down(layer):
                 assert ORDER.index(rest[0]) >= place, f"{path} imports {rest[0]}"
 
 
+def test_no_two_modules_have_one_name():
+    names = [path.name for path in PACKAGE.rglob("*.py") if path.name != "__init__.py"]
+    assert {name for name in names if names.count(name) > 1} == set()
+
+
 def test_no_modules_import_each_other_in_a_circle():
     """An import inside a function counts too."""
     paths = {

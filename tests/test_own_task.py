@@ -10,6 +10,9 @@ from sklearn.metrics import root_mean_squared_error
 import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.cli.train import describe
+from imdb_jax.data import splits
+from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.source import in_memory
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.report import pages
@@ -82,7 +85,8 @@ def reviews(first, count):
     """A rating is 3, and the worth of two words."""
     pairs = np.random.default_rng(first).permuted([list(WORTH)] * count, axis=1)[:, :2]
     texts = [f"{one} and {other} {first + row}" for row, (one, other) in enumerate(pairs)]
-    return Examples(texts, np.array([3 + WORTH[one] + WORTH[other] for one, other in pairs]))
+    ratings = np.array([3 + WORTH[one] + WORTH[other] for one, other in pairs])
+    return Examples(texts, ratings, own_strata=np.digitize(ratings, [2, 4]))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -169,6 +173,14 @@ def test_verbs_for_classes_are_refused_by_name(run):
     }.items():
         with pytest.raises(UserError, match=f"{name} is only for classes"):
             call()
+
+
+def test_splits_keep_its_strata_in_proportion():
+    rows, config = reviews(0, 400), DataConfig(source="", test="", group_by="exact", train_size=100)
+    split = splits.split(splits.gather(in_memory(rows, (), [], config), config), config)
+    for part in (split.train, split.validation, split.train + split.validation):
+        assert (part.strata == np.digitize(part.labels, [2, 4])).all()
+        assert part.counts == pytest.approx(np.array(rows.counts) * len(part) / len(rows), abs=2)
 
 
 def test_a_release_without_the_task_names_it(run, monkeypatch):

@@ -30,6 +30,7 @@ class Examples:
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # each [rows, ...]
     extra_names: Mapping[str, list[str]] = field(default_factory=dict)  # of numbered extras
     id_count: int = 0  # the rows of the source, left out or not: all `ids` are below this
+    own_strata: np.ndarray | None = None  # [rows] of numbers from 0, if the labels are no classes
 
     def __post_init__(self) -> None:
         if not self.id_count:
@@ -43,7 +44,8 @@ class Examples:
         lazy = {"ids", *self._known(), *other._known()}
         return self.replace(
             texts=self.texts + other.texts,
-            labels=np.append(self.labels, other.labels),
+            labels=np.concatenate([self.labels, other.labels]),
+            own_strata=None if self.own_strata is None else np.append(self.strata, other.strata),
             weights=self._weights_with(other),
             times=None
             if self.times is None or other.times is None
@@ -62,6 +64,7 @@ class Examples:
         return self.replace(
             texts=self.take_texts(rows),
             labels=self.labels[rows],
+            own_strata=None if self.own_strata is None else self.own_strata[rows],
             weights=None if self.weights is None else self.weights[rows],
             times=None if self.times is None else self.times[rows],
             extras={name: values[rows] for name, values in self.extras.items()},
@@ -107,9 +110,14 @@ class Examples:
         return np.arange(len(self), dtype=np.int32)
 
     @property
+    def strata(self) -> np.ndarray:
+        """A number for each row, which splits keep in proportion. For classes, the labels."""
+        return self.labels if self.own_strata is None else self.own_strata
+
+    @property
     def counts(self) -> tuple[int, ...]:
-        """The number of rows in each class, up to the last that occurs."""
-        return tuple(np.bincount(self.labels, minlength=2).tolist())
+        """The number of rows in each stratum, up to the last that occurs."""
+        return tuple(np.bincount(self.strata, minlength=2).tolist())
 
     @cached_property
     def hashes(self) -> np.ndarray:

@@ -22,7 +22,7 @@ class Groups:
         self.class_sizes = np.array(examples.counts)
         self.are_only_copies = np.array_equal(examples.groups, examples.hashes)
         # These three describe the cells, which are sorted by class and then by group.
-        cells = examples.labels.astype(np.int64) * len(self) + self.of_row
+        cells = examples.strata.astype(np.int64) * len(self) + self.of_row
         cells, self.rows = np.unique(cells, return_counts=True)
         self.label, self.group = np.divmod(cells, len(self))
 

@@ -24,7 +24,7 @@ def in_hash_order(examples: Examples) -> Examples:
     repeats = np.diff(examples.hashes[order]) == 0
     is_copy = np.append(repeats, False) | np.append(False, repeats)
     rows = order[is_copy]
-    keys = examples.groups[rows], examples.labels[rows], examples.hashes[rows]
+    keys = examples.groups[rows], examples.strata[rows], examples.hashes[rows]
     order[is_copy] = rows[np.lexsort(keys)]
     return examples.take(order)
 
@@ -67,11 +67,11 @@ def subset(examples: Examples, size: int, seed: int) -> np.ndarray:
     counts = np.array(examples.counts)
     if size < (classes := np.count_nonzero(counts)):
         raise UserError(f"data.train_size must be at least {classes}, to have a row of each class.")
-    by_class = np.lexsort((scramble(examples.hashes, seed, _SUBSET), examples.labels))
+    by_class = np.lexsort((scramble(examples.hashes, seed, _SUBSET), examples.strata))
     # Spread each class evenly from 0 to 1: the rows below any mark are then stratified.
     place = np.empty(len(examples))
     place[by_class] = np.concatenate([np.linspace(0, 1, n, endpoint=False) for n in counts])
-    return np.sort(np.lexsort((examples.labels, place))[:size])
+    return np.sort(np.lexsort((examples.strata, place))[:size])
 
 
 def flip_labels(

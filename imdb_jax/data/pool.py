@@ -65,8 +65,8 @@ class Pool:
 
         if self.group_by == "exact":
             return attempt(self.examples)
-        labels = self.examples.labels
-        classes = np.bincount(labels) > 1  # those that could be on both sides
+        strata = self.examples.strata
+        classes = np.bincount(strata) > 1  # those that could be on both sides
         for is_first in (True, False):
             examples = self.examples if is_first else self._regrouped(largest=_LARGEST_WHOLE)
             try:
@@ -78,8 +78,8 @@ class Pool:
             if 2 * is_lacking.sum() < classes.sum():
                 return held
         with contextlib.suppress(TooFewGroupsError):
-            return attempt(self._regrouped(is_lacking[labels]), is_lacking[labels])
-        everything = np.ones(len(labels), bool)
+            return attempt(self._regrouped(is_lacking[strata]), is_lacking[strata])
+        everything = np.ones(len(strata), bool)
         return attempt(self._regrouped(everything), everything)
 
     def hold_out_latest(self, size: float, fold: int) -> HeldOut:
@@ -99,7 +99,7 @@ class Pool:
 
 def _scored_classes(held: HeldOut, wanted: float) -> np.ndarray:
     """Marks the classes that have scored rows. None has, if these are too few in all."""
-    counts = np.bincount(held.examples.labels, held.is_scored)
+    counts = np.bincount(held.examples.strata, held.is_scored)
     is_enough = counts.sum() >= min(_LEAST_SHARE * wanted, _ENOUGH_ROWS)
     return (counts > 0) & is_enough
 
@@ -107,5 +107,5 @@ def _scored_classes(held: HeldOut, wanted: float) -> np.ndarray:
 def _in_one_group(examples: Examples) -> np.ndarray:
     """Marks the classes whose rows are all in one group."""
     some_group = np.zeros(len(examples.counts), np.uint64)
-    some_group[examples.labels] = examples.groups
-    return np.bincount(examples.labels, examples.groups != some_group[examples.labels]) == 0
+    some_group[examples.strata] = examples.groups
+    return np.bincount(examples.strata, examples.groups != some_group[examples.strata]) == 0

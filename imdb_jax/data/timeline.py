@@ -26,7 +26,7 @@ def latest(times: np.ndarray, size: float, fold: int) -> tuple[np.ndarray, np.nd
 
 
 def require_usable(examples: Examples, is_train: np.ndarray, is_scored: np.ndarray) -> None:
-    if len(np.unique(examples.labels[is_train])) < 2:
+    if len(np.unique(examples.strata[is_train])) < 2:
         raise UserError(
             "The earlier rows all have one class, so there is nothing to learn from them. Check "
             "data.time_column, or lower data.validation_size."

@@ -46,7 +46,7 @@ def fit_cached(
 
     def build() -> Arrays:
         tokens = shared_tokens.of(parts, config, deciding)
-        bag, rows = fit(train.texts, train.labels, config, next(tokens))
+        bag, rows = fit(train.texts, train.strata, config, next(tokens))
         built.append(bag)
         others = [bag.transform(part.texts, next(tokens)) for part in parts[1:]]
         return bag.to_arrays() | _to_arrays([rows, *others])

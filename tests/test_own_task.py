@@ -10,11 +10,11 @@ from sklearn.metrics import root_mean_squared_error
 import imdb_jax
 from imdb_jax import UserError
 from imdb_jax.cli.train import describe
-from imdb_jax.data import splits
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data.source import in_memory
+from imdb_jax.data import splits
 from imdb_jax.data.dataset import Loader
 from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.pool import Pool
 from imdb_jax.report import pages
 from imdb_jax.scoring import tasks
 from imdb_jax.scoring.task import Answers, Measure, Task
@@ -176,8 +176,8 @@ def test_verbs_for_classes_are_refused_by_name(run):
 
 
 def test_splits_keep_its_strata_in_proportion():
-    rows, config = reviews(0, 400), DataConfig(source="", test="", group_by="exact", train_size=100)
-    split = splits.split(splits.gather(in_memory(rows, (), [], config), config), config)
+    rows, config = reviews(0, 400), DataConfig(train_size=100)
+    split = splits.split(splits.Rows(rows, (), [], compared=Pool(rows, "exact")), config)
     for part in (split.train, split.validation, split.train + split.validation):
         assert (part.strata == np.digitize(part.labels, [2, 4])).all()
         assert part.counts == pytest.approx(np.array(rows.counts) * len(part) / len(rows), abs=2)

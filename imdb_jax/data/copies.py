@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imdb_jax.data.arrays import numbered
+from imdb_jax.data.array_ops import numbered
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.near_copies import CHANCE, Links, NearCopies
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from imdb_jax.config.schema import IN_MEMORY, DataConfig
 from imdb_jax.config.values import is_split
-from imdb_jax.data import earlier
+from imdb_jax.data import earlier_splits
 from imdb_jax.data.examples import Dataset, Examples
 from imdb_jax.data.in_memory import InMemory
 from imdb_jax.data.overlap import Seen
@@ -71,7 +71,7 @@ def load_with_test(config: DataConfig, seen: Seen) -> Dataset:
     now = {name: value for name, value in dataset.fingerprints.items() if value}
     fingerprints = seen.fingerprints
     changed = [name for name in now if fingerprints.get(name) not in (None, now[name])]
-    if changed and (as_it_was := earlier.with_its_test(dataset, config, seen)):
+    if changed and (as_it_was := earlier_splits.with_its_test(dataset, config, seen)):
         dataset = as_it_was
     elif changed:
         paths = [config.source, config.validation, config.test]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from imdb_jax.data import similar
-from imdb_jax.data.arrays import is_new, numbered
+from imdb_jax.data.array_ops import is_new, numbered
 from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.near_copies import Links

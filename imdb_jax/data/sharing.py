@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.data.arrays import is_new, run_starts
+from imdb_jax.data.array_ops import is_new, run_starts
 from imdb_jax.data.batches import BATCH_ITEMS, Buffer, in_parallel
 
 # From some texts' numbers to their uint64 keys, and the holder of each key: the text's

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from imdb_jax.data.arrays import ranges
+from imdb_jax.data.array_ops import ranges
 from imdb_jax.data.batches import spans
 from imdb_jax.data.near_copies import Links
 from imdb_jax.data.sharing import holders_of

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from imdb_jax.data import batches, hashing
-from imdb_jax.data.arrays import is_new
+from imdb_jax.data.array_ops import is_new
 
 _HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which starts a word
 

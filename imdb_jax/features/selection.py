@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from imdb_jax.config.schema import FeatureConfig
-from imdb_jax.data.arrays import run_starts
+from imdb_jax.data.array_ops import run_starts
 from imdb_jax.data.batches import Buffer, in_parallel
 from imdb_jax.errors import UserError
 from imdb_jax.features.key_table import ABSENT, KeyTable

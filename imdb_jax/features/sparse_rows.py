@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.data.arrays import ranges
+from imdb_jax.data.array_ops import ranges
 from imdb_jax.errors import UserError
 
 MOST_ENTRIES = 2**31 - 1  # positions are int32, on every device

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imdb_jax.data.arrays import ranges
+from imdb_jax.data.array_ops import ranges
 from imdb_jax.data.batches import spans
 from imdb_jax.features.sparse_rows import starts_of
 

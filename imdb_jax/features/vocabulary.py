@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from imdb_jax.data.arrays import run_starts
+from imdb_jax.data.array_ops import run_starts
 from imdb_jax.data.batches import Buffer, in_parallel
 from imdb_jax.features import subwords
 from imdb_jax.features.key_table import ABSENT, KeyTable

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
+from imdb_jax.native.simd import repeat
 from imdb_jax.native.symbols import LOOP
-from imdb_jax.native.vectors import repeat
 
 _LANES = 16  # LLVM maps them onto whatever registers the processor has
 _WORD, _FLOAT, _POINTER = ir.IntType(64), ir.FloatType(), ir.PointerType()

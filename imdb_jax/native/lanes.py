@@ -13,7 +13,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Signature
 from numba.extending import models, register_model
 
-from imdb_jax.native.vectors import repeat
+from imdb_jax.native.simd import repeat
 
 Context = BaseContext
 Values = Sequence[ir.Value]

@@ -6,8 +6,8 @@ from statistics import fmean, median_high
 
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data import labels
+from imdb_jax.data.readers.cell_kinds import NUMBER, Kinds, kind
 from imdb_jax.data.readers.columns import role
-from imdb_jax.data.readers.kinds import NUMBER, Kinds, kind
 from imdb_jax.data.readers.table import Cells, Notes, Row, extent
 
 _UNSURE = "the header, or a row? Say --config.data.header=yes or =no, or give the header's number."

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from statistics import median_low, mode
 
 from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.readers.cell_kinds import Kinds
 from imdb_jax.data.readers.header import count_subheaders, find_header
-from imdb_jax.data.readers.kinds import Kinds
 from imdb_jax.data.readers.table import Cells, Notes, Row, extent
 
 _TOO_WIDE = "more cells than columns. Put text that is spilling over in quotes, or name the column."

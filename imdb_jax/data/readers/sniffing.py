@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from imdb_jax.config.schema import DataConfig
+from imdb_jax.data.readers.cell_kinds import Kinds
 from imdb_jax.data.readers.columns import role
 from imdb_jax.data.readers.decoding import TextFile
 from imdb_jax.data.readers.dialects import DELIMITERS, QUOTINGS, STRAY, Dialect
-from imdb_jax.data.readers.kinds import Kinds
 from imdb_jax.data.readers.table import Cells, Notes, Row, take_sample
 from imdb_jax.errors import UserError
 

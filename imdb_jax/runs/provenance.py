@@ -17,6 +17,7 @@ from imdb_jax.features.encoder import pretrained
 from imdb_jax.features.selection import vocabulary_text
 from imdb_jax.runs import option_files
 from imdb_jax.storage import run_folder
+from imdb_jax.training.engine import advising_on_imports
 from imdb_jax.version import VERSION
 
 Inputs = dict[str, str | None]  # fingerprints, by the name that a message gives them
@@ -54,7 +55,8 @@ def package_digest() -> str:
 def libraries(config: Config) -> dict[str, str]:
     """The versions of those that do the arithmetic."""
     names = ["numpy", *(_JAX_LIBRARIES if config.backend == "jax" else ())]
-    return {name: importlib.import_module(name).__version__ for name in names}
+    with advising_on_imports():
+        return {name: importlib.import_module(name).__version__ for name in names}
 
 
 def changed(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:

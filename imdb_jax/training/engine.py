@@ -1,10 +1,12 @@
 """What the loop asks of a backend: the arithmetic, and nothing else."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from imdb_jax.errors import UserError
 from imdb_jax.randomness import EpochPlan
 from imdb_jax.storage.tensor_file import Arrays
 
@@ -45,8 +47,16 @@ class Engine(Protocol):
         """The inverse of `state`, for a cohort of one."""
 
 
-def import_advice(error: Exception) -> str:
-    """What to do when the JAX engine does not import."""
+@contextlib.contextmanager
+def advising_on_imports() -> Iterator[None]:
+    """Says what to do if JAX, Flax and Optax are missing, or do not import together."""
+    try:
+        yield
+    except (ImportError, AttributeError, TypeError) as error:
+        raise UserError(_import_advice(error)) from error
+
+
+def _import_advice(error: Exception) -> str:
     from importlib import metadata
 
     if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imdb_jax.config.schema import Config
-from imdb_jax.errors import UserError
 from imdb_jax.randomness import plan_epoch
 from imdb_jax.training import limits
 from imdb_jax.training.arrays import TrainingData
-from imdb_jax.training.engine import Engine, import_advice
+from imdb_jax.training.engine import Engine, advising_on_imports
 from imdb_jax.training.history import Scorekeeper
 from imdb_jax.training.trial import Trial, schedule
 
@@ -26,12 +25,10 @@ def make_engine(configs: Sequence[Config], data: TrainingData, *, alone: bool = 
 
         (config,) = configs
         return NumpyEngine(config, data)
-    try:
+    with advising_on_imports():
         from imdb_jax.training.jax_engine import JaxEngine
         from imdb_jax.training.sparse_step import sparse_step
         from imdb_jax.training.step import train_step
-    except (ImportError, AttributeError, TypeError) as error:
-        raise UserError(import_advice(error)) from error
     step = sparse_step if configs[0].optimizer.sparse else train_step
     return JaxEngine(step, configs, data, alone=alone)
 

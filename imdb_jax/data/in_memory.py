@@ -67,7 +67,10 @@ class InMemory:
             items = np.asarray(values) if hasattr(values, "__array__") else _as_list(values, name)
             if getattr(items, "ndim", 1) == 0 or len(items) != len(listed):
                 raise UserError(f"{name} needs an item for each of the {len(listed):,} texts.")
-            return Column(name, items)
+            # A Series of arrays is an array of objects, which NumPy would not stack.
+            return Column(
+                name, list(items) if getattr(items, "dtype", None) == np.object_ else items
+            )
 
         carried = RowColumns(
             None if weights is None else column(weights, "weights"),

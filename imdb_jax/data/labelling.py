@@ -127,6 +127,8 @@ def _describe(examples: Examples, labelling: labels.Labelling) -> list[str]:
         notes = [f"The positive label is {sizes[1]}, the negative {sizes[0]}."]
     else:
         notes = [f"There are {len(sizes):,} classes: {listed(sizes, 6)}."]
+    if labelling.unknown:
+        notes.append(f"Further classes, not in training: {listed(map(quoted, labelling.unknown))}.")
     notes += labelling.notes
     repeats = count_repeats(examples)
     if repeats.rows:

@@ -19,6 +19,8 @@ from imdb_jax.data.row_columns import Column, RowColumns
 from imdb_jax.display.phrases import counted
 from imdb_jax.errors import UserError
 
+_TOTALS = ("total", "totals", "grand total", "sum", "count", "average")
+
 
 def read_labelled(path: Path, config: DataConfig, names: Names | None = None) -> Labelled:
     """Reads rows in file order. Without `names`, the file's own labels are the classes."""
@@ -42,6 +44,10 @@ def read_columns(path: Path, config: DataConfig) -> Columns:
         given.append(bare(cells[label]))
         for column, own in others.items():
             own.append(sys.intern(cells[column]))
+    if _ends_with_a_total(texts, given):
+        table.notes.add("Skipped a row of totals", places[-1])
+        for items in (places, texts, given, *others.values()):
+            items.pop()
     description = f"{table.describe(parts)}, labels in {table.mention(label)}"
     found = {
         name: Column(f"{table.notes.name}, {table.mention(column)}", others[column])
@@ -55,6 +61,16 @@ def read_columns(path: Path, config: DataConfig) -> Columns:
     )
     return Columns(
         table.notes, places, texts, given, groups, table.class_names, description, carried
+    )
+
+
+def _ends_with_a_total(texts: list[str], given: list[str]) -> bool:
+    """A spreadsheet's last row may sum up the labels, or count them."""
+    return (
+        len(texts) > 1
+        and texts[-1].strip(" :\n").casefold() in _TOTALS
+        and labels.is_number(given[-1])
+        and given.count(given[-1]) == 1
     )
 
 

@@ -17,8 +17,14 @@ from imdb_jax.errors import UserError
 
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _THOUSANDS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+# Meant as numbers, whether or not they can be read: lists, 1,234.5, 50% and $5.
+_NUMERIC = re.compile(
+    r"[\[({]+ *(-?\.?\d|nan|[\])}]).*|-?[$€£]? ?\d+([.,]\d{3})*([.,]\d+)? ?[%€]?", re.I | re.S
+)
+_SQUARE_BRACKETS = str.maketrans("(){}", "[][]", '"')
+_ITEM = re.compile(r"(?!true|false)(?<![^\s,\[])([^\s,\[\]]+)")
+_GAP = re.compile(r'(?<=["\]])\s+(?=["\[])')  # where NumPy prints no comma
 _SAMPLE = 1_000
-_LARGEST_INTEGER = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def attach(
             names, numbers = np.unique(texts, return_inverse=True)
             extras[name], extra_names[name] = numbers.astype(np.int32), names.tolist()
         else:
-            extras[name] = _narrowed(_numbers(cells))
+            extras[name] = _narrowed(cells)
     return examples.replace(extras=extras, extra_names=extra_names), notes
 
 
@@ -101,12 +107,23 @@ def _holds_names(cells: _Cells) -> bool:
     if not all(isinstance(item, str) for item in cells.items):
         return False
     sample = cells.items[:_SAMPLE]
-    return 2 * sum(_parsed(text) is None for text in sample) >= len(sample)
+    names = [
+        text for text in sample if _parsed(text) is None and not _NUMERIC.fullmatch(text.strip())
+    ]
+    return 2 * len(names) >= len(sample)
 
 
-def _narrowed(numbers: np.ndarray) -> np.ndarray:
-    """Whole numbers can then serve as indices."""
-    is_whole = (numbers % 1 == 0).all() and np.abs(numbers).max() <= _LARGEST_INTEGER
+def _narrowed(cells: _Cells) -> np.ndarray:
+    """In 32 bits. Whole numbers can then serve as indices, unless Python gave them as floats."""
+    numbers = _numbers(cells)
+    first = np.asarray(cells.items[0])
+    is_whole = first.dtype.kind != "f" and (numbers % 1 == 0).all()
+    limit = np.iinfo(np.int32).max if is_whole else np.finfo(np.float32).max
+    sizes = np.abs(numbers).reshape(len(numbers), -1).max(axis=1)
+    if sizes.max() > limit:
+        raise cells.refusal_at(
+            int(sizes.argmax()), "does not fit in 32 bits. Scale it, or number it from 0"
+        )
     return numbers.astype(np.int32 if is_whole else np.float32)
 
 
@@ -116,6 +133,8 @@ def _numbers(cells: _Cells) -> np.ndarray:
         numbers = np.array(cells.items, np.float64)
     except (TypeError, ValueError):
         numbers = _one_by_one(cells)
+    if not numbers.size:
+        raise cells.refusal_at(0, "holds no number")
     is_finite = np.isfinite(numbers).reshape(len(numbers), -1).all(axis=1)
     if not is_finite.all():
         raise cells.refusal_at(int(is_finite.argmin()), "is no finite number")
@@ -140,12 +159,15 @@ def _one_by_one(cells: _Cells) -> np.ndarray:
 
 
 def _parsed(text: str) -> np.ndarray | None:
-    """A number, a truth value, or a list of numbers in brackets."""
+    """A number, a truth value, or a list of numbers as JSON, Python, NumPy or SQL writes one."""
     text = text.strip().lower()
     if _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     try:
-        is_json = text.startswith("[") or text in ("true", "false")
-        return np.array(json.loads(text) if is_json else float(text), np.float64)
+        if text.startswith(("[", "(", "{")):
+            # With its numbers in quotes, JSON leaves `1.` and `nan` for NumPy to read.
+            items = _ITEM.sub(r'"\1"', text.translate(_SQUARE_BRACKETS))
+            return np.array(json.loads(_GAP.sub(",", items)), np.float64)
+        return np.array(json.loads(text) if text in ("true", "false") else float(text), np.float64)
     except (TypeError, ValueError):
         return None

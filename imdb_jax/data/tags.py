@@ -6,7 +6,7 @@ from collections.abc import Collection
 _ITEM = r""""[^"]*"|'[^']*'|-?\d+"""  # of a list, as JSON, Python or NumPy writes one
 _LIST = re.compile(rf"\[(?:(?:{_ITEM})[, ]*)*+\]")
 _UNDER_ONE_KEY = re.compile(r"""\{ *["']\w+["'] *: *(\[.*\]) *\}""")  # Label Studio's `choices`
-_SEPARATORS = ",;|#/+"
+_SEPARATORS = ",;|#/+&\n，、； "
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d+)")
 
 
@@ -34,10 +34,15 @@ def several(cells: Collection[str]) -> dict[str, list[str]]:
         cut = {cell: _parts(cell, separator) for cell in cells if separator in cell}
         if separator == "," and _are_half_steps(cut):
             continue
-        labels = alone | _in_any_place(cut.values())
-        for cell, parts in cut.items():
-            if len(parts) > 1 and all(part.casefold() in labels for part in parts):
-                found.setdefault(cell, parts)
+        labels = alone if separator == " " else alone | _in_any_place(cut.values())
+        joined = {
+            cell: parts
+            for cell, parts in cut.items()
+            if len(parts) > 1 and all(part.casefold() in labels for part in parts)
+        }
+        # Among other names of several words, `science fiction` is a name too.
+        if separator != " " or len(joined) > max(len(cut) / 2, 1):
+            found = joined | found
     return found
 
 

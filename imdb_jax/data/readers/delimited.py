@@ -19,29 +19,16 @@ from imdb_jax.data.readers.merged_rows import MergedRows
 from imdb_jax.data.readers.sniffing import attempt, find_dialect
 from imdb_jax.data.readers.table import Row, Table
 
-_CR, _LF, _QUOTE, _SPACE = b'\r\n" '
+_CR, _LF, _QUOTE = b'\r\n"'
 
 
 class _Piece(NamedTuple):
     """Whole rows of a file, which Arrow is parsing."""
 
     content: bytes
-    offsets: np.ndarray  # where each row starts in `content`, and where the last ends
-    lines: np.ndarray  # the same as lines of the file
+    offsets: np.ndarray  # where each line starts in `content`, and where the last ends
+    rows: np.ndarray  # the line, from 0, on which each row starts, and the line after the last
     parsed: Future[pa.Table]
-
-    def may_be_merged(self, delimiter: str, width: int) -> Iterator[tuple[int, str]]:
-        """The rows of several lines that have the delimiters of two. That is hardly any."""
-        is_long = np.diff(self.lines) > 1
-        if width == 1 or not is_long.any():
-            return
-        codes = np.frombuffer(self.content, np.uint8)
-        marks = np.flatnonzero(codes == ord(delimiter))
-        marks = marks[codes.take(marks + 1, mode="clip") != _SPACE]  # not a sentence's commas
-        has_enough = np.diff(marks.searchsorted(self.offsets)) >= 2 * (width - 1)
-        for row in np.flatnonzero(is_long & has_enough).tolist():
-            start, end = self.offsets[row : row + 2].tolist()
-            yield int(self.lines[row]), self.content[start:end].decode()
 
 
 def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Table:
@@ -49,17 +36,17 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
     start = attempt(dialect, file.lines())
     layout = Layout(start.sample, config, file.notes, dialect.delimiter)
     quotes_are_guessed = not config.quoting and dialect.quoting != "none"
-    merged = MergedRows(dialect, layout, file.notes)
+    is_spaced = start.is_prose or dialect.quoting == "spaced"
+    merged = MergedRows(dialect, layout, file.notes, is_spaced=is_spaced)
 
     def read(wanted: Sequence[int]) -> Iterator[Row]:
         line = 1
         if dialect.quoting in ("standard", "none"):
             with contextlib.suppress(pa.ArrowInvalid):  # no row is whole, or one does not fit
                 for piece in _one_ahead(_pieces(file, dialect, start.width)):
-                    parsed, lines = piece.parsed.result(), piece.lines.tolist()
+                    parsed, lines = piece.parsed.result(), (line + piece.rows).tolist()
                     if quotes_are_guessed:
-                        for place, row in piece.may_be_merged(dialect.delimiter, start.width):
-                            merged.check(place, row)
+                        merged.check_many(line, piece.content, piece.offsets, piece.rows)
                     yield from _rows(parsed, lines[:-1], layout, wanted)
                     line = lines[-1]
                 return
@@ -101,20 +88,20 @@ def _pieces(file: TextFile, dialect: Dialect, width: int) -> Iterator[_Piece]:
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     blocks = file.blocks()
-    line, block = 1, next(blocks, b"").removeprefix(BOM_UTF8)
+    block = next(blocks, b"").removeprefix(BOM_UTF8)
     with ThreadPoolExecutor(1) as pool:
         while block:
             more = next(blocks, b"")
             block = block if more else block.removesuffix(b"\n") + b"\n"
-            offsets, lines = _whole_rows(block, dialect)
-            size = offsets[-1]
+            offsets, rows = _whole_rows(block, dialect)
+            size = offsets[rows[-1]]
             parsed = pool.submit(csv.read_csv, pa.py_buffer(block)[:size], *options)
-            yield _Piece(block, offsets, line + lines, parsed)
-            line, block = line + lines[-1], block[size:] + more
+            yield _Piece(block, offsets, rows, parsed)
+            block = block[size:] + more
 
 
 def _whole_rows(block: bytes, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:
-    """The offset and line, from 0, of each whole row and the rest. An irregular block has none."""
+    """The `offsets` and `rows` of a `_Piece`. An irregular block has no whole rows."""
     codes = np.frombuffer(block, np.uint8)
     marks = np.flatnonzero((codes <= _CR) | (codes == _QUOTE))  # one search is quicker than three
     found, following = codes[marks], codes.take(marks + 1, mode="clip")
@@ -122,12 +109,12 @@ def _whole_rows(block: bytes, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]
     breaks = marks[(found == _LF) | is_lone_cr]
     quotes = marks[(found == _QUOTE) & (dialect.quoting == "standard")]
     ends = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)  # the breaks outside quotes
-    offsets, lines = np.append(0, breaks[ends] + 1), np.append(0, ends + 1)
+    offsets, rows = np.append(0, breaks + 1), np.append(0, ends + 1)
     # Arrow hides stray quotes. A valid one has a delimiter, a line break or its double outside it.
     outside = codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip").tobytes()
     has_stray = outside.strip(f'"\r\n{dialect.delimiter}'.encode(errors="ignore"))
-    was_joined = BOM_UTF8[0] in codes[offsets[:-1]] and BOM_UTF8 in block
-    return (offsets[:1], lines[:1]) if has_stray or was_joined else (offsets, lines)
+    was_joined = BOM_UTF8[0] in codes[offsets[rows[:-1]]] and BOM_UTF8 in block
+    return offsets, rows[:1] if has_stray or was_joined else rows
 
 
 def _rows(table: pa.Table, at: list[int], layout: Layout, wanted: Sequence[int]) -> Iterator[Row]:

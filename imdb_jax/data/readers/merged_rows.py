@@ -4,6 +4,8 @@ import itertools
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from imdb_jax.data import labels
 from imdb_jax.data.readers.dialects import Dialect
 from imdb_jax.data.readers.layout import Layout
@@ -19,15 +21,37 @@ _LINES_BY_CHANCE = 3
 class MergedRows:
     """Stops at a row of several lines, if those could each be a row of the table."""
 
-    def __init__(self, dialect: Dialect, layout: Layout, notes: Notes) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, notes: Notes, *, is_spaced: bool) -> None:
+        """`is_spaced` says that a space follows the file's delimiters, as it does a prose comma."""
         self._dialect, self._layout, self._notes = dialect, layout, notes
+        self._is_spaced = is_spaced
         self._tests = {
-            column: _test_for([cells[column] for cells in layout.body if column < len(cells)])
+            column: _test_for([row[column].strip() for row in layout.body if column < len(row)])
             for column in range(len(layout.header))
             if column != layout.text_column
         }
         long_rows = filter(_LINE_BREAK.search, map(dialect.delimiter.join, layout.body))
         self._has_long_texts = not all(map(self._could_be_rows, long_rows))
+
+    def check_many(self, place: int, content: bytes, offsets: np.ndarray, rows: np.ndarray) -> None:
+        """Checks only the rows whose lines have enough delimiters, which is hardly any.
+
+        `offsets` are the bounds of the lines in `content`, and `rows` those of the rows in lines.
+        """
+        width = len(self._layout.header)
+        if width == 1 or rows[-1] == len(rows) - 1:  # as many rows as lines
+            return
+        codes = np.frombuffer(content, np.uint8)
+        marks = np.flatnonzero(codes == ord(self._dialect.delimiter))
+        if not self._is_spaced:
+            marks = marks[codes.take(marks + 1, mode="clip") != ord(" ")]
+        offsets = offsets[: rows[-1] + 1]
+        is_split = np.diff(marks.searchsorted(offsets)) >= width - 1
+        is_filled = np.diff(offsets) > len("\r\n")
+        split, filled = (np.add.reduceat(marked, rows[:-1]) for marked in (is_split, is_filled))
+        for row in np.flatnonzero((split > 1) & (split >= _MOST * filled)).tolist():
+            start, end = offsets[rows[row : row + 2]].tolist()
+            self.check(place + int(rows[row]), content[start:end].decode())
 
     def check(self, place: int, row: str) -> None:
         if not self._could_be_rows(row):
@@ -52,9 +76,10 @@ class MergedRows:
         if width == 1 or len(cells) < width:
             return False
         cells = self._layout.with_text_joined(cells, width)
-        is_prose = any(cell.startswith(" ") for cell in cells[1:])  # a space follows its commas
-        fitting = sum(fits(cells[column]) for column, fits in self._tests.items())
-        return not is_prose and fitting >= _MOST * len(self._tests)
+        if not self._is_spaced and any(cell.startswith(" ") for cell in cells[1:]):
+            return False  # its commas are a sentence's
+        fitting = sum(fits(cells[column].strip()) for column, fits in self._tests.items())
+        return fitting >= _MOST * len(self._tests)
 
 
 def _test_for(sample: list[str]) -> Callable[[str], bool]:

@@ -18,7 +18,8 @@ def read_parquet(path: Path) -> Table:
     classes = _class_names(schema)
 
     def texts(name: str, values: pa.Array) -> list[str]:
-        if pa.types.is_temporal(values.type):  # as objects, these would import pandas
+        # As objects, times would import pandas, and a float32 of 1.1 would be 1.100000023841858.
+        if pa.types.is_temporal(values.type) or pa.types.is_float32(values.type):
             with contextlib.suppress(pa.ArrowException):
                 values = values.cast(pa.string())
         cells = list(map(cell_text, values.to_pylist()))

@@ -1,7 +1,7 @@
 """A scikit-learn estimator. Without scikit-learn it still fits and predicts."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -98,10 +98,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Trains on the texts `X` and their labels `y`, holding some rows out for validation.
 
         The other arguments are the `weights`, `groups`, `times` and `extras` of `imdb_jax.fit`.
+        In a search, give `extras` as a DataFrame: scikit-learn cuts no dictionary into folds.
         """
         texts, (classes, places) = _texts(X), _encode(y)
         labels = Numbered(places, _names(classes))
         _require_texts(texts, labels)
+        if isinstance(extras, Mapping):
+            _require_cut_alike(extras, len(texts))
         try:
             changes = self._changes(labels.names)
             fitted = fit(
@@ -231,6 +234,15 @@ def _require_texts(texts: Sequence[str], labels: Numbered) -> None:
             raise UserError(
                 f"Every text of the class {quoted(name)} is empty, so there is nothing to learn "
                 "it from. Drop those rows from X and y."
+            )
+
+
+def _require_cut_alike(extras: Mapping[str, object], rows: int) -> None:
+    for name, values in extras.items():
+        if isinstance(values, Sized) and np.iterable(values) and len(values) > rows:
+            raise UserError(
+                f"extras[{name!r}] has {len(values):,} items, and X {rows:,}. scikit-learn does "
+                "not cut a dictionary into folds, so give a search its extras as a DataFrame."
             )
 
 

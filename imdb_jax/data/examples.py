@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from imdb_jax.data import hashing
+from imdb_jax.errors import UserError
 
 # These have defaults that are made when first needed. Once known, they follow the rows.
 _LAZY = ("ids", "hashes", "normalized_hashes", "groups")
@@ -92,6 +93,12 @@ class Examples:
 
     def _numbered_alike(self, other: "Examples", extra: str) -> np.ndarray:
         """The other's extra. Each file numbers its own names, and new ones come after ours."""
+        has_same_shape = self.extras[extra].shape[1:] == other.extras[extra].shape[1:]
+        if not has_same_shape or (extra in self.extra_names) != (extra in other.extra_names):
+            raise UserError(
+                f"The extra {extra} differs between the training rows and the validation file. "
+                "Both need names, or numbers, or lists of one length."
+            )
         if extra not in other.extra_names:
             return other.extras[extra]
         ours, theirs = self.extra_names.get(extra, []), other.extra_names[extra]

@@ -15,6 +15,7 @@ from imdb_jax.data.overlap import count_repeats
 from imdb_jax.data.readers.table import Notes
 from imdb_jax.data.row_columns import RowColumns
 from imdb_jax.display.phrases import counted, listed, quoted
+from imdb_jax.errors import UserError
 
 Names = tuple[str, ...]
 Labelled = tuple[Examples, Names, list[str]]  # the last holds notes
@@ -65,6 +66,8 @@ def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
         config.date_order,
         lambda id: f"{found.notes.unit} {found.places[id]}",
     )
+    if names is None and found.carried.weights:
+        _require_weight_in_each_class(examples, labelling.names)
 
     notes = [
         *_describe(examples, labelling),
@@ -106,6 +109,15 @@ def _class_numbers(
     numbers = np.fromiter(map(number_of.get, found.labels, itertools.repeat(_NO_TEXT)), np.int16)
     numbers[~has_text] = _NO_TEXT
     return numbers
+
+
+def _require_weight_in_each_class(examples: Examples, names: Names) -> None:
+    counts = np.bincount(examples.labels, minlength=len(names))
+    if not counts.all():
+        raise UserError(
+            f"Every row of the class {quoted(names[counts.argmin()])} has a weight of 0, so there "
+            "is nothing to learn it from. Remove those rows, or give some a weight."
+        )
 
 
 def _groups(examples: Examples, cells: Sequence[str]) -> np.ndarray:

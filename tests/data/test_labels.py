@@ -281,6 +281,8 @@ def test_turkish_capitals_make_no_other_class():
     "cells",
     [
         *(["a", "b", both] for both in ("a#b", "a / b", "a+b", "B; a", '{"choices": ["a", "b"]}')),
+        *(["a", "b", both] for both in ("a & b", "a\nb", "a、b")),
+        ["a", "b", "c", "a b", "b c"],
         ["1", "2", "3", "1,2"],
         ["a", "a|b", "b|c", "c|a"],
     ],
@@ -298,6 +300,7 @@ def test_several_labels_in_a_cell_get_a_message_that_says_how_to_go_on(cells):
     [
         ["Home,Garden", "Home,Kitchen", "Home", "Toys"],
         ["C", "C++", "C#", "F#"],
+        ["science", "fiction", "science fiction", "true crime", "R&B"],
         ["N/A", "A"],
         ["A", "A+", "B", "B+", "TCP/IP"],
         ["1", "1,5", "2", "2,5", "3", "3,5", "4", "4,5", "5"],

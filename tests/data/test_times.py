@@ -96,3 +96,28 @@ def test_a_files_doubtful_date_is_named_with_its_line(tmp_path):
     with pytest.raises(UserError, match=r"created.*line 2: .01/03/2025. could be"):
         load_dataset(DataConfig(**config))
     assert set(load_dataset(DataConfig(**config, date_order="dmy")).validation.ids % 9) == {7, 8}
+
+
+@pytest.mark.parametrize("form", ["%H:%M %d/%m/%Y", "%a, %d/%m/%Y %H:%M", "%d %m %Y %H:%M"])
+def test_a_column_has_one_order_wherever_the_date_stands_in_its_cell(form):
+    moments = [datetime(2025, 4, day, 14, 30, tzinfo=UTC) for day in (3, 13)]
+    cells = [moment.strftime(form) for moment in moments]
+    assert parse(cells) == [moment.timestamp() for moment in moments]
+    with pytest.raises(UserError, match="date_order"):
+        parse(cells[:1])
+
+
+def test_zones_count_by_name_and_beside_gmt():
+    noon = ["12:00 UTC", "14:00 GMT+2", "14:00:00 GMT+0200 (Eastern European Time)", "04:00 PST"]
+    assert parse([f"Jan 5 2025 {time}" for time in noon]) == parse(["2025-01-05T12:00Z"]) * 4
+    early, late = parse(["Jan 5 2025 12:00 IST", "Jan 5 2025 13:00 IST"])
+    assert late - early == 3600
+    with pytest.raises(UserError, match="Write IST as an offset"):
+        parse(["Jan 5 2025 12:00 IST", "Jan 5 2025 13:00 UTC"])
+
+
+def test_dates_that_would_sort_wrongly_as_numbers_are_refused():
+    for cells in (["15032024", "1042024"], ["3.2024", "12.2023"]):
+        with pytest.raises(UserError, match="a date that ends with its year"):
+            parse(cells)
+    assert parse(["20240315", "201903", "1e-3"]) == [20240315, 201903, 0.001]

@@ -381,3 +381,21 @@ def test_among_letters_only_a_long_run_of_rows_stops(write):
     assert "could be rows for one quoted text (1 line: 24)" in "".join(table.notes)
     with pytest.raises(UserError, match="lines 24 to 45"):
         rows(write(f'{above}{BODY}spam,a 12"\n'))
+
+
+@pytest.mark.parametrize("quote_inside", [False, True])
+def test_stray_quotes_that_pair_up_stop_where_a_space_follows_every_comma(write, quote_inside):
+    said = [f"plain sentence {n}" for n in range(100)]
+    said[40], said[70] = '"It opens', 'a 12"'
+    said[5] = '"well, yes"' if quote_inside else said[5]
+    path = write("text, label\n" + "".join(f"{text}, {n % 2}\n" for n, text in enumerate(said)))
+    with pytest.raises(UserError, match="lines 42 to 72"):
+        rows(path)
+
+
+@pytest.mark.parametrize(("last", "is_kept"), [("Total\t30", False), ("Total\t1", True)])
+def test_a_row_of_totals_is_no_class(write, last, is_kept):
+    body = "".join(f"plain sentence {n}\t{n % 3}\n" for n in range(30))
+    found = read_columns(write(f"text\tlabel\n{body}{last}\n", "a.tsv"), DataConfig())
+    assert (len(found.texts), set(found.labels)) == (30 + is_kept, {"0", "1", "2"})
+    assert ("totals (1 line: 32)" in "".join(found.notes)) != is_kept

@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -137,3 +138,13 @@ def test_a_merged_cell_of_an_ods_file_labels_all_its_rows(write):
         "</office:spreadsheet></office:body></office:document-content>",
     }
     assert rows_of(opened(write(as_zip(members)))) == MERGED
+
+
+def test_fasttext_labels_that_a_comma_joins_are_several(write):
+    path = write("__label__a,__label__b soft bed\n__label__a long lead\n", "a.txt")
+    assert rows_of(opened(path)) == [['["a", "b"]', "soft bed"], ["a", "long lead"]]
+
+
+def test_a_float32_in_parquet_reads_as_it_prints(write):
+    records = [{"text": "soft bed", "label": np.float32(label)} for label in (1.1, 2)]
+    assert [label for _, label in rows_of(opened(write(as_parquet(records))))] == ["1.1", "2"]

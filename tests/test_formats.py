@@ -1,6 +1,8 @@
 """What each released format stored must open, whole. Never regenerate these files."""
 
 import json
+import re
+import shlex
 import shutil
 
 import pytest
@@ -72,6 +74,22 @@ def test_a_checkpoint_resumes(stored, backend, capsys, expected, data):
     run = imdb_jax.train(config_of(folder), folder, **data | {"quiet": False})
     assert "Resuming after epoch 2" in capsys.readouterr().err
     assert losses(run) == expected["val_loss"][:4]
+
+
+@pytest.mark.parametrize("state", ["stopped", "run"])
+def test_a_refusal_gives_the_flags_that_resume_or_continue(stored, state, expected, data):
+    folder = (stored / f"{state}-numpy").rename(stored / "my run")
+    config = config_of(folder)
+    config["features"]["vocab_size"] = 5
+    again = {"workdir": folder}
+    if state == "run":
+        again = {"workdir": stored / "more", "overrides": {"train.continue_from": folder}}
+    with pytest.raises(imdb_jax.UserError, match=r"vocab_size: \d+ -> 5") as refusal:
+        imdb_jax.train(config, **again, **data)
+    flags = shlex.split(re.search(r": (--config .*)", str(refusal.value))[1])
+    rest = f"--config.train.continue_from={folder}" if state == "run" else f"--workdir {folder}"
+    assert flags[:2] == ["--config", str(folder)] and " ".join(flags[2:]) == rest
+    assert imdb_jax.train(flags[1], **again, **data).history
 
 
 def test_a_sweep_folder_reports_and_repeats_no_trial(stored, data):

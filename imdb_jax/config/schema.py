@@ -66,7 +66,7 @@ def field(default: Any, meaning: str, rule: Rule | None = None) -> Any:
 def added(
     default: Any, meaning: str, rule: Rule | None = None, *, before: object = None, since: int = 3
 ) -> Any:
-    """A field that formats older than `since` lack. It orphans nothing that they stored.
+    """A field that formats older than `since` lack. What they stored keeps its meaning.
 
     `before` is the value that gives what they did, where that is not the default. A stored config
     that lacks the field is read with that value, and at that value no hash takes the field in.

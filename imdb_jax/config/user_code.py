@@ -15,6 +15,7 @@ import importlib.abc
 import importlib.util
 import sys
 import sysconfig
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
@@ -25,6 +26,10 @@ from imdb_jax.errors import UserError
 Files = dict[str, bytes]  # by path within their folder; the first is the one to run
 
 PREFIX = "imdb_jax_user_"
+
+# A sweep's threads all look up their factories, and in some releases of Python 3.11 and 3.12 two
+# calls of `ast.parse` at once raise a SystemError (python/cpython#106905).
+_PARSING = threading.Lock()
 
 
 def read(path: Path, folder: Path | None = None) -> Files:
@@ -41,7 +46,7 @@ def read(path: Path, folder: Path | None = None) -> Files:
         except OSError as error:
             raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from error
         with contextlib.suppress(SyntaxError, ValueError):  # reported when the file is run
-            waiting += _siblings(ast.parse(found[name]), folder, PurePosixPath(name))
+            waiting += _siblings(_parsed(found[name]), folder, PurePosixPath(name))
     return found
 
 
@@ -63,6 +68,11 @@ def is_library(file: str | None) -> bool:
     path, homes = Path(file), (Path(sysconfig.get_path("stdlib")), Path(__file__).parent.parent)
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
     return bool(installed) or any(map(path.is_relative_to, homes))
+
+
+def _parsed(source: bytes) -> ast.Module:
+    with _PARSING:
+        return ast.parse(source)
 
 
 def _siblings(tree: ast.Module, folder: Path, file: PurePosixPath) -> Iterator[str]:

@@ -1,8 +1,11 @@
 """Going on from a finished run's last weights and optimizer state."""
 
+import shlex
 from pathlib import Path
 
+from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
+from imdb_jax.runs import origin
 from imdb_jax.storage import run_folder, tensor_file
 from imdb_jax.training.stage import Stage
 
@@ -25,8 +28,8 @@ def restore(folder: Path, stage: Stage) -> None:
     state, header = tensor_file.load(folder / run_folder.STATE, FORMAT)
     # Other rows could put what it has trained on into this run's validation split.
     if header["problem"] != stage.data.fingerprint:
-        why = " It was refitted on its validation rows too." * run.metrics["refit"]
-        raise UserError(f"Cannot continue {folder}: it had other training rows or features.{why}")
+        why = _why_other_rows(run, config)
+        raise UserError(f"Cannot continue {folder}: it had other training rows or features{why}")
     same_rule = run.config.optimizer.name == config.optimizer.name
     if not same_rule or _sizes(state) != _sizes(stage.engine.state()):
         raise UserError(
@@ -34,6 +37,19 @@ def restore(folder: Path, stage: Stage) -> None:
         )
     stage.engine.restore(state)
     stage.trial.rate_scale, stage.epochs_before = header["rate_scale"], header["epochs"]
+
+
+def _why_other_rows(run: run_folder.Run, config: Config) -> str:
+    if run.metrics["refit"]:
+        return ". It was refitted on its validation rows too."
+    settings = origin.other_settings(run.folder, config)
+    if not (changes := [line for line in settings if line.startswith(("data.", "features."))]):
+        return "."
+    name = shlex.quote(str(run.folder))
+    return (
+        f" ({'; '.join(changes)}).\n"
+        f"To start from its settings, give: --config {name} --config.train.continue_from={name}"
+    )
 
 
 def _sizes(arrays: tensor_file.Arrays) -> dict[str, int]:

@@ -67,12 +67,16 @@ def differences(folder: Path, config: Config, inputs: Inputs) -> list[str]:
     """Why the folder's run is another one. Empty also if the folder has none."""
     if not (stored := _stored(folder)):
         return []
-    before = fields.from_dict(read_json(folder / run_folder.CONFIG))
-    settings = fields.differences(_comparable(before), _comparable(config))
     edits = [f"{name}: changed" for name in _edited(stored, inputs)]
     if _CODE not in stored and {"train rows: changed", "validation rows: changed"} & set(edits):
         edits.append(_SPLIT_OTHERWISE)
-    return settings or edits
+    return other_settings(folder, config) or edits
+
+
+def other_settings(folder: Path, config: Config) -> list[str]:
+    """How this config differs from that of the folder's run."""
+    before = fields.from_dict(read_json(folder / run_folder.CONFIG))
+    return fields.differences(_comparable(before), _comparable(config))
 
 
 def upgrades(folder: Path, config: Config) -> list[str]:

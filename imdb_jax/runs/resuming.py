@@ -23,7 +23,7 @@ def checkpointing(
 
     `meanwhile` runs beside the epochs after the first, which leave Python idle.
     """
-    limits.require_memory(stage.trial.config, stage.data, checkpoints=True)
+    limits.require_memory(stage.trial.config, stage.data, stage.engine.parameters, checkpoints=True)
     checkpoints = checkpoints_in(folder, stage.trial.config)
     _resume(stage, checkpoints, folder)
     if stage.trial.history:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -80,11 +81,11 @@ def _make_room(folder: Path, config: Config, inputs: Inputs, overwrite: bool) ->
         _put_back(folder)  # whatever a killed process left aside
     changes = origin.differences(folder, config, inputs)
     if changes and not overwrite:
-        raise UserError(
-            f"{folder} holds another run ({'; '.join(changes)}).\n"
-            "Use another --workdir, or --overwrite to replace it. "
-            f"For the settings that it began with, give --config {folder}."
-        )
+        advice = "For a new run, use another --workdir, or --overwrite to replace this one."
+        if origin.other_settings(folder, config):
+            name = shlex.quote(str(folder))
+            advice = f"To resume or show it, give only: --config {name} --workdir {name}\n{advice}"
+        raise UserError(f"{folder} holds another run ({'; '.join(changes)}).\n{advice}")
     for place in (folder, *filter(_is_folder, _own_paths(folder))):
         files.remove_scratch(place)
     if overwrite and run_folder.is_finished(folder):

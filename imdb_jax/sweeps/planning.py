@@ -88,7 +88,8 @@ def shape_key(config: Config) -> Hashable:
 
 
 def trial_bytes(config: Config, outputs: int = 1) -> int:
-    return limits.trial_bytes(config, config.features.vocab_size, config.train.batch_size, outputs)
+    parameters = limits.parameter_count(config, config.features.vocab_size, outputs)
+    return limits.trial_bytes(config, parameters, config.train.batch_size, outputs)
 
 
 def _stack_key(config: Config) -> Hashable:

@@ -24,6 +24,7 @@ class Engine(Protocol):
     """Trains a cohort: trials with the same shapes and batches. A single run is a cohort of one."""
 
     device: str
+    parameters: int  # of one trial's model
 
     def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:
         """Returns a function that waits for the epoch's end. `rates` is [trials, steps]."""

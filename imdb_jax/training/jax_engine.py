@@ -16,7 +16,7 @@ from imdb_jax.models import compilation, device_rows, functional, objectives, op
 from imdb_jax.models.padding import padded, round_up
 from imdb_jax.randomness import EpochPlan, plan_epoch
 from imdb_jax.storage.tensor_file import Arrays
-from imdb_jax.training import cohorts, devices, sparse_step
+from imdb_jax.training import cohorts, devices, limits, sparse_step
 from imdb_jax.training.arrays import TrainingData
 from imdb_jax.training.engine import EpochOutput
 from imdb_jax.training.epoch import EpochData, PerRow, Trainer
@@ -45,6 +45,8 @@ class JaxEngine:
 
         width = data.train.rows.width
         model, params, batch_stats = functional.build(config, width, data.task.outputs)
+        self.parameters = sum(param.size for param in params.values())
+        limits.require_memory(config, data, self.parameters)
         params = data.with_prior_bias(config, params)
         objectives.require_weights(configs, model.regularized)
         if "optimizer.name" in self._custom:

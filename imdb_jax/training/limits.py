@@ -35,12 +35,13 @@ def require_meaning(config: Config, task: Task) -> None:
 
 
 def parameter_count(config: Config, features: int, outputs: int = 1) -> int:
+    """Of the built-in MLP."""
     widths = [features, *config.model.hidden, outputs]
     return sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(widths))
 
 
 def trial_bytes(
-    config: Config, features: int, rows: int = 0, outputs: int = 1, *, checkpoints: bool = False
+    config: Config, parameters: int, rows: int = 0, outputs: int = 1, *, checkpoints: bool = False
 ) -> int:
     """What a trial takes, beside the libraries and the data."""
     state = 1 + slot_count(config.optimizer)  # the weights, and what the optimizer remembers
@@ -50,24 +51,35 @@ def trial_bytes(
         copies += 1  # the validated model
     if checkpoints:
         copies += _CHECKPOINT_COPIES[config.backend] * saved
-    activations = min(config.train.batch_size, rows) * (sum(config.model.hidden) + outputs)
-    floats = copies * parameter_count(config, features, outputs)
+    hidden = sum(config.model.hidden) if config.model.is_built_in else 0
+    activations = min(config.train.batch_size, rows) * (hidden + outputs)
+    floats = copies * parameters
     floats += _ACTIVATION_COPIES * activations + _LOGIT_COPIES * rows * outputs
     return int(_FLOAT_BYTES * floats)
 
 
 def require_memory(
-    config: Config, data: TrainingData | None = None, *, checkpoints: bool = False
+    config: Config,
+    data: TrainingData | None = None,
+    parameters: int = 0,
+    *,
+    checkpoints: bool = False,
 ) -> None:
-    """Without the data only the hidden layers count, since it may never fill `vocab_size`."""
+    """Only the MLP can be counted before it is built. An engine gives any model's `parameters`.
+
+    Without the data only the hidden layers count, since it may never fill `vocab_size`.
+    """
     rows, features, outputs = 0, 1, 1
     if data:
         rows, features, outputs = len(data.train.rows), data.train.rows.width, data.task.outputs
+    if config.model.is_built_in:
+        parameters = parameter_count(config, features, outputs)
     needed = _LIBRARY_BYTES[config.backend]
-    needed += trial_bytes(config, features, rows, outputs, checkpoints=checkpoints)
+    needed += trial_bytes(config, parameters, rows, outputs, checkpoints=checkpoints)
     if needed > (available := machine.memory_bytes()):
+        size = "model.hidden" if config.model.is_built_in else "the size of your module"
         raise UserError(
-            f"{parameter_count(config, features, outputs):,} parameters need about "
-            f"{needed / 1e9:,.1f} GB to train, and this machine allows {available / 1e9:,.1f} GB. "
-            "Lower features.vocab_size, model.hidden or train.batch_size."
+            f"{parameters:,} parameters need about {needed / 1e9:,.1f} GB to train, and this "
+            f"machine allows {available / 1e9:,.1f} GB. "
+            f"Lower features.vocab_size, {size} or train.batch_size."
         )

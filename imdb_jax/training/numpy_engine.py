@@ -24,6 +24,7 @@ class NumpyEngine:
         self._config, self._data = config, data
         sizes = data.train.rows.width, config.model.hidden, data.task.outputs
         weights = data.with_prior_bias(config, network.initial_weights(config.seed, *sizes))
+        self.parameters = sum(weight.size for weight in weights.values())
         self._learner = Learner(config, require_classes(data.task, "backend=numpy"), weights)
 
     def start_epoch(self, plan: EpochPlan, rates: np.ndarray) -> Callable[[], EpochOutput]:

@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 
+import jax.numpy as jnp
 import pytest
+from flax import nnx
 
 import imdb_jax
 from imdb_jax import UserError, machine
@@ -52,3 +54,23 @@ def test_a_sweep_counts_the_features_that_the_data_has(tmp_path, small, monkeypa
     wide = small | {"model.hidden": (65_536,), "features.vocab_size": 1000}
     with pytest.raises(UserError, match=r"^[45],\d\d\d,\d\d\d parameters need about"):
         imdb_jax.sweep("baseline", {"penalty.l2": [0, 1]}, tmp_path, overrides=wide, quiet=True)
+
+
+class _Table(nnx.Module):
+    def __init__(self, config, features, rngs):
+        self.layer = imdb_jax.SparseLinear(features, 1, rngs=rngs)
+        self.table = nnx.Param(jnp.zeros(config.option("spare")))
+
+    def __call__(self, x):
+        return self.layer(x) + self.table[0]
+
+
+def test_a_module_of_your_own_is_counted_and_not_the_mlp(monkeypatch):
+    monkeypatch.setattr(machine, "memory_bytes", lambda: 620e6)
+    texts, labels = reviews(60)
+    config = imdb_jax.load_config("baseline", {"model.factory": _Table, "train.epochs": 1})
+    config.options.spare = 2_000_000
+    with pytest.raises(UserError, match=r"^2,000,0\d\d parameters need .* your module"):
+        imdb_jax.fit(config, texts=texts, labels=labels)
+    config.options.spare, config.model.hidden = 1, (60_000, 60_000)  # which it never reads
+    assert imdb_jax.fit(config, texts=texts, labels=labels).history

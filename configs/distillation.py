@@ -6,18 +6,22 @@ Expect a validation loss near 0.27. Each fold trains its own teacher, on its tra
 """
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from imdb_jax import Batch, Split, Step, TrainState, fit, load_config
 from imdb_jax.config.schema import Config
 
 
-def teach(config: Config, train: Split) -> dict:
-    classes = [str(label) for label in range(train.labels.max() + 1)]
-    overrides = {"seed": config.seed, "data.labels": classes, "data.test": ""}
+def teach(config: Config, train: Split, outputs: int) -> dict:
+    seen = np.unique(train.labels)
+    overrides = {"seed": config.seed, "data.labels": list(map(str, seen)), "data.test": ""}
     rows = {"texts": train.texts, "labels": train.labels, "weights": train.weights}
-    teacher = fit(config.option("teacher"), overrides=overrides, **rows).model
-    return {"teacher": teacher.logits(train.texts)}
+    logits = fit(config.option("teacher"), overrides=overrides, **rows).model.logits(train.texts)
+    if len(seen) < outputs:  # in a split by time, the earlier rows may lack a class
+        known, logits = logits, np.full((len(logits), outputs), -np.inf, np.float32)
+        logits[:, seen] = known if len(seen) > 2 else np.outer(known, [0, 1])
+    return {"teacher": logits}
 
 
 def distill(config: Config) -> Step:

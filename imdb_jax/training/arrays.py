@@ -129,7 +129,11 @@ class TrainingData:
     def extras(self, config: Config) -> dict[str, np.ndarray]:
         """What `batch.extras` holds of the training rows. A factory is shown no other rows."""
         extras, name = dict(self.train.extras), config.train.extras
-        made = factories.find(name)(config, self.train) if name else {}
+        if not name:
+            return extras
+        factory = factories.find(name)
+        asked = factories.asked_for(factory, outputs=self.task.outputs)
+        made = factory(config, self.train, **asked)
         rows = len(self.train.rows)
         if not isinstance(made, Mapping) or any(np.shape(a)[:1] != (rows,) for a in made.values()):
             raise UserError(

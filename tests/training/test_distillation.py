@@ -66,6 +66,16 @@ def test_a_student_that_hears_only_its_teacher_learns_the_teachers_logits(classe
     assert np.abs(ours - theirs).mean() < 0.02
 
 
+@pytest.mark.parametrize("early", ["ac", pytest.param("acd", marks=pytest.mark.slow)])
+def test_a_teacher_needs_no_class_that_only_the_latest_rows_have(early, quick_teacher):
+    labels = [*early * 40, *"be" * 4]
+    texts = [f"{t} sign{label}" for t, label in zip(reviews(len(labels))[0], labels, strict=True)]
+    changes = SMALL | {"options.teacher": quick_teacher, "options.share": 1.0, "train.epochs": 20}
+    data = {"texts": texts, "labels": labels, "times": range(len(texts))}
+    student = imdb_jax.fit("distillation", overrides=changes, **data)
+    assert student.history[-1]["accuracy"] > 0.95
+
+
 def test_extras_of_the_wrong_length_or_without_a_step_are_refused():
     data = dict(zip(("texts", "labels"), reviews(50), strict=True))
     short = {"train.extras": lambda config, train: {"teacher": np.zeros(3)}}

@@ -13,7 +13,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.scoring.classification import MOST_CLASSES
 
 _MEASURED = re.compile(rf"[$€£]?{labels.NUMBER.pattern}(e[+-]?\d+)? ?[%€]?")
-_CODE = re.compile(r"-?\d+(\.\d{1,4})?")  # no unit, and no long fraction
+_BARE_NUMBER = re.compile(r"-?\d+(\.\d{1,4})?")  # no unit, and no long fraction
 _LONGEST_SCALE = 21  # 0 to 10 in half steps
 _FULL_SCALE = 2 / 3  # of its steps occur
 _OTHER_COLUMN = "If these are not the labels, use --config.data.label_column=NAME."
@@ -107,7 +107,9 @@ def _refuse_measurements(values: Values) -> None:
     if are_whole and _are_ids(values):
         return
     many_are_single = 4 * len(_single(values)) > len(found)
-    look_like_codes = are_whole or (all(map(_CODE.fullmatch, found)) and not _fill_a_scale(found))
+    look_like_codes = are_whole or (
+        all(map(_BARE_NUMBER.fullmatch, found)) and not _fill_a_scale(found)
+    )
     if many_are_single or not look_like_codes:
         raise UserError(
             f"{values}. They look like measurements, and training needs classes. Round them "

@@ -49,7 +49,7 @@ def label(found: Columns, config: DataConfig, names: Names | None) -> Labelled:
         labelling = matching.for_model(values, config, names)
 
     numbers = _class_numbers(found, has_text, values, labelling)
-    is_listed_for_model = names is not None and config.labels
+    is_listed_for_model = names is not None and bool(config.labels)
     examples = Examples(
         texts,
         numbers.astype(np.min_scalar_type(len(labelling.names + labelling.unknown) - 1)),

@@ -45,8 +45,8 @@ def read_columns(path: Path, config: DataConfig) -> Columns:
         for column, own in others.items():
             own.append(sys.intern(cells[column]))
     if _ends_with_a_total(texts, given):
-        table.notes.add("Skipped a row of totals", places[-1])
-        for items in (places, texts, given, *others.values()):
+        table.notes.add("Skipped a row of totals", places.pop())
+        for items in (texts, given, *others.values()):
             items.pop()
     description = f"{table.describe(parts)}, labels in {table.mention(label)}"
     found = {

@@ -50,6 +50,7 @@ def read_delimited(file: TextFile, config: DataConfig, *, labelled: bool) -> Tab
                     yield from _rows(parsed, lines[:-1], layout, wanted)
                     line = lines[-1]
                 return
+        # Arrow has stopped at `line`, or does not know this style of quoting.
         rest = itertools.islice(file.lines(), line - 1, None)
         rows = dialect.split(rest, file.notes, start.width, line)
         yield from layout.rows(watched(rows) if quotes_are_guessed else rows)
@@ -79,8 +80,10 @@ def _one_ahead(pieces: Iterator[_Piece]) -> Iterator[_Piece]:
 
 def _pieces(file: TextFile, dialect: Dialect, width: int) -> Iterator[_Piece]:
     """Cuts the file between rows, and hands each piece to Arrow."""
-    names, quote = list(map(str, range(width))), dialect.quoting == "standard" and '"'
-    mark = dialect.delimiter if dialect.delimiter.isascii() else "\x1f"  # Arrow takes only ASCII
+    names = list(map(str, range(width)))
+    quote = '"' if dialect.quoting == "standard" else False
+    # Arrow takes only ASCII. With this stand-in it reads one column, and refuses a wider table.
+    mark = dialect.delimiter if dialect.delimiter.isascii() else "\x1f"
     options = (
         # As one block, so that Arrow does not cut a piece at a line break inside a text.
         csv.ReadOptions(column_names=names, block_size=2**30, use_threads=False),
@@ -113,6 +116,7 @@ def _whole_rows(block: bytes, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]
     # Arrow hides stray quotes. A valid one has a delimiter, a line break or its double outside it.
     outside = codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1), mode="clip").tobytes()
     has_stray = outside.strip(f'"\r\n{dialect.delimiter}'.encode(errors="ignore"))
+    # A byte-order mark starts a row where files were joined, and only `lines` removes it.
     was_joined = BOM_UTF8[0] in codes[offsets[rows[:-1]]] and BOM_UTF8 in block
     return offsets, rows[:1] if has_stray or was_joined else rows
 
@@ -121,7 +125,8 @@ def _rows(table: pa.Table, at: list[int], layout: Layout, wanted: Sequence[int])
     """One column shows whether any row may be empty or the header, and so need a closer look."""
     columns = [c.to_pylist() if n in wanted else [""] * len(c) for n, c in enumerate(table)]
     fits = at[0] >= layout.start and len(columns) == len(layout.header)
-    if fits and {"", layout.header[wanted[0]]}.isdisjoint(map(str.strip, columns[wanted[0]])):
+    signs_of_no_data = {"", layout.header[wanted[0]]}
+    if fits and signs_of_no_data.isdisjoint(map(str.strip, columns[wanted[0]])):
         return zip(at, zip(*columns, strict=True), strict=True)
     whole = (cells if n in wanted else table[n].to_pylist() for n, cells in enumerate(columns))
     return layout.rows(zip(at, zip(*whole, strict=True), strict=True))

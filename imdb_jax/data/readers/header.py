@@ -1,4 +1,8 @@
-"""Finding a table's header. The rules are tried in the order of `find_header`."""
+"""Finding a table's header. The rules are tried in the order of `find_header`.
+
+They rest on two signs. A *usual name*, such as `text` or `label`, speaks for a header: see
+`columns.role`. A *key*, a cell like others in its column, speaks for data: see `kinds.Kinds`.
+"""
 
 import itertools
 from collections.abc import Iterable
@@ -13,6 +17,7 @@ from imdb_jax.data.readers.table import Cells, Notes, Row, extent
 _UNSURE = "the header, or a row? Say --config.data.header=yes or =no, or give the header's number."
 _MOST_TITLES = 20  # rows above the header
 _MOST_SUBHEADERS = 3  # rows of it below its names
+_RUN, _KEYED_IN_A_RUN = 10, 8  # rows, which show that the data has begun
 _ENOUGH_ROWS = 6  # to tell what is usual in a column
 _NEGLIGIBLE = 1 / 5000  # as the chance that a row of data looks like a header
 
@@ -61,25 +66,34 @@ def _has_two_usual_names(cells: Cells, kinds: Kinds, config: DataConfig) -> bool
     return names_text_and_label or (len(roles) >= 2 and not keys)
 
 
+def _filled(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
 def _usually_filled(rows: list[Cells]) -> int:
-    return median_high(sum(map(bool, cells)) for cells in rows)
+    return median_high(map(_filled, rows))
 
 
 def _count_titles(rows: list[Cells], kinds: Kinds, config: DataConfig) -> int:
     """Titles end at a row that names the text, or else at the first that is as full as most."""
-    has_keys = [bool(kinds.keys(cells)) for cells in rows[: _MOST_TITLES + 10]]
+    has_keys = [bool(kinds.keys(cells)) for cells in rows[: _MOST_TITLES + _RUN]]
     first_data = has_keys.index(True) if any(has_keys) else len(rows) - 1
-    data_is_plain = sum(has_keys[first_data + 1 : first_data + 11]) >= 8  # of the next ten rows
-    if data_is_plain:
-        for at, cells in enumerate(rows[: first_data + 1]):
-            names_the_text = "text" in _roles(cells, config) and extent(cells) > 1
-            keys_are_names = all(role(key) == "often label" for key in kinds.keys(cells))
-            if names_the_text and keys_are_names:
-                return at
-    last_choice = max(first_data - 1, 0)  # the row just above the data
-    half_full = _usually_filled(rows) / 2
-    is_full = [sum(map(bool, cells)) > half_full for cells in rows[:last_choice]]
-    return is_full.index(True) if any(is_full) else last_choice
+    # Where many rows of data lack keys, one of them may just happen to say `review`.
+    if sum(has_keys[first_data + 1 :][:_RUN]) >= _KEYED_IN_A_RUN:
+        for count, cells in enumerate(rows[: first_data + 1]):
+            if _names_the_text(cells, kinds, config):
+                return count
+    above_data, half_full = rows[:first_data], _usually_filled(rows) / 2
+    for count, cells in enumerate(above_data):
+        if _filled(cells) > half_full:
+            return count
+    return max(first_data - 1, 0)
+
+
+def _names_the_text(cells: Cells, kinds: Kinds, config: DataConfig) -> bool:
+    """As `Mood,Review` does, and `spam,text`, where the label is named after one of its values."""
+    keys_are_names = all(role(key) == "often label" for key in kinds.keys(cells))
+    return "text" in _roles(cells, config) and extent(cells) > 1 and keys_are_names
 
 
 def _is_header(cells: Cells, below: list[Cells], kinds: Kinds, config: DataConfig) -> bool | None:
@@ -87,16 +101,15 @@ def _is_header(cells: Cells, below: list[Cells], kinds: Kinds, config: DataConfi
     if _is_numbered_by_pandas(cells, kinds):
         return True
     has_usual_name = bool(_roles(cells, config))
+    reads_as_names = _reads_as_names(cells)
     if keys := kinds.keys(cells):
-        if not (has_usual_name and _reads_as_names(cells)):
-            return False
-        # A column may be named after one of its values, as in `text,spam`.
-        return True if all(map(role, keys)) else None
-    if has_usual_name:
-        return True
-    if not _reads_as_names(cells):
+        if has_usual_name and reads_as_names:
+            # A column may be named after one of its values, as in `text,spam`.
+            return True if all(map(role, keys)) else None
         return False
-    return True if _stands_out(cells, below, kinds) else None
+    if has_usual_name or (reads_as_names and _stands_out(cells, below, kinds)):
+        return True
+    return None if reads_as_names else False
 
 
 def _is_numbered_by_pandas(cells: Cells, kinds: Kinds) -> bool:
@@ -126,6 +139,7 @@ def _stands_out(cells: Cells, below: list[Cells], kinds: Kinds) -> bool:
     )
     if not below or may_be_a_class or not (has_numbers or has_enough_rows):
         return False
+    # How often a row of data would, like this one, lack keys and read as names.
     share_without_keys = fmean(not kinds.keys(row) for row in below)
     share_like_names = fmean(map(_reads_as_names, below))
     return share_without_keys * share_like_names < _NEGLIGIBLE

@@ -23,7 +23,8 @@ def open_table(path: Path, config: DataConfig, *, labelled: bool) -> Table:
         raise Notes(path).error(f"does not exist.{hint}")
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise Notes(path).error("is a pipe or a device, which cannot be read twice. Give a file.")
-    table = (_read_file if path.is_file() else _read_many)(path, config, labelled)
+    read = _read_file if path.is_file() else _read_many
+    table = read(path, config, labelled)
     table.notes.check_width(len(table.header))
     if not table.sample:
         raise table.notes.error("is empty: it has no rows of data.")

@@ -46,6 +46,8 @@ def gather(source: Source, config: DataConfig) -> Rows:
     rows = Rows(pool.examples, source.label_names, source.notes)
     if given:
         _add_validation(rows, given, config)
+    if rows.validation and rows.validation.unknown_classes:
+        _require_a_known_class(rows.validation, rows.label_names)
     if test:
         _add_test(rows, test, given, config)
     if rows.validates_on_test or (given and "test" in given.origin and not test):
@@ -57,6 +59,14 @@ def gather(source: Source, config: DataConfig) -> Rows:
         if rows.pool.times is None:
             rows.notes += grouping.describe(rows.pool, source.group_by, config.group_column)
     return rows
+
+
+def _require_a_known_class(validation: Examples, names: tuple[str, ...]) -> None:
+    if validation.labels.min() >= len(names):
+        raise UserError(
+            "Each row of data.validation copies a training row or has a class that training "
+            "lacks, so there is no loss to choose an epoch by. Give other rows."
+        )
 
 
 def split(rows: Rows, config: DataConfig) -> Dataset:

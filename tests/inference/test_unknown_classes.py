@@ -78,3 +78,12 @@ def test_classes_that_data_labels_drops_are_counted(tmp_path, files, known):
     for source in ([], [files["data.test"]], rows(CLASSES, 1)):
         scores = imdb_jax.evaluate(imdb_jax.load_model(run), *source)
         assert (scores.accuracy, scores.left_out, scores.unlisted) == (1, dropped, dropped)
+
+
+def test_a_validation_file_needs_a_row_of_a_known_class_that_is_no_copy(tmp_path):
+    source = write(tmp_path / "train.csv", CLASSES[:3], 0)
+    validation = tmp_path / "validation.csv"
+    validation.write_text((tmp_path / "train.csv").read_text() + "\nfar away,planet")
+    overrides = QUICK | {"data.source": source, "data.validation": str(validation)}
+    with pytest.raises(imdb_jax.UserError, match="class that training lacks"):
+        imdb_jax.fit("custom", overrides=overrides)

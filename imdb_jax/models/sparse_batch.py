@@ -80,6 +80,10 @@ class SparseBatch:
         return sparse_derivatives.dense(self._pattern, self.values)
 
     def __matmul__(self, table: jax.Array) -> jax.Array:
+        if table.ndim not in (1, 2) or len(table) < self.width:  # which would lose features
+            raise TypeError(f"Cannot multiply a batch of shape {self.shape} by {table.shape}.")
+        if table.ndim == 1:
+            return (self @ table[:, None])[:, 0]
         return sparse_derivatives.times(self._pattern, self.values, table)
 
     def add_transposed_times(self, table: jax.Array, per_row: jax.Array) -> jax.Array:

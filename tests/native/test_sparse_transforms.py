@@ -140,3 +140,13 @@ def test_a_penalty_on_the_inputs_gradient_trains_as_with_dense_rows(small):
         return imdb_jax.fit("baseline", overrides=small | own).model.weights["hidden.0.kernel"]
 
     np.testing.assert_allclose(trained(True), trained(False), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["native", "gather", "matmul"])
+def test_a_vector_multiplies_as_it_does_dense_rows_and_a_short_table_is_refused(method):
+    x = as_sparse(method, CSR.data)
+    gradient = jax.jit(jax.grad(loss, 1))
+    expected = gradient(as_dense(CSR.data), TABLE[:, 0])
+    np.testing.assert_allclose(gradient(x, TABLE[:, 0]), expected, atol=1e-5)
+    with pytest.raises(TypeError, match=r"\(6, 9\) by \(8, 3\)"):
+        x @ TABLE[:8]

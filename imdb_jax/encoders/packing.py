@@ -12,6 +12,7 @@ import numpy as np
 _SHORTEST = 16
 _STEP = 64  # padded lengths double up to this, and then grow by it
 _LONGEST_PACKED = 128  # above, padding is a small share and an unused place in attention is dear
+_FEWEST_TOKENS = 32  # in a batch. With fewer, XLA was seen to add in another order.
 
 Text = tuple[int, np.ndarray]  # its number, and its tokens' ids
 
@@ -47,7 +48,7 @@ def batches(texts: Iterable[Text], tokens: int) -> Iterator[tuple[list[int], Bat
         used[shape] = used.get(shape, 0) + len(ids)
     is_lone_text = sum(map(len, waiting.values())) == 1  # which should not pay for a full batch
     for shape, own in waiting.items():
-        yield _packed(own, _Shape(shape.length, 1, shape.length) if is_lone_text else shape)
+        yield _packed(own, _shape(shape.length, _FEWEST_TOKENS) if is_lone_text else shape)
 
 
 def _padded(length: int) -> int:

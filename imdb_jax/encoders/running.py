@@ -31,11 +31,15 @@ def pooled(
     on_cpu = jax.default_backend() == "cpu"
     threads = machine.cores() if on_cpu else 2
     started: collections.deque[Future[Pooled]] = collections.deque()
+    compiled: set[tuple[int, ...]] = set()
     with ThreadPoolExecutor(threads) as pool:
         for numbers, batch in packing.batches(
             texts, _CPU_TOKENS if on_cpu else _ACCELERATOR_TOKENS
         ):
             started.append(pool.submit(run, numbers, batch))
+            if batch.places.shape not in compiled:  # or every thread would compile it too
+                compiled.add(batch.places.shape)
+                started[-1].result()
             if len(started) > threads:
                 yield started.popleft().result()
         while started:

@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def tokenizer(path: Path, digest: str) -> Callable[[str], np.ndarray]:
     try:
         loaded = Tokenizer.from_str(json.dumps(settings))
         # transformers keeps many users below tokenizers 1.0, which added this step.
-        ready = loaded.compile() if hasattr(loaded, "compile") else loaded
+        ready: Any = loaded.compile() if hasattr(loaded, "compile") else loaded
     except Exception as error:  # the only kind that versions before 1.0 raise
         raise UserError(f"{path} is not a usable tokenizer: {error}.") from error
 

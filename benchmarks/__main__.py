@@ -5,11 +5,13 @@ import importlib.metadata
 import json
 import platform
 import re
+import sys
 from pathlib import Path
 
 from benchmarks import (
     checkouts,
     commands,
+    encoding,
     epochs,
     grouping,
     intervals,
@@ -31,6 +33,8 @@ SUITES = {
     "training": commands.training,
     "featurizing": commands.featurizing,
     "predicting": commands.predicting,
+    "encoding": encoding.suite,
+    "encoding_memory": encoding.memory,
     "best": commands.best,
     "cores": sweeps.cores,
     "grid": sweeps.grid,
@@ -67,6 +71,9 @@ def main() -> None:
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
     parser.add_argument(
         "--sets", nargs="+", type=Path, default=[], help="for custom, very_rare, grouping"
+    )
+    parser.add_argument(
+        "--peer-python", default=sys.executable, help="one that has sentence-transformers"
     )
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():

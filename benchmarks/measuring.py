@@ -30,11 +30,11 @@ class Measured:
         return json.loads(self.output.splitlines()[-1])
 
 
-def run(arguments: Sequence[object], **variables: str) -> Measured:
+def run(arguments: Sequence[object], python: str = sys.executable, **variables: str) -> Measured:
     """Times `python ARGUMENTS` from start to exit."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         started = time.perf_counter()
-        line = [sys.executable, *map(str, arguments)]
+        line = [python, *map(str, arguments)]
         process = subprocess.Popen(line, stdout=out, stderr=err, env=os.environ | variables)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - started, status

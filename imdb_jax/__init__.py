@@ -10,8 +10,8 @@ imdb_jax.predict(model, ["A small marvel."])
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from imdb_jax import forks as _forks
 from imdb_jax.errors import UserError
-from imdb_jax.native import forks as _forks
 from imdb_jax.version import VERSION as __version__
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ ORDER = [
     *("main", "cli", "__init__", "estimator", "sweeps", "runs", "training", "models", "native"),
     *("report", "inference", "baseline", "features", "encoders", "data"),
     *("storage", "config", "scoring", "display"),
-    *("randomness", "machine", "paths", "errors", "version"),
+    *("randomness", "machine", "forks", "paths", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
 # Lower down, only these have JAX. test_pretrained.py shows that cached texts do without them.

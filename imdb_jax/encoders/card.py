@@ -9,7 +9,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.paths import read_json, read_json_value
 
 FILES = (
-    *("config.json", "modules.json", "sentence_bert_config.json"),
+    *("config.json", "modules.json", "sentence_bert_config.json", "tokenizer_config.json"),
     *("config_sentence_transformers.json", "*Pooling/config.json"),
 )
 _AS_IN_THE_PAPER = {
@@ -17,6 +17,7 @@ _AS_IN_THE_PAPER = {
     "position_embedding_type": "absolute",
     "is_decoder": False,
 }
+_STOCK_PACKAGE = re.compile(r"^sentence_transformers\.(\w+\.)*")
 _PIPELINES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
 _POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 _E5 = re.compile(r"\be5-(small|base|large)", re.IGNORECASE)  # only its README names its prefix
@@ -36,6 +37,8 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Card:
+    """Model files hold a hash of these values, so a new one would orphan them."""
+
     sizes: Sizes
     most_tokens: int
     lower_case: bool
@@ -49,7 +52,9 @@ def read(folder: Path, name: str) -> Card:
         sizes = _sizes(read_json(folder / "config.json"), name)
         pooling, unit_length = _pipeline(folder, name)
         settings = _optional(folder / "sentence_bert_config.json")
-        most_tokens = min(int(settings.get("max_seq_length") or sizes.positions), sizes.positions)
+        of_tokenizer = _optional(folder / "tokenizer_config.json").get("model_max_length")
+        limit = settings.get("max_seq_length") or of_tokenizer or sizes.positions
+        most_tokens = min(int(limit), sizes.positions)
     except UserError:
         raise
     except (KeyError, TypeError, ValueError) as fault:
@@ -91,11 +96,9 @@ def _pipeline(folder: Path, name: str) -> tuple[str, bool]:
     if not (folder / "modules.json").is_file():
         return "mean", False  # as sentence-transformers takes a plain BERT
     modules: Any = read_json_value(folder / "modules.json")
-    steps = [str(module["type"]).removeprefix("sentence_transformers.") for module in modules]
-    is_stock = all(str(module["type"]) != step for module, step in zip(modules, steps, strict=True))
-    kinds = [step.rpartition(".")[2] for step in steps]
-    if not is_stock or kinds not in _PIPELINES:
-        raise _unsupported(name, f"its modules are {', '.join(kinds if is_stock else steps)}")
+    kinds = [_STOCK_PACKAGE.sub("", module["type"]) for module in modules]
+    if kinds not in _PIPELINES:
+        raise _unsupported(name, f"its modules are {', '.join(kinds)}")
     settings = read_json(folder / modules[1]["path"] / "config.json")
     flags = [flag for flag, is_on in settings.items() if flag.startswith("pooling_mode_") and is_on]
     modes = settings.get("pooling_mode") or [_POOLING_FLAGS.get(flag, flag) for flag in flags]

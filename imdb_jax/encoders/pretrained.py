@@ -20,6 +20,7 @@ from imdb_jax.storage.tensor_file import Arrays
 
 _FEW_TEXTS = 32  # a call with fewer is a prediction, which is worth neither a file nor a bar
 _SHARD_TEXTS, _SHARD_SECONDS = 4096, 10  # the most that a kill can lose
+_ARITHMETIC = ("bert.py", "word_pieces.py")  # editing these must serve nothing stale
 
 
 class Pin(NamedTuple):
@@ -83,7 +84,7 @@ class Pretrained:
             with (
                 watching.progress(len(new), is_brief=len(new) < _FEW_TEXTS) as bar,
                 contextlib.closing(self._computed(new)) as batches,
-                contextlib.closing(_Saver(folder, keys, by_layer)) as saver,
+                _Saver(folder, keys, by_layer) as saver,
             ):
                 for done, pooled in batches:
                     vectors[done] = pooled
@@ -100,7 +101,8 @@ class Pretrained:
     def _cache(self) -> Path:
         """A shard names its layers, so it also serves any choice among them."""
         recipe = self.pin.sha256, self.pin.prefix, self.most_tokens, self.precision
-        return shards.folder_for(recipe)
+        sources = [_file_digest(Path(__file__).with_name(name)) for name in _ARITHMETIC]
+        return shards.folder_for((recipe, sources))
 
     def _ids(self, text: str) -> np.ndarray:
         text = self.pin.prefix + text
@@ -108,7 +110,9 @@ class Pretrained:
 
     @functools.cached_property
     def _tokenizer(self) -> Callable[[str], np.ndarray]:
-        return word_pieces.tokenizer(self.folder / hub.TOKENIZER, self.pin.sha256)
+        return word_pieces.tokenizer(
+            self.folder / hub.TOKENIZER, self.pin.sha256, self.card.sizes.vocabulary
+        )
 
     def _computed(self, texts: dict[int, str]) -> Generator[tuple[list[int], np.ndarray]]:
         """For each batch, the numbers of its texts and their vectors [texts, layers, width]."""
@@ -127,19 +131,25 @@ class Pretrained:
 
 
 class _Saver:
-    """Writes finished rows as shards, by count and by the clock, and the rest when it is closed."""
+    """Writes finished rows as shards, by count and by the clock, and the rest however it ends."""
 
     def __init__(self, folder: Path | None, keys: np.ndarray, arrays: Arrays) -> None:
         self._folder, self._keys, self._arrays = folder, keys, arrays
         self._rows: list[int] = []
         self._since = time.monotonic()
 
+    def __enter__(self) -> "_Saver":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.flush()
+
     def add(self, rows: list[int]) -> None:
         self._rows += rows
         if len(self._rows) >= _SHARD_TEXTS or time.monotonic() - self._since >= _SHARD_SECONDS:
-            self.close()
+            self.flush()
 
-    def close(self) -> None:
+    def flush(self) -> None:
         rows, self._rows, self._since = self._rows, [], time.monotonic()
         if rows and self._folder:
             arrays = {name: array[rows] for name, array in self._arrays.items()}

@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import jax
 import numpy as np
 
-from imdb_jax import machine
+from imdb_jax import forks, machine
 from imdb_jax.encoders import packing
 from imdb_jax.encoders.bert import Bert
 
 # In a batch. On a CPU, more would not fit a core's cache.
-_CPU_TOKENS, _ACCELERATOR_TOKENS = 512, 8192
+_CPU_TOKENS, _ACCELERATOR_TOKENS = 384, 8192
 
 Pooled = tuple[list[int], np.ndarray]  # texts' numbers, and their vectors [texts, layers, width]
 
@@ -28,6 +28,7 @@ def pooled(
             vectors = model(jax.device_put(batch), layers, pooling)
         return numbers, np.stack(vectors, axis=1)[: len(numbers)]
 
+    forks.require_threads()
     on_cpu = jax.default_backend() == "cpu"
     threads = machine.cores() if on_cpu else 2
     started: collections.deque[Future[Pooled]] = collections.deque()

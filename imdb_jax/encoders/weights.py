@@ -8,6 +8,7 @@ import numpy as np
 import safetensors
 from flax import nnx
 
+from imdb_jax import forks
 from imdb_jax.encoders.bert import Bert
 from imdb_jax.encoders.card import Sizes
 from imdb_jax.errors import UserError
@@ -34,6 +35,7 @@ _LAYER = {
 @functools.lru_cache(maxsize=1)
 def load(path: Path, digest: str, sizes: Sizes, precision: str) -> Bert:
     """`digest` tells a file's versions apart."""
+    forks.require_threads()
     graph, state = nnx.split(nnx.eval_shape(lambda: Bert(sizes, precision, nnx.Rngs(0))))
     try:
         with safetensors.safe_open(path, "np") as file:

@@ -15,7 +15,7 @@ _HEAD_SHARE = 0.25  # Sun et al. (2019) keep the first 128 and the last 382 toke
 
 
 @functools.lru_cache(maxsize=1)
-def tokenizer(path: Path, digest: str) -> Callable[[str], np.ndarray]:
+def tokenizer(path: Path, digest: str, vocabulary: int) -> Callable[[str], np.ndarray]:
     """From a text to all its ids, with [CLS] and [SEP]. `digest` tells a file's versions apart."""
     from tokenizers import Tokenizer
 
@@ -26,6 +26,11 @@ def tokenizer(path: Path, digest: str) -> Callable[[str], np.ndarray]:
         ready: Any = loaded.compile() if hasattr(loaded, "compile") else loaded
     except Exception as error:  # the only kind that versions before 1.0 raise
         raise UserError(f"{path} is not a usable tokenizer: {error}.") from error
+
+    if ready.get_vocab_size() > vocabulary:
+        raise UserError(f"{path} has more tokens than the {vocabulary:,} that config.json gives.")
+    if not len(ready.encode("").ids):
+        raise UserError(f"{path} is not a BERT's tokenizer: it adds no [CLS] and no [SEP].")
 
     def ids(text: str) -> np.ndarray:
         without_surrogates = text.encode(errors="replace").decode()

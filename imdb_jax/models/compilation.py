@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from imdb_jax.native import forks
+from imdb_jax import forks
 
 # Full float32 products everywhere. By default a GPU or TPU rounds their inputs to 10 or 7 bits.
 MATMUL_PRECISION = "highest"

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 from flax import nnx
 
+from imdb_jax import forks
 from imdb_jax.baseline.penalties import Regularized
 from imdb_jax.config import factories
 from imdb_jax.config.schema import Config
@@ -15,7 +16,6 @@ from imdb_jax.models import objectives
 from imdb_jax.models.device_rows import Features
 from imdb_jax.models.mlp import MLP, NO_DROPOUT, Dropout
 from imdb_jax.models.sparse import SparseLinear
-from imdb_jax.native import forks
 
 Tree = dict[str, Any]  # arrays under dotted names, such as `hidden.0.kernel`
 

@@ -8,9 +8,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from imdb_jax import machine
+from imdb_jax import forks, machine
 from imdb_jax.models.sparse import Method
-from imdb_jax.native import forks
 
 # Dense batches beyond either size cost more than gathering the few rows that are used.
 _WIDEST_MATMUL = 2**15

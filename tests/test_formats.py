@@ -92,6 +92,14 @@ def test_a_refusal_gives_the_flags_that_resume_or_continue(stored, state, expect
     assert imdb_jax.train(flags[1], **again, **data).history
 
 
+@pytest.mark.parametrize("stored", ["v1", "v2"], indirect=True)
+def test_a_run_with_other_rows_is_not_continued_and_the_release_is_named(stored, data):
+    folder = stored / "run-numpy"
+    fewer = data | {"texts": data["texts"][9:], "labels": data["labels"][9:]}
+    with pytest.raises(imdb_jax.UserError, match="only that release can resume or continue"):
+        imdb_jax.train(folder, stored / "more", overrides={"train.continue_from": folder}, **fewer)
+
+
 def test_a_sweep_folder_reports_and_repeats_no_trial(stored, data):
     folder = stored / "sweep"
     assert main(["report", str(folder)]) == 0

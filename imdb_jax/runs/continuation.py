@@ -44,7 +44,7 @@ def _why_other_rows(run: run_folder.Run, config: Config) -> str:
         return ". It was refitted on its validation rows too."
     settings = origin.other_settings(run.folder, config)
     if not (changes := [line for line in settings if line.startswith(("data.", "features."))]):
-        return "."
+        return f" ({origin.SPLIT_OTHERWISE})." if origin.may_be_split_otherwise(run.folder) else "."
     name = shlex.quote(str(run.folder))
     return (
         f" ({'; '.join(changes)}).\n"

@@ -20,9 +20,10 @@ from imdb_jax.version import VERSION
 
 _CODE = "code"  # in inputs.json, from format 3 on
 _PACKAGE = "imdb_jax"
-_SPLIT_OTHERWISE = (
-    "if the data is as it was, the earlier release that began this run let near-copies of "
-    "training rows into validation, and only that release can resume it"
+SPLIT_OTHERWISE = (
+    "if the data is as it was, the earlier release that began this run found near-copies "
+    "otherwise, and so held out other rows: only that release can resume or continue it, while "
+    "predict, evaluate and report still open a finished one"
 )
 
 
@@ -68,8 +69,9 @@ def differences(folder: Path, config: Config, inputs: Inputs) -> list[str]:
     if not (stored := _stored(folder)):
         return []
     edits = [f"{name}: changed" for name in _edited(stored, inputs)]
-    if _CODE not in stored and {"train rows: changed", "validation rows: changed"} & set(edits):
-        edits.append(_SPLIT_OTHERWISE)
+    other_rows = {"train rows: changed", "validation rows: changed"} & set(edits)
+    if other_rows and may_be_split_otherwise(folder):
+        edits.append(SPLIT_OTHERWISE)
     return other_settings(folder, config) or edits
 
 
@@ -77,6 +79,12 @@ def other_settings(folder: Path, config: Config) -> list[str]:
     """How this config differs from that of the folder's run."""
     before = fields.from_dict(read_json(folder / run_folder.CONFIG))
     return fields.differences(_comparable(before), _comparable(config))
+
+
+def may_be_split_otherwise(folder: Path) -> bool:
+    """Whether the folder's run is of format 1 or 2."""
+    stored = _stored(folder)
+    return bool(stored) and _CODE not in stored
 
 
 def upgrades(folder: Path, config: Config) -> list[str]:

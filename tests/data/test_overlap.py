@@ -212,7 +212,7 @@ def test_a_stopped_run_that_was_grouped_otherwise_is_told_why(file, train, train
     inputs = json.loads((folder / "inputs.json").read_text())
     del inputs["code"]
     (folder / "inputs.json").write_text(json.dumps(inputs | {"format_version": 2}))
-    with pytest.raises(UserError, match="only that release can resume it"):
+    with pytest.raises(UserError, match="only that release can resume"):
         train(source=source)
 
 

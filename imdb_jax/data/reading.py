@@ -42,8 +42,9 @@ def read_columns(path: Path, config: DataConfig) -> Columns:
         places.append(place)
         texts.append(text_of(cells))
         given.append(bare(cells[label]))
-        for column, own in others.items():
-            own.append(sys.intern(cells[column]))
+        if others:  # even an empty loop would slow short rows by a tenth
+            for column, own in others.items():
+                own.append(sys.intern(cells[column]))
     if _ends_with_a_total(texts, given):
         table.notes.add("Skipped a row of totals", places.pop())
         for items in (texts, given, *others.values()):

@@ -4,15 +4,18 @@ import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from imdb_jax.data.array_ops import is_new, run_starts
+from imdb_jax.data.array_ops import is_new, ranges, run_starts
 from imdb_jax.data.batches import BATCH_ITEMS, Buffer, in_parallel
 
 # From some texts' numbers to their uint64 keys, and the holder of each key: the text's
 # number, or up to twice as much plus one.
 KeysOf = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+_SPARE_BITS = 4  # so a sieve passes under a sixteenth of the keys that it was not given
 
 
 @dataclass(frozen=True)
@@ -22,14 +25,49 @@ class Holders:
     texts: np.ndarray  # int32: those of one key after another, each key's in ascending order
     sizes: np.ndarray  # [keys]: how many texts have each
 
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each key's texts begin."""
+        return self.sizes.cumsum() - self.sizes
+
     def where(self, is_kept: np.ndarray) -> "Holders":
         """Only the keys that are marked."""
         return Holders(self.texts[is_kept.repeat(self.sizes)], self.sizes[is_kept])
 
     def highest(self, of_text: np.ndarray) -> np.ndarray:
         """For each of `texts`, the highest value among all that have the same key."""
-        starts = self.sizes.cumsum() - self.sizes
-        return np.maximum.reduceat(of_text[self.texts], starts).repeat(self.sizes)
+        return np.maximum.reduceat(of_text[self.texts], self.starts).repeat(self.sizes)
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each two texts that have the same key, the lower first."""
+        following = np.arange(1, len(self.texts) + 1)
+        later = self.sizes.cumsum().repeat(self.sizes) - following
+        return self.texts.repeat(later), self.texts[ranges(following, later)]
+
+
+class Evidence(NamedTuple):
+    """Keys of which one is enough to make a near-copy."""
+
+    holders: Holders
+    is_copy: np.ndarray  # for each of `holders.texts`: whether it nearly copies the key's others
+
+    @classmethod
+    def mutual(cls, holders: Holders) -> "Evidence":
+        shared = holders.where(holders.sizes > 1)
+        return cls(shared, np.ones(len(shared.texts), bool))
+
+
+class Sieve:
+    """Passes the keys that it was given and few others, so that the rest need not be sorted."""
+
+    def __init__(self, batches: Sequence[np.ndarray]) -> None:
+        bits = sum(map(len, batches)).bit_length() + _SPARE_BITS
+        self._is_open, self._shift = np.zeros(2**bits, bool), 64 - bits
+        for keys in batches:
+            self._is_open[keys >> self._shift] = True
+
+    def passes(self, keys: np.ndarray) -> np.ndarray:
+        return self._is_open.take((keys >> self._shift).view(np.int64))
 
 
 def holders_of(keys_of: KeysOf, batches: Sequence[np.ndarray], room: int) -> Iterator[Holders]:

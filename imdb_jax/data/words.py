@@ -11,6 +11,9 @@ from imdb_jax.data import batches, hashing
 from imdb_jax.data.array_ops import is_new
 
 _HAN = 0xE3  # the least first byte of kana and Chinese characters, each of which starts a word
+_BOILERPLATE = 0.1  # of the texts
+_FEW_TEXTS = 24  # what no more have is not boilerplate, however small the data
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,34 @@ class Words:
     @cached_property
     def _starts(self) -> np.ndarray:
         return self.lengths.cumsum() - self.lengths
+
+
+class Vocabulary:
+    """A hash and a rarity for each word.
+
+    If texts drew their words at random, a word would be in `exp(-rarity)` of them. So the rarities
+    of several words add up, and at `rare_enough` only `chance` texts would have them all.
+    """
+
+    def __init__(self, texts: Words, chance: float) -> None:
+        self.texts = texts
+        self.hashes = hashing.scramble(np.arange(len(texts.counts), dtype=np.uint64), seed=1)
+        self.rarities = np.maximum(np.log(len(texts) / texts.counts), 0)
+        self.rare_enough = np.log(len(texts) / chance)
+        self.most_holders = max(_BOILERPLATE * len(texts), _FEW_TEXTS)  # more make boilerplate
+
+    def are_rare(self, table: np.ndarray) -> np.ndarray:
+        """Marks the rows of word numbers that are too rare to meet by chance."""
+        return self.rarities[table].sum(axis=1) > self.rare_enough
+
+    def runs(self, table: np.ndarray, length: int) -> np.ndarray:
+        """From [texts, word numbers] to [texts, hashes of the runs of `length` words]."""
+        hashes, count = self.hashes.take(table), table.shape[1] - length + 1
+        runs = hashes[:, :count].copy()
+        for place in range(1, length):
+            runs *= _MULTIPLIER
+            runs += hashes[:, place : place + count]
+        return runs
 
 
 def _cut(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

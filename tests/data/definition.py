@@ -1,7 +1,12 @@
 """What a near-copy is, in plain loops over pairs of texts. Texts are words and single spaces."""
 
+import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from imdb_jax.data.hashing import scramble
 
 
 def near_copies(texts, sources, chance=0.1):
@@ -13,23 +18,49 @@ def near_copies(texts, sources, chance=0.1):
     rarest = {text: sorted(text.split(), key=lambda w: (counts[w], w))[:8] for text in texts}
     known = set().union(*map(passages, sources))
 
+    starters, enders = defaultdict(set), defaultdict(set)
+    for text in texts:
+        for seam in starts(text):
+            starters[seam].add(text)
+        for seam in ends(text):
+            enders[seam].add(text)
+
+    def rarity(words):
+        return -sum(math.log(min(counts[w] / len(texts), 1)) for w in words)
+
     def are_rare(words):
-        return len(texts) * math.prod(min(counts[w] / len(texts), 1) for w in words) < chance
+        return rarity(words) > math.log(len(texts) / chance)
+
+    by_count = sorted(counts, key=lambda w: (counts[w], w))
+    lots = zip(by_count, scramble(np.arange(len(counts), dtype=np.uint64), seed=1), strict=True)
+    draw = {w: lot / rarity([w]) ** 3 for w, lot in lots if 1 < counts[w] < len(texts)}
+    sketches = {text: sorted(draw.keys() & text.split(), key=draw.get)[:24] for text in texts}
+    pair_holders = Counter(pair for each in sketches.values() for pair in leading_pairs(each))
 
     def is_variant(text, other):
         shared = list((Counter(rarest[text]) & Counter(rarest[other])).elements())[:6]
         longer = max(len(rarest[text]), len(rarest[other]))
         return len(shared) >= max(longer - 2, longer / 2) and are_rare(shared)
 
+    def is_rewrite(text, other):
+        one, two = sketches[text], sketches[other]
+        pairs = leading_pairs(one) & leading_pairs(two)
+        shared = rarity(set(one) & set(two))
+        return (
+            any(pair_holders[pair] <= 24 and rarity(pair) > math.log(len(texts)) for pair in pairs)
+            and shared >= min(rarity(one), rarity(two)) / 3
+            and shared > 2 * math.log(len(texts) / chance)
+        )
+
     def is_piece(text):
-        words, within = text.split(), texts
-        parts = [words] if len(words) < 8 else []
-        if 8 <= len(words) < 28:
-            half = len(words) // 2
-            parts, within = [words[:half], words[-half:]], [t for t in texts if t.count(" ") < 27]
-        for part in filter(are_rare, parts):
-            found = {other for other in within if f" {' '.join(part)} " in f" {other} "}
-            if len(found) <= most and found.intersection(sources):
+        found = {other for other in texts if f" {text} " in f" {other} "}
+        is_short = len(text.split()) < 8 and are_rare(text.split())
+        return is_short and len(found) <= most and found.intersection(sources)
+
+    def is_window(text):
+        for seam in filter(are_rare, starts(text) | ends(text)):
+            first, last = starters[seam], enders[seam]
+            if first and last and len(first) + len(last) <= most and (first | last) & set(sources):
                 return True
         return False
 
@@ -41,10 +72,27 @@ def near_copies(texts, sources, chance=0.1):
     return {
         text
         for text in set(texts) - set(sources)
-        if overlaps(text) or is_piece(text) or any(is_variant(text, other) for other in sources)
+        if overlaps(text)
+        or is_piece(text)
+        or is_window(text)
+        or any(is_variant(text, other) or is_rewrite(text, other) for other in sources)
     }
 
 
 def passages(text):
     words = text.split()
     return {tuple(words[first : first + 8]) for first in range(len(words) - 7)}
+
+
+def starts(text):
+    words = tuple(text.split())
+    return {words[:length] for length in range(4, len(words) + 1)}
+
+
+def ends(text):
+    words = tuple(text.split())
+    return {words[-length:] for length in range(4, len(words) + 1)}
+
+
+def leading_pairs(sketch):
+    return set(itertools.combinations(sketch[:8], 2))

@@ -58,6 +58,30 @@ def rewritten(dice):
     return [[w if dice.random() > 0.04 else words(dice, 1)[0] for w in original] for _ in range(3)]
 
 
+def augmented(dice):
+    """As EDA does (Wei and Zou, 2019), with changes to a fifth of the words."""
+    original = words(dice, dice.randint(15, 60))
+    family = [original] * 4
+    for _ in range(len(original) // 5):
+        family[1:] = [changed(dice, text) for text in family[1:]]
+    return family
+
+
+def mistyped(dice):
+    original = words(dice, dice.randint(15, 60))
+    return [[w + dice.choice("abcdefgh") * (dice.random() < 0.15) for w in original] for _ in "123"]
+
+
+def chunks(dice):
+    size, document = dice.choice([25, 50, 90]), words(dice, 300)
+    return [document[n * size * 4 // 5 :][:size] for n in range(3)]
+
+
+def replies(dice):
+    quoted = words(dice, 7)
+    return [quoted, *(words(dice, 40) + quoted for _ in range(2))]
+
+
 # Each gives texts that have one label.
 FAMILIES = {
     "copies": lambda dice: [words(dice, 6)] * 3,
@@ -68,6 +92,10 @@ FAMILIES = {
     "rewritten": rewritten,
     "windows": windows,
     "pieces": pieces,
+    "augmented": augmented,
+    "mistyped": mistyped,
+    "chunks": chunks,
+    "replies": replies,
 }
 
 

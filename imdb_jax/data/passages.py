@@ -1,0 +1,50 @@
+"""Texts of whose passages, the runs of eight words, other texts have a third.
+
+Boilerplate does not count. A text that has some must share more than eight other passages, since
+one word filled into a template makes eight.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from imdb_jax.data.sharing import Evidence, Holders, holders_of
+from imdb_jax.data.words import Vocabulary
+
+PASSAGE = 8  # words
+_OVERLAP = 1 / 3
+_TIES = 32  # about so many of a long text's passages are enough to tie it to its group
+
+
+class Passages:
+    def __init__(self, words: Vocabulary) -> None:
+        def keys_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return words.runs(words.texts.table(texts), PASSAGE), texts[:, None]
+
+        self._shared: list[Holders] = []
+        self._counts = np.zeros(len(words.texts), np.int64)
+        has_boilerplate = np.zeros(len(words.texts), bool)
+        for holders in holders_of(keys_of, words.texts.by_length(PASSAGE), len(words.texts.ids)):
+            is_boilerplate = holders.sizes > words.most_holders
+            if is_boilerplate.any():
+                has_boilerplate[holders.where(is_boilerplate).texts] = True
+                holders = holders.where(~is_boilerplate)
+            np.add.at(self._counts, holders.texts, 1)
+            self._shared.append(holders.where(holders.sizes > 1))
+        fewest = np.where(has_boilerplate, PASSAGE + 1, 1)
+        self._needed = np.maximum(_OVERLAP * self._counts, fewest)
+
+    def overlap(self, is_source: np.ndarray) -> np.ndarray:
+        """Marks the texts of whose passages the marked texts have enough."""
+        found = np.zeros(len(is_source), np.int64)
+        for holders in self._shared:
+            np.add.at(found, holders.texts[holders.highest(is_source)], 1)
+        return found >= self._needed
+
+    def ties(self) -> Iterator[Evidence]:
+        """For grouping: some passages of each text that overlaps the others."""
+        overlaps = self.overlap(np.ones(len(self._counts), bool))
+        steps = (self._counts // _TIES + 1).astype(np.int32)
+        for holders in self._shared:
+            key = np.arange(len(holders.sizes), dtype=np.int32).repeat(holders.sizes)
+            yield Evidence(holders, overlaps[holders.texts] & (key % steps[holders.texts] == 0))

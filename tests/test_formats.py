@@ -9,6 +9,7 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config import fields
+from imdb_jax.config.loading import resolve
 from imdb_jax.main import main
 from imdb_jax.storage.run_folder import read_run
 from tests.reviews import ROOT
@@ -96,8 +97,28 @@ def test_a_refusal_gives_the_flags_that_resume_or_continue(stored, state, expect
 def test_a_run_with_other_rows_is_not_continued_and_the_release_is_named(stored, data):
     folder = stored / "run-numpy"
     fewer = data | {"texts": data["texts"][9:], "labels": data["labels"][9:]}
-    with pytest.raises(imdb_jax.UserError, match="only that release can resume or continue"):
+    with pytest.raises(imdb_jax.UserError, match="only that release can continue"):
         imdb_jax.train(folder, stored / "more", overrides={"train.continue_from": folder}, **fewer)
+
+
+def test_a_stopped_run_whose_rows_are_now_divided_otherwise_starts_again(stored, data, capsys):
+    folder, config = stored / "stopped-numpy", config_of(stored / "stopped-numpy")
+    checkpoint = "checkpoints/train/latest.safetensors"
+    before = (folder / checkpoint).read_bytes()
+    fewer = data | {"texts": data["texts"][9:], "labels": data["labels"][9:]}
+    run = imdb_jax.train(config, folder, **fewer)
+    assert "Training starts again" in capsys.readouterr().err
+    assert [row["val_loss"] for row in run.history] == losses(imdb_jax.fit(config, **fewer))
+    assert (folder / "before-upgrade" / checkpoint).read_bytes() == before
+    imdb_jax.train(config, folder / "before-upgrade", **data | {"quiet": False})
+    assert "Resuming after epoch 2" in capsys.readouterr().err
+
+
+def test_a_tutorial_config_that_the_last_release_stored_equals_todays():
+    today = resolve("baseline")
+    then = fields.as_dict(today)
+    del then["data"]["numeric_labels"], then["features"]["fold_dotless_i"]
+    assert fields.from_dict(then) == today
 
 
 def test_a_sweep_folder_reports_and_repeats_no_trial(stored, data):

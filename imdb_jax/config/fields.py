@@ -1,7 +1,7 @@
 """Reads and changes a config by dotted names such as `model.dropout`."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from imdb_jax.config import values
@@ -80,9 +80,18 @@ def _implied(flat: Mapping[str, Any]) -> dict[str, Any]:
     """
     absent = {name: f.metadata.get("before") for name, f in FIELDS.items() if name not in flat}
     partial = {name.rpartition(".")[0] for name, before in absent.items() if before is None}
-    if not flat.get("features.strip_html"):  # so that such a run equals today's
-        absent.pop("features.html_tags", None)
+    for name in _without_effect(flat):  # these take today's defaults, so the run equals today's
+        absent.pop(name, None)
     return {name: v for name, v in absent.items() if name.rpartition(".")[0] not in partial}
+
+
+def _without_effect(flat: Mapping[str, Any]) -> Iterator[str]:
+    if not flat.get("features.strip_html"):
+        yield "features.html_tags"
+    if flat.get("features.tokenizer") in ("keras", "text_vectorization"):
+        yield "features.fold_dotless_i"
+    if flat.get("data.source") == "imdb" and not flat.get("data.labels"):
+        yield "data.numeric_labels"
 
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:

@@ -22,8 +22,8 @@ _CODE = "code"  # in inputs.json, from format 3 on
 _PACKAGE = "imdb_jax"
 SPLIT_OTHERWISE = (
     "if the data is as it was, the earlier release that began this run found near-copies "
-    "otherwise, and so held out other rows: only that release can resume or continue it, while "
-    "predict, evaluate and report still open a finished one"
+    "otherwise, and so held out other rows: only that release can continue it, while "
+    "predict, evaluate and report still open it"
 )
 
 

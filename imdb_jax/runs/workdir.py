@@ -26,6 +26,7 @@ _NAMES = (
 )
 _STAGES = ("train", "refit")  # the folders within checkpoints/
 _LOCK = ".lock"
+_BEFORE_UPGRADE = "before-upgrade"
 _REPLACED = ".replaced"  # an overwritten run waits here until the new one is finished
 
 
@@ -80,6 +81,9 @@ def _make_room(folder: Path, config: Config, inputs: Inputs, overwrite: bool) ->
     if not (run_folder.is_finished(folder) or _is_replacement(folder)):
         _put_back(folder)  # whatever a killed process left aside
     changes = origin.differences(folder, config, inputs)
+    if origin.SPLIT_OTHERWISE in changes and not (overwrite or run_folder.is_finished(folder)):
+        _start_again(folder)
+        changes = []
     if changes and not overwrite:
         advice = "For a new run, use another --workdir, or --overwrite to replace this one."
         if origin.other_settings(folder, config):
@@ -94,6 +98,17 @@ def _make_room(folder: Path, config: Config, inputs: Inputs, overwrite: bool) ->
         _move(_own_paths(folder), folder, folder / _REPLACED)
     elif changes or (overwrite and origin.upgrades(folder, config)):
         _clear(folder)
+
+
+def _start_again(folder: Path) -> None:
+    """For a stopped run of an earlier release, whose weights have seen today's validation rows."""
+    aside = folder / _BEFORE_UPGRADE
+    refuse_taken(aside, _NAMES, "new")
+    _move(_own_paths(folder), folder, aside)
+    terminal.say(
+        "An earlier release began this run on other training rows: it found near-copies otherwise, "
+        f"or the data has changed. Training starts again, and the stopped run is kept in {aside}."
+    )
 
 
 def _is_folder(path: Path) -> bool:

@@ -43,6 +43,8 @@ def refuse_conflicts(config: Config) -> None:
         )
     if not (features.terms or features.encoder):
         raise UserError("features.terms=false leaves no features. Give a features.encoder.")
+    if features.encoder_share < 1 and not (features.terms and features.encoder):
+        raise UserError("features.encoder_share below 1 needs features.terms and features.encoder.")
     if (features.encoder_tokens or features.encoder_layers) and features.encoder_function:
         raise UserError(
             "features.encoder_tokens and features.encoder_layers cannot apply to a function. "

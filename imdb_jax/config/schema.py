@@ -179,6 +179,12 @@ class FeatureConfig:
     encoder_layers: tuple[int, ...] = added(
         (), "The encoder's layers whose vectors lie side by side. `()` is the last.", POSITIVE
     )
+    encoder_weight: float = added(1.0, "Multiplies the standardized vector.", POSITIVE)
+    encoder_share: float = added(
+        1.0,
+        "Encode only about this share of texts: those that the terms leave most in doubt.",
+        Rule("above 0 and at most 1", lambda value: 0 < value <= 1),
+    )
     terms: bool = added(True, "Use the terms. Without them, a text is its encoder's vector alone.")
 
     @property

@@ -26,13 +26,14 @@ def fit(
     """
     if not config.encoder:
         return cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
-    vectors = Vectors.fit(train.texts, config)
-    dense = [vectors.transform_shared(part.texts) for part in (train, held_out) if part]
     if not config.terms:
-        return vectors, dense
-    bag, sparse = cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
-    both = [terms.with_last_columns(own.values) for terms, own in zip(sparse, dense, strict=True)]
-    return Combined(bag, vectors), both
+        vectors = Vectors.fit(train.texts, config)
+        return vectors, [vectors.transform_shared(part.texts) for part in (train, held_out) if part]
+    bag, terms = cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
+    both, rows = Combined.fit(bag, terms[0], train)
+    if not held_out:
+        return both, [rows]
+    return both, [rows, both.completed(terms[1], held_out.texts, both.vectors.transform_shared)]
 
 
 def transform_cached(featurizer: Featurizer, examples: Examples) -> Rows:
@@ -42,18 +43,18 @@ def transform_cached(featurizer: Featurizer, examples: Examples) -> Rows:
     return featurizer.transform(examples.texts)
 
 
-def notes(featurizer: Featurizer, train: Examples) -> list[str]:
+def notes(featurizer: Featurizer, train: Examples, rows: Rows) -> list[str]:
     """What a run should say of how its training texts were read."""
-    vectors = featurizer.vectors if isinstance(featurizer, Combined) else featurizer
-    return vectors.encoder.notes(train.texts) if isinstance(vectors, Vectors) else []
+    if isinstance(featurizer, Combined):
+        return featurizer.notes(train, rows.sparse())
+    return featurizer.notes(train.texts) if isinstance(featurizer, Vectors) else []
 
 
 def from_file(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     """The inverse of `to_arrays`. A fault is a ValueError that names it."""
     if not config.encoder:
         return BagOfTerms.from_file(config, arrays)
-    vectors = Vectors.from_file(config, arrays)
-    return Combined(BagOfTerms.from_file(config, arrays), vectors) if config.terms else vectors
+    return Combined.from_file(config, arrays) if config.terms else Vectors.from_file(config, arrays)
 
 
 def forget() -> None:

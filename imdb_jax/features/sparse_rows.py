@@ -52,17 +52,34 @@ class SparseRows:
     def with_values(self, values: np.ndarray) -> "SparseRows":
         return SparseRows(self.starts, self.columns, values, self.width)
 
-    def with_last_columns(self, values: np.ndarray) -> "SparseRows":
-        """Adds the columns of a dense [rows, columns] after the others."""
-        count = values.shape[1]
-        starts = starts_of(self.lengths + count)
+    def with_last_columns(
+        self, values: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> "SparseRows":
+        """Adds the columns of a dense [rows, columns] after the others, in all rows or in some."""
+        count, lengths = values.shape[1], self.lengths
+        lengths[rows] += count
+        starts = starts_of(lengths)
         is_new = np.zeros(starts[-1], bool)
-        is_new[starts[1:, None] - np.arange(1, count + 1)] = True
+        is_new[starts[1:][rows, None] - np.arange(1, count + 1, dtype=np.int32)] = True
         columns, merged = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        columns[is_new] = np.tile(np.arange(count, dtype=np.int32) + self.width, len(self))
+        columns[is_new] = np.tile(np.arange(count, dtype=np.int32) + self.width, len(values))
         merged[is_new] = values.ravel()
         columns[~is_new], merged[~is_new] = self.columns, self.values
         return SparseRows(starts, columns, merged, self.width + count)
+
+    def first_columns(self, width: int) -> "SparseRows":
+        is_kept = self.columns < width
+        starts = starts_of(self.sum_rows(is_kept.astype(np.int32)))
+        return SparseRows(starts, self.columns[is_kept], self.values[is_kept], width)
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        return self.sum_rows(self.values * vector.take(self.columns))
+
+    def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        """Each column adds up the items of the rows that hold it."""
+        sums = np.zeros(self.width, vector.dtype)
+        np.add.at(sums, self.columns, np.repeat(vector, self.lengths) * self.values)
+        return sums
 
     def sparse(self) -> "SparseRows":
         return self

@@ -13,6 +13,7 @@ from imdb_jax.errors import UserError
 from imdb_jax.features import shared_vectors
 from imdb_jax.features.dense_rows import DenseRows
 from imdb_jax.features.encoder import Encoder
+from imdb_jax.features.markup import strip_html
 from imdb_jax.storage.array_checks import expect
 from imdb_jax.storage.tensor_file import Arrays
 
@@ -33,7 +34,7 @@ class Vectors:
     @classmethod
     def fit(cls, texts: Sequence[str], config: FeatureConfig) -> "Vectors":
         encoder = Encoder.named(config)
-        vectors = shared_vectors.of(encoder, texts)
+        vectors = shared_vectors.of(encoder, _cleaned(texts, config))
         means, deviations = vectors.mean(0, np.float64), vectors.std(0, np.float64)
         varies = deviations > _LEAST_DEVIATION * np.abs(means)
         if not varies.any():
@@ -41,6 +42,7 @@ class Vectors:
         scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=varies)
         if config.normalize:  # to a length of 1 on average, which the terms have too
             scales /= np.sqrt(varies.sum())
+        scales *= config.encoder_weight
         return cls(encoder, means.astype(np.float32), scales.astype(np.float32))
 
     @property
@@ -62,6 +64,7 @@ class Vectors:
         return self._rows(texts, functools.partial(shared_vectors.of, self.encoder))
 
     def _rows(self, texts: Sequence[str], encode: Callable[[list[str]], np.ndarray]) -> DenseRows:
+        texts = _cleaned(texts, self.encoder.config)
         has_text = [bool(text.strip()) for text in texts]
         values = np.zeros((len(texts), self.width), np.float32)
         if any(has_text):
@@ -80,6 +83,9 @@ class Vectors:
     def is_doubtful(self, rows: DenseRows) -> np.ndarray:
         return np.zeros(len(rows), bool)
 
+    def notes(self, texts: Sequence[str]) -> list[str]:
+        return self.encoder.notes(_cleaned(texts, self.encoder.config))
+
     def to_arrays(self) -> Arrays:
         source = np.frombuffer(self.encoder.source.encode(), np.uint8)
         return {"vector_means": self.means, "vector_scales": self.scales, "encoder": source}
@@ -92,3 +98,7 @@ class Vectors:
         expect(arrays, "encoder", np.uint8, (None,))
         encoder = Encoder.stored(config, arrays["encoder"].tobytes().decode())
         return cls(encoder, arrays["vector_means"], arrays["vector_scales"])
+
+
+def _cleaned(texts: Sequence[str], config: FeatureConfig) -> Sequence[str]:
+    return [strip_html(text, config.html_tags) for text in texts] if config.strip_html else texts

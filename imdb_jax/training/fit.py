@@ -96,7 +96,7 @@ def fit_dataset(
         )
 
     data = training_data(config.features, dataset, cache=cache)
-    on_features = kinds.notes(data.featurizer, dataset.train)
+    on_features = kinds.notes(data.featurizer, dataset.train, data.train.rows)
     if not will_refit:
         if use_up and not config.train.extras:
             dataset.free_training_texts()

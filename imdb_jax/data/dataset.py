@@ -8,8 +8,10 @@ from imdb_jax.config.schema import IN_MEMORY, DataConfig
 from imdb_jax.config.values import is_split
 from imdb_jax.data import earlier_splits
 from imdb_jax.data.examples import Dataset, Examples
+from imdb_jax.data.imdb import corpus, packaged
 from imdb_jax.data.in_memory import InMemory
 from imdb_jax.data.overlap import Seen
+from imdb_jax.data.parts import read_parts
 from imdb_jax.data.reading import read_labelled
 from imdb_jax.data.source import in_memory, open_source
 from imdb_jax.data.splits import Rows, gather, split
@@ -96,6 +98,18 @@ def load_with_test(config: DataConfig, seen: Seen) -> Dataset:
             cause = dataset.notes[-1]
         raise UserError(f"{cause} {remedy}")
     return dataset
+
+
+def training_rows(config: DataConfig, seen: Seen) -> Examples | None:
+    """The rows that a model was trained or validated on. None if they are no longer there."""
+    if config.source == "imdb" and not (corpus.is_prepared() or packaged.find()):
+        return None
+    config = dataclasses.replace(config, test="")
+    try:
+        pool, given, _ = read_parts(open_source(config, quiet=True), config)
+    except UserError:
+        return None
+    return seen.rows_of(pool.examples + given.examples if given else pool.examples)
 
 
 def split_again(examples: Examples, label_names: tuple[str, ...], config: DataConfig) -> Dataset:

@@ -2,8 +2,6 @@
 
 import dataclasses
 
-import numpy as np
-
 from imdb_jax.config.schema import DataConfig
 from imdb_jax.data.examples import Dataset
 from imdb_jax.data.holdout import in_hash_order
@@ -24,13 +22,10 @@ def with_its_test(dataset: Dataset, config: DataConfig, seen: Seen) -> Dataset |
     source = open_source(config, quiet=True).splits["train"]()
     if source is None or dataset.whole_test is None:
         return None
-    available = source + dataset.whole_validation
-    trained_on = available.take(seen.among(available))
+    trained_on = seen.rows_of(source + dataset.whole_validation)
     untouched = source.take(~seen.among(source))
     uses_every_row = config.train_split == "train" and not config.train_size
-    if len(np.unique(trained_on.normalized_hashes)) < len(seen.hashes):
-        return None
-    if uses_every_row and untouched:
+    if trained_on is None or (uses_every_row and untouched):
         return None
     # A slice keeps groups whole, so its rows have moved. They are those that training left.
     for test in (dataset.whole_test, untouched):

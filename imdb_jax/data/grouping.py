@@ -14,6 +14,7 @@ from imdb_jax.display.phrases import counted
 LARGEST = 0.1  # the share of all rows that copies and near-copies may join into one group
 _LARGEST_PART = 0.05  # the same for a part of what would be larger, and for similar texts
 _FEW_ROWS = 24  # a group of so many is never too large
+_LINKS_AT_ONCE = 2**17
 _ROUNDS = 3  # of joining similar groups. Each makes them about four times as large.
 
 
@@ -36,6 +37,15 @@ def group(
     if by == "similar":
         groups = _join_similar(groups, examples, copies.first_rows)
     return examples.replace(groups=_names(groups, examples.hashes))
+
+
+def templated(examples: Examples, copies: Copies) -> np.ndarray:
+    """Marks the rows of templates: families of near-copies that are large, or half of a class."""
+    count, strata = len(examples), examples.strata
+    family = _components(count, _strongest_first(np.arange(count), copies.links()))
+    share = numbered(family * len(examples.counts) + strata)[0]  # a family's rows in one class
+    is_half = 2 * np.bincount(share)[share] >= np.bincount(strata)[strata]
+    return is_half | (np.bincount(family)[family] > _FEW_ROWS)
 
 
 def describe(examples: Examples, by: str, column: str) -> list[str]:
@@ -91,20 +101,36 @@ def _components(count: int, links: Links) -> np.ndarray:
 
 
 def _parts(sizes: np.ndarray, links: Links, largest: float) -> np.ndarray:
-    """Like `_components`, but skips each link that would make a part too large."""
-    parent, size = list(range(len(sizes))), sizes.tolist()
+    """Like `_components`, but skips in turn each link that would make a part too large.
 
-    def root(thing: int) -> int:
-        while parent[thing] != thing:
-            thing = parent[thing]
-        return thing
+    A loop over millions of links would be slow. So it takes many at once where all of them fit,
+    and elsewhere tries the first half and then the second.
+    """
+    parent, sizes = np.arange(len(sizes)), sizes.copy()
 
-    for one, other in zip(map(root, links[0].data), map(root, links[1].data), strict=True):
-        if one != other and size[one] + size[other] <= largest:
-            smaller, larger = (one, other) if size[one] < size[other] else (other, one)
-            parent[smaller] = larger
-            size[larger] += size[smaller]
-    return np.fromiter(map(root, range(len(sizes))), np.int64, len(sizes))
+    def roots(things: np.ndarray) -> np.ndarray:
+        while not np.array_equal(things, higher := parent[things]):
+            things = higher
+        return things
+
+    def join(ends: np.ndarray) -> None:
+        ends = roots(ends)
+        ends = ends[:, (ends[0] != ends[1]) & (sizes[ends].sum(axis=0) <= largest)]
+        if not ends.size:
+            return
+        numbers, firsts = numbered(ends.ravel())
+        things, (one, other) = ends.ravel()[firsts], numbers.reshape(2, -1)
+        part = _components(len(things), (one, other))
+        size = np.bincount(part, sizes[things])[part]
+        fits = size <= largest
+        parent[things[fits]], sizes[things[fits]] = things[part[fits]], size[fits]
+        for half in np.array_split(ends[:, ~fits[one]], 2, axis=1):
+            join(half)
+
+    for ends in np.array_split(np.stack(links), len(links[0]) // _LINKS_AT_ONCE + 1, axis=1):
+        join(ends)
+        parent[:] = roots(parent)
+    return parent
 
 
 def _join_similar(groups: np.ndarray, examples: Examples, rows: np.ndarray) -> np.ndarray:

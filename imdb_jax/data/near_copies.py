@@ -50,4 +50,5 @@ class NearCopies:
         rank = np.argsort(by_length).astype(np.int32)
         for evidence in (self._evidence, self._passages.ties()):
             for holders, is_copy in evidence:
-                yield holders.texts[is_copy], by_length[holders.highest(rank)[is_copy]]
+                places = np.flatnonzero(is_copy)
+                yield holders.texts[places], by_length[holders.highest(rank)[places]]

@@ -41,6 +41,12 @@ class Seen:
         is_seen = _isin(_shortened(examples.normalized_hashes), hashes)
         return np.zeros_like(is_seen) if is_official(examples, is_seen) else is_seen
 
+    def rows_of(self, examples: Examples) -> Examples | None:
+        """The rows that the model has seen, if these have all of its texts."""
+        rows = examples.take(self.among(examples))
+        found = len(_distinct(rows.normalized_hashes))
+        return rows if self.hashes is not None and found >= len(self.hashes) else None
+
 
 def also_in(examples: Examples, other: Examples) -> np.ndarray:
     """Marks the rows whose text `other` has too, apart from case, spacing and punctuation."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from imdb_jax.data.passages import PASSAGE
+from imdb_jax.data.passages import PASSAGE, words_to_overlap
 from imdb_jax.data.sharing import Evidence, Holders, Sieve, holders_of
 from imdb_jax.data.words import Vocabulary
 
@@ -51,14 +51,18 @@ def windows(words: Vocabulary) -> Iterator[Evidence]:
 
     def keys_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         table = words.texts.table(texts)
-        runs, rarities = words.runs(table, _SHORTEST_SEAM), words.rarities[table]
+        longest = words_to_overlap(table.shape[1])  # `passages` finds longer seams
         found = []
         # A text's start can be a seam only if it ends as some text does, and the other way round.
-        for is_start, step, sieve in ((True, 1, ends), (False, -1, starts)):
-            keys = runs[:, ::step].cumsum(axis=1)
-            rarity = rarities[:, ::step].cumsum(axis=1)[:, _SHORTEST_SEAM - 1 :]
-            is_kept = sieve.passes(runs[:, ::step]) & (rarity > words.rare_enough)
-            found.append((keys[is_kept], (2 * texts + is_start).repeat(is_kept.sum(axis=1))))
+        for is_start, part, step, sieve in (
+            (True, table[:, :longest], 1, ends),
+            (False, table[:, -longest:], -1, starts),
+        ):
+            runs = words.runs(part, _SHORTEST_SEAM)[:, ::step]
+            rarity = words.rarities.take(part[:, ::step]).cumsum(axis=1)[:, _SHORTEST_SEAM - 1 :]
+            kept = np.flatnonzero(sieve.passes(runs) & (rarity > words.rare_enough))
+            keys = runs.cumsum(axis=1).take(kept)
+            found.append((keys, 2 * texts[kept // runs.shape[1]] + is_start))
         all_keys, holders = map(np.concatenate, zip(*found, strict=True))
         return all_keys, holders
 

@@ -1,6 +1,5 @@
 """Holding rows out of the training data, and checking which of them can be scored."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
@@ -25,8 +24,15 @@ class HeldOut:
     is_train: np.ndarray
     is_held: np.ndarray
     is_scored: np.ndarray  # held out, and no copy of a training row, nor a near-copy unless exempt
-    is_exempt: np.ndarray | None  # the rows of templated classes
+    is_exempt: np.ndarray | None  # rows of templates, against which only whole copies count
     templated: int  # how many scored rows are near-copies after all
+
+    @property
+    def has_score(self) -> bool:
+        """A few rows that are left after the last resort are mostly near-copies that it missed."""
+        if self.is_exempt is None:
+            return bool(self.is_scored.any())
+        return bool(_scored_classes(self, self.is_held.sum()).any())
 
 
 class Pool:
@@ -54,33 +60,27 @@ class Pool:
         return HeldOut(examples, is_train, is_held, is_scored, is_exempt, templated)
 
     def hold_out(self, choose: Choice, wanted: float) -> HeldOut:
-        """Chooses about `wanted` rows and checks them. Groups them anew if that leaves no score.
+        """Chooses about `wanted` rows and checks them.
 
-        The last resort is for templates: a class whose texts all come from one has no row that
-        passes the check. It is then exempt, so that only whole copies count against its rows.
+        While half the classes have no score, it tries in turn:
+
+        1. the usual groups;
+        2. larger groups, which keep a few big families whole;
+        3. exempting the templates of those classes, so that only whole copies count against them;
+        4. if even that leaves too few groups to choose from, exempting all templates.
         """
-
-        def attempt(examples: Examples, is_exempt: np.ndarray | None = None) -> HeldOut:
-            return self.check(examples, choose(examples), is_exempt)
-
         if self.group_by == "exact":
-            return attempt(self.examples)
-        strata = self.examples.strata
-        classes = np.bincount(strata) > 1  # those that could be on both sides
-        for is_first in (True, False):
-            examples = self.examples if is_first else self._regrouped(largest=_LARGEST_WHOLE)
-            try:
-                held = attempt(examples)
-            except TooFewGroupsError:
-                is_lacking = _in_one_group(examples)
-                continue
-            is_lacking = classes & ~_scored_classes(held, wanted)
-            if 2 * is_lacking.sum() < classes.sum():
-                return held
-        with contextlib.suppress(TooFewGroupsError):
-            return attempt(self._regrouped(is_lacking[strata]), is_lacking[strata])
-        everything = np.ones(len(strata), bool)
-        return attempt(self._regrouped(everything), everything)
+            return self.check(self.examples, choose(self.examples))
+        held, is_lacking = self._attempt(self.examples, choose, wanted)
+        if held is None:
+            held, is_lacking = self._attempt(self._regrouped(_LARGEST_WHOLE), choose, wanted)
+        if held is not None:
+            return held
+        is_template = grouping.templated(self._ungrouped, self._copies)
+        try:
+            return self._exempting(is_template & is_lacking[self.examples.strata], choose)
+        except TooFewGroupsError:
+            return self._exempting(is_template, choose)
 
     def hold_out_latest(self, size: float, fold: int) -> HeldOut:
         """Time alone chooses, so rows whose named group is trained on are left out as well."""
@@ -88,12 +88,27 @@ class Pool:
         is_train, is_held = timeline.latest(times, size, fold)
         held = self.check(self.examples, is_held, is_train=is_train)
         if not _scored_classes(held, is_held.sum()).any():
-            held = self.check(self.examples, is_held, is_exempt=is_held, is_train=is_train)
+            is_template = grouping.templated(self._ungrouped, self._copies)
+            held = self.check(self.examples, is_held, is_template, is_train)
         return replace(held, is_scored=held.is_scored & ~np.isin(named, named[is_train]))
 
-    def _regrouped(
-        self, is_exempt: np.ndarray | None = None, largest: float = grouping.LARGEST
-    ) -> Examples:
+    def _attempt(
+        self, examples: Examples, choose: Choice, wanted: float
+    ) -> tuple[HeldOut | None, np.ndarray]:
+        """The choice, if most classes have a score, and marks for the classes that have none."""
+        try:
+            held = self.check(examples, choose(examples))
+        except TooFewGroupsError:
+            return None, _in_one_group(examples)
+        can_be_scored = np.bincount(examples.strata) > 1
+        is_lacking = can_be_scored & ~_scored_classes(held, wanted)
+        return (held if 2 * is_lacking.sum() < can_be_scored.sum() else None), is_lacking
+
+    def _exempting(self, is_exempt: np.ndarray, choose: Choice) -> HeldOut:
+        examples = self._regrouped(grouping.LARGEST, is_exempt)
+        return self.check(examples, choose(examples), is_exempt)
+
+    def _regrouped(self, largest: float, is_exempt: np.ndarray | None = None) -> Examples:
         return grouping.group(self._ungrouped, self.group_by, self._copies, is_exempt, largest)
 
 

@@ -1,7 +1,7 @@
 """Pairs of texts of which one may be the other with many words changed, as augmentation makes.
 
 Each text has a sketch: up to 24 of its words, drawn in one order for all texts, which favours rare
-words. Texts are compared if two of the first eight are the same in both, and few others have them.
+words. Any two of the first eight are a key, and texts with the same key are compared.
 One is a rewrite of the other if their sketches share a third of the lighter one's rarity.
 """
 
@@ -16,8 +16,8 @@ from imdb_jax.data.sharing import Evidence, Holders, holders_of
 from imdb_jax.data.words import Vocabulary
 
 _SKETCH, _LEADING = 24, 8  # words
-_BY_CHANCE = 1  # two words lead to a comparison if chance would put them in fewer texts,
-_MOST_HOLDERS = 24  # and no more than so many have them
+_NEIGHBOURS = 2  # of the texts with a key, each is compared with the next so many
+_SMALL_DATA = 20_000  # texts
 _SHARED = 1 / 3  # of the rarity
 
 
@@ -69,11 +69,13 @@ def _sketches(words: Vocabulary, order: np.ndarray) -> np.ndarray:
 def _candidates(sketches: np.ndarray, rarities: np.ndarray) -> np.ndarray:
     """[pairs, 2]: the texts to compare."""
     count, (first, second) = len(sketches), np.triu_indices(_LEADING, 1)
+    # A key that chance gives to several texts mostly wastes time, which only small data can spare.
+    rare_enough = np.log(count / max(_SMALL_DATA / count, 1))
 
     def keys_of(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         leading = sketches[texts, :_LEADING]
         rarity = rarities[leading]
-        is_rare = rarity[:, first] + rarity[:, second] > np.log(count / _BY_CHANCE)
+        is_rare = rarity[:, first] + rarity[:, second] > rare_enough
         row, pair = np.nonzero(is_rare)
         keys = leading[row, first[pair]].astype(np.uint64) * np.uint64(len(rarities))
         return scramble(keys + leading[row, second[pair]].astype(np.uint64)), texts[row]
@@ -81,8 +83,9 @@ def _candidates(sketches: np.ndarray, rarities: np.ndarray) -> np.ndarray:
     batches = np.array_split(np.arange(count), count * _LEADING // BATCH_ITEMS + 1)
     found = [np.zeros(0, np.int64)]
     for holders in holders_of(keys_of, batches, count * len(first)):
-        one, other = holders.where((holders.sizes > 1) & (holders.sizes <= _MOST_HOLDERS)).pairs()
-        found.append(one.astype(np.int64) * count + other)
+        for step in range(1, _NEIGHBOURS + 1):
+            one, other = holders.pairs(step)
+            found.append(one.astype(np.int64) * count + other)
     pairs = np.concatenate(found)
     pairs.sort()
     return np.stack(np.divmod(pairs[is_new(pairs)], count), axis=1).astype(np.int32)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imdb_jax.data.array_ops import is_new, ranges, run_starts
+from imdb_jax.data.array_ops import is_new, run_starts
 from imdb_jax.data.batches import BATCH_ITEMS, Buffer, in_parallel
 
 # From some texts' numbers to their uint64 keys, and the holder of each key: the text's
@@ -30,19 +30,26 @@ class Holders:
         """Where each key's texts begin."""
         return self.sizes.cumsum() - self.sizes
 
+    @property
+    def key_numbers(self) -> np.ndarray:
+        """For each of `texts`, the number of its key."""
+        return np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
+
     def where(self, is_kept: np.ndarray) -> "Holders":
         """Only the keys that are marked."""
-        return Holders(self.texts[is_kept.repeat(self.sizes)], self.sizes[is_kept])
+        return Holders(
+            self.texts.compress(is_kept.repeat(self.sizes)), self.sizes.compress(is_kept)
+        )
 
     def highest(self, of_text: np.ndarray) -> np.ndarray:
         """For each of `texts`, the highest value among all that have the same key."""
-        return np.maximum.reduceat(of_text[self.texts], self.starts).repeat(self.sizes)
+        return np.maximum.reduceat(of_text.take(self.texts), self.starts).repeat(self.sizes)
 
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each two texts that have the same key, the lower first."""
-        following = np.arange(1, len(self.texts) + 1)
-        later = self.sizes.cumsum().repeat(self.sizes) - following
-        return self.texts.repeat(later), self.texts[ranges(following, later)]
+    def pairs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each two of a key's texts that lie `step` places apart."""
+        key = self.key_numbers
+        places = np.flatnonzero(key[step:] == key[:-step])
+        return self.texts[places], self.texts[places + step]
 
 
 class Evidence(NamedTuple):

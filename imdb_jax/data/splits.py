@@ -111,14 +111,17 @@ def _hold_out(rows: Rows, pool: Pool, config: DataConfig) -> tuple[Examples, Exa
     if pool.examples.times is not None:
         held = pool.hold_out_latest(config.validation_size, config.fold)
         rows.notes.append(f"The latest {counted(held.is_held.sum(), 'row')} are held out.")
-        timeline.require_usable(held.examples, held.is_train, held.is_scored)
+        timeline.require_usable(held.examples, held.is_train, held.has_score)
     else:
         held = _fold(pool, config)
     is_left_out = held.is_held & ~held.is_scored
-    if not held.is_scored.any():
+    if not held.has_score:
+        remedy = "Add different texts"
+        if config.group_column:
+            remedy = "The groups share their texts: leave data.group_column out"
         raise UserError(
-            "Every held-out row is a copy of a training row, so none can be scored. Add different "
-            "texts, or give a validation file with --config.data.validation=FILE."
+            "Too few held-out rows can be scored, as they copy or nearly copy training rows. "
+            f"{remedy}, or give a validation file with --config.data.validation=FILE."
         )
     if is_left_out.any():
         rows.unscored = held.examples.take(is_left_out)
@@ -145,7 +148,7 @@ def _fold(pool: Pool, config: DataConfig) -> HeldOut:
         return pool.hold_out(choose, wanted)
     first = pool.hold_out(functools.partial(choose, fold=0), wanted)
     held = pool.check(first.examples, choose(first.examples), first.is_exempt)
-    return held if held.is_scored.any() else pool.hold_out(choose, wanted)
+    return held if held.has_score else pool.hold_out(choose, wanted)
 
 
 def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:

@@ -25,16 +25,17 @@ def latest(times: np.ndarray, size: float, fold: int) -> tuple[np.ndarray, np.nd
     return is_train, is_held
 
 
-def require_usable(examples: Examples, is_train: np.ndarray, is_scored: np.ndarray) -> None:
+def require_usable(examples: Examples, is_train: np.ndarray, has_score: bool) -> None:
     if len(np.unique(examples.strata[is_train])) < 2:
         raise UserError(
             "The earlier rows all have one class, so there is nothing to learn from them. Check "
             "data.time_column, or lower data.validation_size."
         )
-    if not is_scored.any():
+    if not has_score:
         raise UserError(
-            "Each of the latest rows copies an earlier row or shares its group, so none can be "
-            "scored. To let groups go on over time, leave data.group_column out."
+            "The latest rows copy earlier rows, nearly copy them or share their groups, so too "
+            "few can be scored. To let groups go on over time, leave data.group_column out. "
+            "Give a text's variants the time of their original."
         )
 
 

@@ -143,7 +143,7 @@ def evaluate(
         examples: A list of texts, or the path of a labelled file. By default, the test split.
         labels: With a list of texts, the label of each.
         overrides: For a file, may set `data.text_column`, `data.label_column`, `data.labels`,
-            `data.group_column` and `data.encoding`.
+            `data.group_column`, `data.group_by` and `data.encoding`.
         say: Is called with each note on how the rows were read.
 
     >>> import imdb_jax

@@ -12,7 +12,10 @@ from imdb_jax.data.readers.reader import open_table
 from imdb_jax.errors import UserError
 
 _UNLABELLED = ("data.text_column", "data.encoding", "data.header", "data.delimiter", "data.quoting")
-_LABELLED = (*_UNLABELLED, "data.label_column", "data.labels", "data.task", "data.group_column")
+_LABELLED = (
+    *_UNLABELLED,
+    *("data.label_column", "data.labels", "data.task", "data.group_column", "data.group_by"),
+)
 
 
 def label_rules(trained: DataConfig) -> DataConfig:

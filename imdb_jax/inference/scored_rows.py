@@ -13,7 +13,7 @@ import numpy as np
 from imdb_jax.data import dataset, matching, splits
 from imdb_jax.data.examples import Examples
 from imdb_jax.data.imdb import corpus
-from imdb_jax.data.overlap import Seen
+from imdb_jax.data.overlap import Seen, is_imdb_split
 from imdb_jax.display import terminal
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier
@@ -52,13 +52,18 @@ def choose(
         if any(model.config.data.labels for model in models):
             examples = _listed_rows(models[0], examples)
         is_seen = np.any([_seen_rows(model, examples) for model in models], axis=0)
+        if not is_seen.all() and overrides.get("data.group_by") != "exact":
+            is_seen |= _near_copies(models, examples, say)
     # Training leaves out a slip in a label, so such a row was not seen even in the training file.
     is_known = models[0].task.knows(examples.labels)
     if is_seen[is_known].all():
-        say("Training saw all of these texts, which flatters the scores: they are no test scores.")
+        say(
+            "Training saw all of these texts or near-copies, which flatters the scores: they are "
+            "no test scores."
+        )
         return ScoredRows(examples, examples.unlisted, is_training_data=True)
     if count := int(is_seen.sum()):
-        say(f"Left out {count:,} of {len(examples):,} rows, whose texts training saw.")
+        say(f"Left out {count:,} of {len(examples):,} rows, which copy or nearly copy seen texts.")
     return ScoredRows(examples.take(~is_seen), count + examples.unlisted)
 
 
@@ -130,6 +135,20 @@ def _read(
     return dataset.examples_from_texts(
         source, labels, model.label_names, label_rules(model.config.data)
     )
+
+
+def _near_copies(models: Sequence[Classifier], examples: Examples, say: terminal.Say) -> np.ndarray:
+    """Hashes show only copies, so this reads the training texts again."""
+    is_near = np.zeros(len(examples), bool)
+    for model in models:
+        config = model.config.data
+        if config.group_by == "exact" or (config.source == "imdb" and is_imdb_split(examples)):
+            continue
+        if training := dataset.training_rows(config, model.seen):
+            is_near |= splits.seen_in_test(examples, training, config)
+        else:
+            say("The training texts are not at hand, so only copies of them were looked for.")
+    return is_near
 
 
 def _seen_rows(model: Classifier, examples: Examples) -> np.ndarray:

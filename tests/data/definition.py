@@ -35,7 +35,12 @@ def near_copies(texts, sources, chance=0.1):
     lots = zip(by_count, scramble(np.arange(len(counts), dtype=np.uint64), seed=1), strict=True)
     draw = {w: lot / rarity([w]) ** 3 for w, lot in lots if 1 < counts[w] < len(texts)}
     sketches = {text: sorted(draw.keys() & text.split(), key=draw.get)[:24] for text in texts}
-    pair_holders = Counter(pair for each in sketches.values() for pair in leading_pairs(each))
+    earlier, compared = defaultdict(list), set()
+    for text in texts:
+        for pair in itertools.combinations(sketches[text][:8], 2):
+            if rarity(pair) > math.log(len(texts) / max(20_000 / len(texts), 1)):
+                compared.update((text, other) for other in earlier[pair][-2:])
+                earlier[pair].append(text)
 
     def is_variant(text, other):
         shared = list((Counter(rarest[text]) & Counter(rarest[other])).elements())[:6]
@@ -44,10 +49,9 @@ def near_copies(texts, sources, chance=0.1):
 
     def is_rewrite(text, other):
         one, two = sketches[text], sketches[other]
-        pairs = leading_pairs(one) & leading_pairs(two)
         shared = rarity(set(one) & set(two))
         return (
-            any(pair_holders[pair] <= 24 and rarity(pair) > math.log(len(texts)) for pair in pairs)
+            {(text, other), (other, text)} & compared
             and shared >= min(rarity(one), rarity(two)) / 3
             and shared > 2 * math.log(len(texts) / chance)
         )
@@ -86,13 +90,14 @@ def passages(text):
 
 def starts(text):
     words = tuple(text.split())
-    return {words[:length] for length in range(4, len(words) + 1)}
+    return {words[:length] for length in seam_lengths(words)}
 
 
 def ends(text):
     words = tuple(text.split())
-    return {words[-length:] for length in range(4, len(words) + 1)}
+    return {words[-length:] for length in seam_lengths(words)}
 
 
-def leading_pairs(sketch):
-    return set(itertools.combinations(sketch[:8], 2))
+def seam_lengths(words):
+    """A longer seam has a third of the text's passages."""
+    return range(4, min(len(words), 7 + math.ceil((len(words) - 7) / 3)) + 1)

@@ -8,11 +8,12 @@ import pytest
 
 import imdb_jax
 from imdb_jax.config.schema import DataConfig
-from imdb_jax.data import batches, sharing
+from imdb_jax.data import batches, grouping, sharing
 from imdb_jax.data.dataset import Loader, load_dataset
 from imdb_jax.data.in_memory import InMemory
 from imdb_jax.data.near_copies import NearCopies
 from imdb_jax.data.words import Words
+from imdb_jax.errors import UserError
 from tests.data import definition
 
 SIGNATURE = [f"signed{n}" for n in range(14)]
@@ -234,3 +235,67 @@ def test_a_few_large_families_are_held_out_whole():
             {*map(of_text.get, part.texts)} for part in (data.train, data.validation)
         )
         assert scored and not trained & scored
+
+
+def test_a_few_families_with_many_changes_stay_whole():
+    dice, of_text = random.Random(0), {}
+    for n in range(20):
+        original = words(dice, 20)
+        for _ in range(50):
+            text = [word if dice.random() > 0.2 else words(dice, 1)[0] for word in original]
+            of_text[" ".join(text)] = n
+    data = loader_of(list(of_text), [n % 2 for n in of_text.values()]).load(DataConfig())
+    trained, scored = ({*map(of_text.get, part.texts)} for part in (data.train, data.validation))
+    assert scored and not trained & scored
+
+
+@pytest.mark.parametrize("field", ["group_column", "time_column"])
+def test_a_column_that_cuts_across_families_makes_no_templates_of_them(write, field):
+    def load(families):
+        rows = [
+            f"{' '.join(text)},{n % 2},{2001 + dice.randrange(20)}-01-01"
+            for n, family in enumerate(families)
+            for text in family
+        ]
+        source = str(write("\n".join(["text,label,day", *rows])))
+        return load_dataset(DataConfig(source=source, **{field: "day"}))
+
+    dice = random.Random(0)
+    with pytest.raises(UserError, match="nearly copy"):
+        load([variants(dice, 10, 20, 6) for _ in range(100)])
+    patterns = [words(dice, 12) for _ in range(12)]
+    templates = [[[*pattern, str(n)] for n in range(40)] for pattern in patterns]
+    assert "training nearly copies" in load(templates).notes[-1]
+
+
+def test_evaluate_leaves_out_near_copies_while_the_training_file_is_there(write, capsys):
+    def table(texts, name):
+        rows = [f"{' '.join(text)},{'ab'[n % 2]}" for n, text in enumerate(texts)]
+        return write("\n".join(["text,label", *rows]), name)
+
+    dice = random.Random(0)
+    originals = [words(dice, 15) for _ in range(60)]
+    changes = {"backend": "numpy", "model.hidden": (), "train.epochs": 1}
+    changes["data.source"] = str(table(originals, "train.csv"))
+    model = imdb_jax.fit(overrides=changes, quiet=True).model
+    near = [[*text[:7], "new", *text[8:]] for text in originals[:10]]
+    new = table([*originals[-4:], *near, *(words(dice, 15) for _ in range(20))], "new.csv")
+    assert imdb_jax.evaluate(model, new).left_out == 14
+    assert imdb_jax.evaluate(model, new, overrides={"data.group_by": "exact"}).left_out == 4
+    assert "only copies" not in capsys.readouterr().err
+    table(originals[1:], "train.csv")
+    assert imdb_jax.evaluate(model, new).left_out == 4
+    assert "only copies" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_giant_is_cut_as_by_taking_each_link_in_turn(seed, monkeypatch):
+    monkeypatch.setattr(grouping, "_LINKS_AT_ONCE", 150)
+    dice = np.random.default_rng(seed)
+    sizes, links = dice.integers(1, 5, 300), dice.integers(0, 300, (2, 500))
+    expected = np.arange(300)
+    for link in links.T:
+        is_member = np.isin(expected, expected[link])
+        if sizes[is_member].sum() <= 40:
+            expected[is_member] = expected[is_member].min()
+    assert grouping._parts(sizes, tuple(links), 40).tolist() == expected.tolist()

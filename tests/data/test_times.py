@@ -81,7 +81,7 @@ def test_a_run_validates_on_the_latest_rows_less_those_of_a_known_text_or_group(
     groups = list(range(100))
     texts[99], groups[98] = texts[0], 1
     given = InMemory.of(texts, labels, groups=groups, times=np.arange(100))
-    first, second = (Loader(given).load(DataConfig(fold=fold)) for fold in (0, 1))
+    first, second = (Loader(given).load(DataConfig(fold=n, group_by="exact")) for n in (0, 1))
     assert sorted(first.validation.ids) == list(range(80, 98))
     assert first.left_out == {"validation": 2}
     assert sorted(first.untested_validation.ids) == list(range(80, 100))

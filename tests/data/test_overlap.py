@@ -205,15 +205,18 @@ def test_a_run_that_was_grouped_otherwise_still_has_its_test_split(file, train_u
         evaluate(imdb_jax.load_model(run))
 
 
-def test_a_stopped_run_that_was_grouped_otherwise_is_told_why(file, train, train_ungrouped):
+def test_a_stopped_run_that_was_grouped_otherwise_starts_again(
+    file, train, train_ungrouped, capsys
+):
     source = file("train", VARIANTS)
     folder = train_ungrouped(source=source).folder
     (folder / "metrics.json").unlink()
     inputs = json.loads((folder / "inputs.json").read_text())
     del inputs["code"]
     (folder / "inputs.json").write_text(json.dumps(inputs | {"format_version": 2}))
-    with pytest.raises(UserError, match="only that release can resume"):
-        train(source=source)
+    assert train(source=source).folder == folder
+    assert "found near-copies otherwise" in capsys.readouterr().err
+    assert (folder / "before-upgrade" / "model.safetensors").exists()
 
 
 def test_a_model_of_format_1_whose_validation_file_had_copies_has_its_test_split(file):

@@ -26,7 +26,7 @@ def rewrites(words: Vocabulary) -> Iterator[Evidence]:
     order = _draw_order(words)
     sketches = _sketches(words, order)
     rarities = np.append(words.rarities[order], 0)  # the last is for no word
-    totals = sum(rarities[column] for column in sketches.T)
+    totals = sum((rarities[column] for column in sketches.T), np.zeros(len(sketches)))
     # Any of a text's words will do here, and texts on one subject share some.
     rare_enough = 2 * words.rare_enough
 

@@ -17,6 +17,7 @@ from benchmarks import (
     intervals,
     measuring,
     methods,
+    pretrained,
     quality,
     reading,
     scale,
@@ -50,6 +51,8 @@ SUITES = {
     "rare": quality.rare,
     "very_rare": quality.very_rare,
     "accuracy": quality.accuracy,
+    "pretrained": pretrained.accuracy,
+    "setfit": pretrained.beside_setfit,
     "grouping": grouping.folds,
     "grouping_cost": grouping.cost,
     "score_intervals": score_intervals.suite,
@@ -70,11 +73,12 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=checkouts.JOBS, help="for against")
     parser.add_argument("--published", type=Path, help="for grid: the published results, as CSV")
     parser.add_argument(
-        "--sets", nargs="+", type=Path, default=[], help="for custom, very_rare, grouping"
+        "--sets", nargs="+", type=Path, default=[], help="for the suites on labelled files"
     )
     parser.add_argument(
-        "--peer-python", default=sys.executable, help="one that has sentence-transformers"
+        "--peer-python", default=sys.executable, help="with sentence-transformers and setfit"
     )
+    parser.add_argument("--setfit-iterations", type=int, default=20, help="20 is its paper's")
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         parser.error(f"no such suite: {min(unknown)}")

@@ -45,7 +45,8 @@ def refuse_conflicts(config: Config) -> None:
         raise UserError("features.terms=false leaves no features. Give a features.encoder.")
     if features.encoder_share < 1 and not (features.terms and features.encoder):
         raise UserError("features.encoder_share below 1 needs features.terms and features.encoder.")
-    if (features.encoder_tokens or features.encoder_layers) and features.encoder_function:
+    only_last_will_do = max(features.encoder_layers, default=-1) == -1
+    if features.encoder_function and (features.encoder_tokens or not only_last_will_do):
         raise UserError(
             "features.encoder_tokens and features.encoder_layers cannot apply to a function. "
             "Set them to 0 and ()."

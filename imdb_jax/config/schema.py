@@ -177,7 +177,9 @@ class FeatureConfig:
         Rule("0, or 16 or more", lambda value: value == 0 or value >= 16),
     )
     encoder_layers: tuple[int, ...] = added(
-        (), "The encoder's layers whose vectors lie side by side. `()` is the last.", POSITIVE
+        (),
+        "The encoder's layers whose vectors lie side by side. `()` and -1 are the last.",
+        Rule("above or below 0", lambda value: value != 0),
     )
     encoder_weight: float = added(1.0, "Multiplies the standardized vector.", POSITIVE)
     encoder_share: float = added(

@@ -58,14 +58,16 @@ class Pretrained:
             )
         if most_tokens > own.sizes.positions:
             raise UserError(f"features.encoder_tokens is at most {own.sizes.positions} for {name}.")
-        if max(layers, default=0) > own.sizes.layers:
-            raise UserError(f"features.encoder_layers go up to {own.sizes.layers} for {name}.")
+        last = own.sizes.layers
+        numbers = [n if n > 0 else last + 1 + n for n in layers or [last] if n >= -last]
+        if not numbers or max(numbers) > last:
+            raise UserError(f"features.encoder_layers go up to {last} for {name}.")
         return cls(
             folder,
             pin or Pin(revision, digest, card.prefix(folder, name)),
             own,
             most_tokens or own.most_tokens,
-            tuple(layers) or (own.sizes.layers,),
+            tuple(dict.fromkeys(numbers)),
             _precision(),
         )
 

@@ -54,9 +54,10 @@ def test_the_saved_model_is_the_best_epochs(tmp_path, small, backend):
 
 
 @pytest.mark.parametrize("backend", ["numpy", pytest.param("jax", marks=pytest.mark.slow)])
-# Those with JAX code of their own are tested in training/.
+# Those with JAX code of their own are tested in training/, and those with an encoder in encoders/.
 @pytest.mark.parametrize(
-    "name", [n for n in shipped("configs") if not custom_factories(resolve(n))]
+    "name",
+    [n for n in shipped("configs") if "pretrained" not in n and not custom_factories(resolve(n))],
 )
 def test_every_built_in_config_learns_from_a_file(tmp_path, reviews_csv, name, backend):
     changes = {"data.source": reviews_csv, "backend": backend, "train.epochs": 4}

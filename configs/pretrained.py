@@ -1,0 +1,18 @@
+"""What does a pretrained encoder add to `custom`, on your own labelled text?
+
+    python -m imdb_jax.main --config pretrained --config.data.source=reviews.csv
+
+Expect about four points more on English, and ten with a few hundred rows. The first run downloads
+the encoder, which is 133 MB.
+"""
+
+from ml_collections import ConfigDict
+
+from imdb_jax import load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config("custom")
+    config.features.encoder = "intfloat/e5-small-v2"
+    config.features.encoder_layers = (-5, -3, -1)
+    return config

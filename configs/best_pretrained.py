@@ -13,9 +13,7 @@ from imdb_jax import load_config
 def get_config() -> ConfigDict:
     config = load_config("best")
     config.features.encoder = "intfloat/e5-small-v2"
-    config.features.encoder_layers = (
-        -3,
-    )  # the 10th of 12 knows more of sentiment than the last, and costs less
+    config.features.encoder_layers = (-3,)  # better for sentiment than the last, and cheaper
     config.features.encoder_tokens = 256
     config.features.encoder_share = 0.22
     return config

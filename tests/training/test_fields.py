@@ -134,7 +134,7 @@ def outcome(tmp_path_factory, reviews_csv):
     folder, numbers, known = tmp_path_factory.mktemp("fields"), itertools.count(), {}
     write_reviews(folder / "other.csv", seed=3, positive=0.3)
     write_reviews(folder / "rare.csv", seed=4, positive=0.1)
-    write_reviews(folder / "many.csv", 600, seed=5)
+    write_reviews(folder / "many.csv", rows=600, seed=5)
     angled = (f"a<{'yes' if n % 2 else 'no'} b>{n},{n % 2}\n" for n in range(99))
     (folder / "angle.csv").write_text("text,label\n" + "".join(angled))
     lines = (f"{n % 2},one\\\\two {n % 7} {n};other {n % 5} {n};{n % 3}\n" for n in range(99))

@@ -1,7 +1,7 @@
 """What an encoder's JSON files say, in the layout of transformers and sentence-transformers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,9 @@ _AS_IN_THE_PAPER = {
 _STOCK_PACKAGE = re.compile(r"^sentence_transformers\.(\w+\.)*")
 _PIPELINES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
 _POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
-_E5 = re.compile(r"\be5-(small|base|large)", re.IGNORECASE)  # only its README names its prefix
+# Only its README names E5's prefix. So it is known by its name, or by the hash of its weights.
+_E5 = re.compile(r"\be5-(small|base|large)", re.IGNORECASE)
+_E5_SMALL_V2 = "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1"
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,20 @@ def read(folder: Path, name: str) -> Card:
         most_tokens = min(int(limit), sizes.positions)
     except UserError:
         raise
-    except (KeyError, TypeError, ValueError) as fault:
+    except (AttributeError, KeyError, TypeError, ValueError) as fault:
         raise UserError(f"The settings of {name} are incomplete or wrong: {fault!r}.") from fault
     return Card(sizes, most_tokens, bool(settings.get("do_lower_case")), pooling, unit_length)
 
 
-def prefix(folder: Path, name: str) -> str:
+def prefix(folder: Path, weights_digest: str) -> str:
     """What the encoder was trained to find before each text."""
     settings = _optional(folder / "config_sentence_transformers.json")
     prompts, default = settings.get("prompts") or {}, settings.get("default_prompt_name")
     if default in prompts:
         return str(prompts[default])
-    return "query: " if _E5.search(name) else ""
+    is_from_hub = folder.parent.name == "snapshots"  # models--OWNER--NAME/snapshots/REVISION
+    name = folder.parent.parent.name if is_from_hub else folder.name
+    return "query: " if _E5.search(name) or weights_digest == _E5_SMALL_V2 else ""
 
 
 def _sizes(config: dict[str, Any], name: str) -> Sizes:
@@ -79,7 +83,7 @@ def _sizes(config: dict[str, Any], name: str) -> Sizes:
     for setting, usual in _AS_IN_THE_PAPER.items():
         if config.get(setting, usual) != usual:
             raise _unsupported(name, f"its {setting} is {config[setting]}")
-    return Sizes(
+    sizes = Sizes(
         vocabulary=int(config["vocab_size"]),
         positions=int(config["max_position_embeddings"]),
         segments=int(config.get("type_vocab_size", 2)),
@@ -89,6 +93,9 @@ def _sizes(config: dict[str, Any], name: str) -> Sizes:
         layers=int(config["num_hidden_layers"]),
         epsilon=float(config.get("layer_norm_eps", 1e-12)),
     )
+    if min(astuple(sizes)) <= 0 or sizes.width % sizes.heads:
+        raise ValueError("each size must be above 0, and hidden_size a multiple of the heads")
+    return sizes
 
 
 def _pipeline(folder: Path, name: str) -> tuple[str, bool]:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,10 @@ from imdb_jax.encoders import card, hub, shards, watching, word_pieces
 from imdb_jax.errors import UserError
 from imdb_jax.storage.tensor_file import Arrays
 
-_FEW_TEXTS = 32  # a call with fewer is a prediction, which is worth neither a file nor a bar
+if TYPE_CHECKING:
+    from imdb_jax.encoders.bert import Bert
+
+_FEW_TEXTS = 32  # fewer are not worth a progress bar
 _SHARD_TEXTS, _SHARD_SECONDS = 4096, 10  # the most that a kill can lose
 _ARITHMETIC = ("bert.py", "word_pieces.py")  # editing these must serve nothing stale
 
@@ -47,8 +50,7 @@ class Pretrained:
         """By default it has its own length and its last layer. With a `pin`, no other will do."""
         folder, revision = hub.find(name, pin.revision if pin else "")
         own = card.read(folder, name)
-        contents = [_file_digest(folder / file) for file in (hub.WEIGHTS, hub.TOKENIZER)]
-        digest = hashlib.sha256(ascii((contents, dataclasses.astuple(own))).encode()).hexdigest()
+        digest = _digest(folder, own)
         if pin and pin.sha256 != digest:
             wanted = f"revision {pin.revision}, " if pin.revision else ""
             raise UserError(
@@ -64,7 +66,7 @@ class Pretrained:
             raise UserError(f"features.encoder_layers go up to {last} for {name}.")
         return cls(
             folder,
-            pin or Pin(revision, digest, card.prefix(folder, name)),
+            pin or Pin(revision, digest, card.prefix(folder, _file_digest(folder / hub.WEIGHTS))),
             own,
             most_tokens or own.most_tokens,
             tuple(dict.fromkeys(numbers)),
@@ -82,7 +84,7 @@ class Pretrained:
             for name, values in found.items():
                 by_layer[name][at] = values
         if new := {at: texts[first[at]] for at in np.flatnonzero(is_new).tolist()}:
-            folder = self._cache if len(texts) >= _FEW_TEXTS else None
+            folder = self._cache if shards.is_worth_keeping(len(texts)) else None
             with (
                 watching.progress(len(new), is_brief=len(new) < _FEW_TEXTS) as bar,
                 contextlib.closing(self._computed(new)) as batches,
@@ -112,22 +114,37 @@ class Pretrained:
 
     @functools.cached_property
     def _tokenizer(self) -> Callable[[str], np.ndarray]:
+        self._require_same_files()
         return word_pieces.tokenizer(
             self.folder / hub.TOKENIZER, self.pin.sha256, self.card.sizes.vocabulary
         )
 
+    @functools.cached_property
+    def _model(self) -> "Bert":
+        from imdb_jax.encoders import weights
+
+        self._require_same_files()
+        path = self.folder / hub.WEIGHTS
+        return weights.load(path, self.pin.sha256, self.card.sizes, self.precision)
+
+    def _require_same_files(self) -> None:
+        """They are read for the first new text, which may come long after `open`."""
+        if _digest(self.folder, self.card) != self.pin.sha256:
+            raise UserError(
+                f"The encoder in {self.folder} has changed since it was opened. Put its files "
+                "back, or train again."
+            )
+
     def _computed(self, texts: dict[int, str]) -> Generator[tuple[list[int], np.ndarray]]:
         """For each batch, the numbers of its texts and their vectors [texts, layers, width]."""
         watching.stop_if_asked()
-        from imdb_jax.encoders import running, weights
+        from imdb_jax.encoders import running
 
-        own = self.card
-        model = weights.load(self.folder / hub.WEIGHTS, self.pin.sha256, own.sizes, self.precision)
         ids = (
             (at, word_pieces.cut(self._ids(text), self.most_tokens)) for at, text in texts.items()
         )
-        for done, pooled in running.pooled(model, ids, self.layers, own.pooling):
-            if own.unit_length:
+        for done, pooled in running.pooled(self._model, ids, self.layers, self.card.pooling):
+            if self.card.unit_length:
                 pooled = pooled / np.linalg.norm(pooled, axis=-1, keepdims=True)
             yield done, pooled
 
@@ -164,15 +181,20 @@ def _precision() -> str:
     return "bfloat16" if is_fast else "float32"
 
 
+def _digest(folder: Path, settings: card.Card) -> str:
+    contents = [_file_digest(folder / file) for file in (hub.WEIGHTS, hub.TOKENIZER)]
+    return hashlib.sha256(ascii((contents, dataclasses.astuple(settings))).encode()).hexdigest()
+
+
 def _file_digest(path: Path) -> str:
-    status = path.stat()
-    return _digest_of_version(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    try:
+        status = path.stat()
+        return _digest_of_version(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 @functools.cache
 def _digest_of_version(path: Path, version: tuple[int, ...]) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

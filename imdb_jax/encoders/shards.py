@@ -7,10 +7,13 @@ all, so processes need no lock. One that is damaged or cannot be written costs o
 import contextlib
 import functools
 import hashlib
+import math
 import os
 import uuid
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import safetensors
@@ -26,6 +29,23 @@ _LEAST_BYTES = 2**20  # a smaller shard counts as this, which bounds the files t
 _FORMAT = tensor_file.Format("vectors", 1)
 _NAMES = f"{'[0-9a-f]' * 32}.safetensors"
 _KEY = np.dtype("S16")
+
+# By default, a call with fewer texts is taken for a prediction, which is not worth a file.
+_fewest_texts: ContextVar[float] = ContextVar("fewest_texts", default=32)
+
+
+@contextlib.contextmanager
+def keeping(texts: Literal["all", "none"]) -> Iterator[None]:
+    """Training needs all its texts again. A stream needs none, and would push out the others."""
+    token = _fewest_texts.set(0 if texts == "all" else math.inf)
+    try:
+        yield
+    finally:
+        _fewest_texts.reset(token)
+
+
+def is_worth_keeping(texts: int) -> bool:
+    return texts >= _fewest_texts.get()
 
 
 def folder_for(recipe: object) -> Path:

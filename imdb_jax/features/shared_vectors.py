@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from imdb_jax.encoders import shards
 from imdb_jax.features.encoder import Encoder
 
 _known: dict[object, dict[str, np.ndarray]] = {}  # by the encoder's function: one at most
@@ -21,7 +22,8 @@ def of(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
             _known.clear()
         vectors = _known.setdefault(encoder.function, {})
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(new, encoder(new), strict=True))
+            with shards.keeping("all"):
+                vectors.update(zip(new, encoder(new), strict=True))
         return np.stack([vectors[text] for text in texts])
 
 

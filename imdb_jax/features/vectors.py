@@ -34,8 +34,12 @@ class Vectors:
     @classmethod
     def fit(cls, texts: Sequence[str], config: FeatureConfig) -> "Vectors":
         encoder = Encoder.named(config)
-        vectors = shared_vectors.of(encoder, _cleaned(texts, config))
-        means, deviations = vectors.mean(0, np.float64), vectors.std(0, np.float64)
+        if not (texts := [text for text in _cleaned(texts, config) if text.strip()]):
+            raise UserError(f"Every training text is empty, so {encoder.name} has nothing to read.")
+        vectors = shared_vectors.of(encoder, texts)
+        means = vectors.mean(0, np.float64)
+        # A column at a time, since `std` makes a float64 copy.
+        deviations = np.array([column.std(dtype=np.float64) for column in vectors.T])
         varies = deviations > _LEAST_DEVIATION * np.abs(means)
         if not varies.any():
             raise UserError(f"{encoder.name} gives every training text the same vector.")
@@ -74,7 +78,10 @@ class Vectors:
                     f"{self.encoder.name} gave vectors of {vectors.shape[1]:,} numbers, and the "
                     f"model was trained on {self.width:,}."
                 )
-            values[has_text] = (vectors - self.means) * self.scales
+            values[has_text] = vectors
+            values[np.logical_not(has_text)] = self.means
+            values -= self.means
+            values *= self.scales
         return DenseRows(values)
 
     def is_blank(self, rows: DenseRows) -> np.ndarray:

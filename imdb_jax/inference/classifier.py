@@ -109,7 +109,7 @@ class Classifier:
                 f"{path} needs the code of {' and '.join(code)}. If you trust it, pass "
                 "--trust-code (in Python, trust_code=True)."
             )
-        with _naming(path):
+        with _naming(path, unless=UserError):  # as when the encoder is missing: the file is sound
             featurizer = kinds.from_file(config.features, features)
             sizes = featurizer.width, task.outputs
             if config.model.is_built_in:
@@ -143,9 +143,11 @@ class Classifier:
 
 
 @contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
     try:
         yield
+    except unless:
+        raise
     except ValueError as fault:
         raise UserError(f"{path} is not a usable model. {fault}") from fault
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from imdb_jax.display import terminal
+from imdb_jax.encoders import shards
 from imdb_jax.errors import UserError
 from imdb_jax.inference.classifier import Classifier, require_model
 from imdb_jax.inference.output import Cell, Row, distinct_names, write_rows
@@ -137,7 +138,9 @@ def _answered(
     for batch in batches:
         for part in model.task.batches(len(batch)):
             texts = list(map(text_of, batch[part]))
-            columns = _columns(model.task, model.answers(texts), all_probabilities)
+            with shards.keeping("none"):
+                answers = model.answers(texts)
+            columns = _columns(model.task, answers, all_probabilities)
             added = zip(*map(_rounded, columns.values()), strict=True)
             yield [[*row, *cells] for row, cells in zip(batch[part], added, strict=True)]
 

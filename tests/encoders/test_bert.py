@@ -1,11 +1,12 @@
 """The vectors are right, whatever shares their batch."""
 
+import jax
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
 from imdb_jax import machine
-from imdb_jax.encoders import packing
+from imdb_jax.encoders import packing, weights
 from imdb_jax.encoders.pretrained import Pretrained
 from tests import tiny_bert
 from tests.tiny_bert import ids_of, states
@@ -39,11 +40,11 @@ def test_the_pooling_the_scaling_and_the_prefix_are_the_encoders_own(tmp_path):
 def test_a_plain_bert_with_the_names_of_the_first_checkpoints_is_mean_pooled(folder):
     expected = Pretrained.open(str(folder))(SHORT)
     (folder / "modules.json").unlink()
-    weights = {
+    renamed = {
         f"bert.{name}".replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): array
         for name, array in load_file(folder / "model.safetensors").items()
     }
-    save_file(weights, folder / "model.safetensors")
+    save_file(renamed, folder / "model.safetensors")
     np.testing.assert_array_equal(Pretrained.open(str(folder))(SHORT), expected)
 
 
@@ -71,6 +72,16 @@ def test_in_bfloat16_a_vector_is_close_and_owes_nothing_to_its_batch(folder, mon
     assert 1e-4 < np.abs(together - exact).max() < 0.05
     np.testing.assert_array_equal(encoder(SHORT[5:]), together[5:])
     np.testing.assert_allclose(encoder(SHORT[-1:]), together[-1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_the_program_lowers_for_gpu_and_tpu_with_no_call_to_the_host(folder, precision):
+    encoder = Pretrained.open(str(folder))
+    model = weights.load(folder / "model.safetensors", "", encoder.card.sizes, precision)
+    _, batch = next(packing.batches(enumerate([np.arange(9), np.arange(5)]), 8192))
+    encode = jax.jit(lambda batch: model(batch, (3,), "mean"))
+    program = jax.export.export(encode, platforms=("cuda", "tpu"))(batch).mlir_module()
+    assert "dot_general" in program and "custom_call" not in program and "xf64>" not in program
 
 
 @pytest.mark.parametrize(("longest", "least_share"), [(40, 0.9), (512, 0.85)])

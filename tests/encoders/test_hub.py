@@ -13,6 +13,7 @@ import pytest
 from huggingface_hub import constants
 
 from imdb_jax import UserError
+from imdb_jax.encoders import card
 from imdb_jax.encoders.pretrained import Pretrained
 from tests import tiny_bert
 
@@ -125,6 +126,8 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(hub, fol
         ({"pooling": "max_tokens"}, "pooling is .*max_tokens.*as a function"),
         ({"modules": ("Transformer", "Pooling", "Dense")}, "Pooling, Dense.*as a function"),
         ({"hidden_size": None}, "settings of .* are incomplete"),
+        ({"num_attention_heads": 3}, "settings of .* a multiple of the heads"),
+        ({"num_hidden_layers": 0}, "settings of .* above 0"),
         ({"num_hidden_layers": 4}, "has no encoder.layer.3"),
         ({"intermediate_size": 8}, "has not the size"),
     ],
@@ -142,6 +145,28 @@ def test_a_damaged_or_missing_file_is_named(folder, name):
     (folder / name).unlink()
     with pytest.raises(UserError, match=f"has no {name}"):
         Pretrained.open(str(folder))
+
+
+def test_files_that_change_after_opening_are_never_used(folder, tmp_path):
+    idle, used = Pretrained.open(str(folder)), Pretrained.open(str(folder))
+    expected = used(["a"])
+    tiny_bert.write(folder, seed=1)
+    Pretrained.open(str(folder))(["a"])
+    with pytest.raises(UserError, match="has changed since it was opened"):
+        idle(["a"])
+    folder.rename(tmp_path / "moved")
+    with pytest.raises(UserError, match=r"Cannot read .*model.safetensors"):
+        idle(["a"])
+    assert (used(["a"]) == expected).all()
+
+
+def test_e5_is_known_by_its_own_name_or_its_weights(hub, tmp_path, monkeypatch):
+    assert Pretrained.open("some/e5-base-v2").pin.prefix == "query: "
+    other = tiny_bert.write(tmp_path / "e5-small-against" / "minilm")
+    assert Pretrained.open(str(other)).pin.prefix == ""
+    digest = hashlib.sha256((other / "model.safetensors").read_bytes()).hexdigest()
+    monkeypatch.setattr(card, "_E5_SMALL_V2", digest)
+    assert Pretrained.open(str(other)).pin.prefix == "query: "
 
 
 def test_the_layout_that_sentence_transformers_6_saves(folder):

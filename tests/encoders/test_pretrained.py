@@ -8,6 +8,7 @@ import pytest
 import imdb_jax
 from imdb_jax import TextClassifier, UserError
 from imdb_jax.config.schema import FeatureConfig
+from imdb_jax.features.vectors import Vectors
 from imdb_jax.main import main
 from tests import tiny_bert
 
@@ -30,7 +31,7 @@ def test_a_model_needs_no_trust_and_takes_its_own_encoder_from_any_folder(
     np.testing.assert_array_equal(imdb_jax.load_model(path).logits(["poor x", "fine x"]), expected)
 
     moved = folder.rename(tmp_path / "e5-small")  # a name that would otherwise add a prefix
-    with pytest.raises(UserError, match="--encoder FOLDER"):
+    with pytest.raises(UserError, match=r"^There is no encoder.*--encoder FOLDER"):
         imdb_jax.load_model(path)
     again = imdb_jax.load_model(path, encoder=moved)
     np.testing.assert_array_equal(again.logits(["poor x", "fine x"]), expected)
@@ -73,6 +74,32 @@ def test_a_quiet_sweep_encodes_each_text_once_and_knows_a_changed_encoder(
     tiny_bert.write(folder, seed=1)
     with pytest.raises(UserError, match="the encoder"):
         sweep()
+
+
+def test_a_streamed_file_reads_the_cache_and_adds_nothing(settings, tmp_path, encoded):
+    model = imdb_jax.fit("custom", overrides=settings, **DATA).model
+    before, new = set(tmp_path.glob("cache/vectors/*/*")), [f"new {n}" for n in range(40)]
+    (tmp_path / "new.csv").write_text("\n".join(["text", *TEXTS, *new]))
+    encoded.clear()
+    imdb_jax.predict_file(model, tmp_path / "new.csv", tmp_path / "scored.csv")
+    assert sorted(encoded) == sorted(map(tiny_bert.ids_of, new))
+    assert set(tmp_path.glob("cache/vectors/*/*")) == before
+
+
+def test_a_few_new_rows_and_a_small_validation_split_are_encoded_once(settings, encoded):
+    grown = {"texts": [*TEXTS, "fine too"], "labels": [*DATA["labels"], "good"]}
+    for data in (DATA, grown, grown):
+        imdb_jax.fit("custom", overrides=settings, **data)
+    assert sorted(encoded) == sorted(map(tiny_bert.ids_of, grown["texts"]))
+
+
+def test_empty_texts_are_not_encoded_and_do_not_move_the_mean(folder, encoded):
+    config = FeatureConfig(encoder=str(folder))
+    vectors = Vectors.fit([*TEXTS, "", " "], config)
+    assert len(encoded) == len(TEXTS)
+    assert vectors.fingerprint == Vectors.fit(TEXTS, config).fingerprint
+    with pytest.raises(UserError, match="Every training text is empty"):
+        Vectors.fit(["", " "], config)
 
 
 def test_a_fitted_estimator_survives_pickling(folder):

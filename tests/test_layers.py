@@ -16,7 +16,7 @@ ORDER = [
     *("randomness", "machine", "forks", "paths", "errors", "version"),
 ]
 HEAVY = {"jax", "flax", "optax", "orbax", "numba", "llvmlite", "scipy"}
-# Lower down, only these have JAX. test_pretrained.py shows that cached texts do without them.
+# Lower down, only these have JAX. test_shards.py shows that cached texts do without them.
 ON_DEMAND = {PACKAGE / "encoders" / f"{name}.py" for name in ("bert", "running", "weights")}
 
 

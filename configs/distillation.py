@@ -2,7 +2,7 @@
 
     python -m imdb_jax.main --config distillation
 
-Expect a validation loss near 0.27. Each fold trains its own teacher, on its training rows alone.
+Expect a validation loss near 0.28. Each fold trains its own teacher, on its training rows alone.
 """
 
 import jax

@@ -2,7 +2,7 @@
 
     python -m imdb_jax.main --config best_pretrained
 
-Expect 93.7% on the test split. The first run downloads the encoder, which is 133 MB.
+Expect 94.0% on the test split. The first run downloads the encoder, which is 133 MB.
 """
 
 from ml_collections import ConfigDict

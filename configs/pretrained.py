@@ -15,4 +15,6 @@ def get_config() -> ConfigDict:
     config = load_config("custom")
     config.features.encoder = "intfloat/e5-small-v2"
     config.features.encoder_layers = (-5, -3, -1)
+    config.features.encoder_weight = 1.2
+    config.model.input_dropout = 0.2
     return config

@@ -2,8 +2,8 @@
 
     python -m imdb_jax.main --config pretrained --config.data.source=reviews.csv
 
-Expect about four points more on English, and ten with a few hundred rows. The first run downloads
-the encoder, which is 133 MB.
+Expect about five points more on English, and twelve with 300 rows. The first run downloads the
+encoder, which is 133 MB.
 """
 
 from ml_collections import ConfigDict

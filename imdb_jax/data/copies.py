@@ -30,6 +30,12 @@ class Copies:
         is_marked = self._texts(is_source)
         return (self._near.of(is_marked) if self._near else is_marked)[self.text_of_row]
 
+    def highest_around(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the highest value among the rows that it has something in common with."""
+        of_text = np.zeros(len(self.first_rows), values.dtype)
+        np.maximum.at(of_text, self.text_of_row, values)
+        return (self._near.highest_around(of_text) if self._near else of_text)[self.text_of_row]
+
     def links(self, is_exempt: np.ndarray | None = None) -> Iterator[Links]:
         """In batches, rows and what they copy, or nearly copy unless they are exempt."""
         yield np.arange(len(self.text_of_row)), self.first_rows[self.text_of_row]

@@ -10,6 +10,7 @@ is boilerplate. Each way starts from texts that have the same key (`sharing`), s
 only with the number of words. `tests/data/definition.py` says the same in plain loops.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -43,6 +44,13 @@ class NearCopies:
         for holders, is_copy in self._evidence:
             is_near[holders.texts[is_copy & holders.highest(is_source)]] = True
         return is_near
+
+    def highest_around(self, values: np.ndarray) -> np.ndarray:
+        """For each text, the highest value among itself and the texts that it shares a key with."""
+        highest, keys = values.copy(), [each.holders for each in self._evidence]
+        for holders in itertools.chain(keys, self._passages.uncommon()):
+            np.maximum.at(highest, holders.texts, holders.highest(values))
+        return highest
 
     def links(self) -> Iterator[Links]:
         """In batches, each near-copy and the longest text that has the same key."""

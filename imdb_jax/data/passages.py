@@ -14,6 +14,7 @@ from imdb_jax.data.words import Vocabulary
 
 PASSAGE = 8  # words
 _OVERLAP = 1 / 3
+_SET_PHRASE = 100  # texts
 _TIES = 32  # about so many of a long text's passages are enough to tie it to its group
 
 
@@ -49,6 +50,10 @@ class Passages:
         for holders in self._shared:
             np.add.at(found, holders.texts.compress(holders.highest(is_source)), 1)
         return found >= self._needed
+
+    def uncommon(self) -> Iterator[Holders]:
+        """The shared passages, but for set phrases, which many unrelated texts have."""
+        return (holders.where(holders.sizes <= _SET_PHRASE) for holders in self._shared)
 
     def ties(self) -> Iterator[Evidence]:
         """For grouping: some passages of each text that overlaps the others."""

@@ -9,12 +9,16 @@ import numpy as np
 from imdb_jax.data import grouping, timeline
 from imdb_jax.data.copies import Copies
 from imdb_jax.data.examples import Examples
+from imdb_jax.data.hashing import scramble
 from imdb_jax.data.holdout import TooFewGroupsError
 
 Choice = Callable[[Examples], np.ndarray]  # marks the rows to hold out
 
 # Less than this share of the rows that were wanted is too few for a score, unless it is so many.
 _LEAST_SHARE, _ENOUGH_ROWS = 0.1, 100
+_FAIR_SHARE = 1 / 3  # of the held-out rows; if fewer pass the check, they are the odd ones
+_SMALLEST_SAMPLE = 30  # rows
+_SALT = 12  # independent of the folds
 _LARGEST_WHOLE = 1 / 3  # the share of all rows that a group may have, if parts will not do
 
 
@@ -81,6 +85,26 @@ class Pool:
             return self._exempting(is_template & is_lacking[self.examples.strata], choose)
         except TooFewGroupsError:
             return self._exempting(is_template, choose)
+
+    def or_with_margin(self, held: HeldOut, choose: Choice) -> HeldOut:
+        """Where texts are so entangled that few pass the check, those few are no fair sample.
+
+        As many rows are then held out in another way, if more of them pass: a random sample, and
+        around it a margin of all the rows that have something in common with it.
+        """
+        total, passed = int(held.is_held.sum()), int(held.is_scored.sum()) - held.templated
+        if passed >= _FAIR_SHARE * total:
+            return held
+        examples = self._ungrouped
+        turn = (scramble(examples.groups, 0, _SALT) >> np.uint64(40)).astype(np.int32) + 1
+        turn[~choose(examples)] = 0  # the highest go first, and other folds' rows never
+        around = self._copies.highest_around(turn)
+        last_turn = np.sort(around)[-total - 1]
+        other = self.check(examples, around > last_turn)
+        other = replace(other, is_scored=other.is_scored & (turn > last_turn))
+        trains_every_class = np.bincount(examples.strata, other.is_train).all()
+        scores_more = other.is_scored.sum() > max(passed, _SMALLEST_SAMPLE)
+        return other if trains_every_class and scores_more else held
 
     def hold_out_latest(self, size: float, fold: int) -> HeldOut:
         """Time alone chooses, so rows whose named group is trained on are left out as well."""

@@ -144,11 +144,17 @@ def _fold(pool: Pool, config: DataConfig) -> HeldOut:
     def choose(examples: Examples, fold: int = config.fold) -> np.ndarray:
         return holdout.hold_out(examples, size, seed, fold, every_class=every_class)
 
-    if config.fold == 0 or pool.group_by == "exact":
+    if pool.group_by == "exact":
         return pool.hold_out(choose, wanted)
     first = pool.hold_out(functools.partial(choose, fold=0), wanted)
-    held = pool.check(first.examples, choose(first.examples), first.is_exempt)
-    return held if held.has_score else pool.hold_out(choose, wanted)
+    held = (
+        pool.check(first.examples, choose(first.examples), first.is_exempt)
+        if config.fold
+        else first
+    )
+    if config.fold and not held.has_score:
+        held = pool.hold_out(choose, wanted)
+    return pool.or_with_margin(held, choose)
 
 
 def _add_validation(rows: Rows, given: Part, config: DataConfig) -> None:

@@ -299,3 +299,20 @@ def test_a_giant_is_cut_as_by_taking_each_link_in_turn(seed, monkeypatch):
         if sizes[is_member].sum() <= 40:
             expected[is_member] = expected[is_member].min()
     assert grouping._parts(sizes, tuple(links), 40).tolist() == expected.tolist()
+
+
+def test_entangled_texts_are_validated_on_a_fair_sample_with_a_margin():
+    """Each text is spliced from two of 1,500 documents, which links nearly all of them."""
+    random = np.random.default_rng(0)
+    documents = random.integers(20_000, size=(1_500, 24))
+    labels = np.arange(6_000) % 2
+    sources = 2 * random.integers(750, size=(6_000, 2)) + labels[:, None]
+    texts = [" ".join(f"w{word}" for word in documents[own].ravel()) for own in sources]
+    loader, scored = Loader(InMemory.of(texts, labels)), []
+    for fold in range(2):
+        data = loader.load(DataConfig(fold=fold))
+        assert not np.isin(sources[data.validation.ids], sources[data.train.ids]).any()
+        assert len(data.validation) > 60 and len(data.train) > 4_700
+        assert abs(data.validation.labels.mean() - 0.5) < 0.15
+        scored.append(set(data.validation.ids))
+    assert not scored[0] & scored[1]

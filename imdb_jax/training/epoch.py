@@ -64,6 +64,7 @@ class Trainer:
     built_in_step: Callable
     own_code: tuple[Callable, ...]  # so that an edited factory is compiled again
     source_rows: int  # for a step's factory that asks how many ids there are, and otherwise 0
+    shrinks: bool  # whether sparse steps leave a penalty or a decay for the epoch's end
 
     def __hash__(self) -> int:
         return hash(self.config)  # the model takes far longer, and is looked up every epoch
@@ -88,7 +89,7 @@ class Trainer:
         if train.method == "native":  # on a CPU
             scan = functools.partial(fusion.scan, cores=train.cores)
         saved, metrics = scan(step, saved, (train.rows, keys, rates))
-        if self.config.optimizer.sparse:  # as a scan of one step, so that it too is done in place
+        if self.shrinks:  # as a scan of one step, so that it too is done in place
             saved, _ = scan(end_epoch, saved, rates[None])
         state = self.state(saved, traced, rates[-1])
 

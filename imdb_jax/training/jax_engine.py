@@ -55,8 +55,15 @@ class JaxEngine:
         params = {name: self._widened(name, param) for name, param in params.items()}
         task = data.task.static_part()
         own_code = tuple(map(factories.find, self._custom.values()))
+        shrinks = any(map(sparse_step.shrinks, configs))
         self.trainer = Trainer(
-            cohorts.static_part(config), model, task, step, own_code, _source_rows(config, data)
+            cohorts.static_part(config),
+            model,
+            task,
+            step,
+            own_code,
+            _source_rows(config, data),
+            shrinks,
         )
         start = place.replicate((params, batch_stats))  # a cohort shares its seed
         self._state = compilation.run(self.trainer, _initial, self._traced, self._rates, start)

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from imdb_jax.baseline import penalties
+from imdb_jax.config.schema import Config
 from imdb_jax.errors import UserError
 from imdb_jax.models.device_rows import Features
 from imdb_jax.models.functional import Tree
@@ -42,6 +43,12 @@ def sparse_step(
     if state.config.train.layer_stats:
         grads |= {name: x.add_transposed_times(jnp.zeros_like(kernel), d_output)}
     return new.replace(params=new.params | {name: stepped}, grads=grads), {"logits": logits}
+
+
+def shrinks(config: Config) -> bool:
+    """Whether `end_epoch` has work to do. It is a pass over the whole kernel."""
+    strengths = config.penalty.l1, config.penalty.l2, config.optimizer.weight_decay
+    return config.optimizer.sparse and any(strengths)
 
 
 def end_epoch(state: TrainState, rates: jax.Array) -> TrainState:

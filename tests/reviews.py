@@ -21,6 +21,7 @@ PRAISE = ["great", "Lovely", "moving", "superb", "well made"]
 BLAME = ["awful", "Dull", "clumsy", "boring", "not good"]
 FILLER = [f"word{n}" for n in range(60)] + ["the", "film", "isn't", "<br />", "!", "café"]
 SMALL = {"train.epochs": 3, "train.batch_size": 64, "optimizer.learning_rate": 0.01}
+SMALL |= {"data.group_by": "exact"}  # so that a change to the grouping moves no other test's rows
 
 
 def reviews(rows=400, seed=0, positive=0.5):

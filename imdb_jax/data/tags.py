@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 _ITEM = r""""[^"]*"|'[^']*'|-?\d+"""  # of a list, as JSON, Python or NumPy writes one
-_LIST = re.compile(rf"\[(?:(?:{_ITEM})[, ]*)*+\]")
+# An atomic group, since a possessive one can match wrongly before Python 3.11.5.
+_LIST = re.compile(rf"\[(?>(?:(?:{_ITEM})[, ]*)*)\]")
 _UNDER_ONE_KEY = re.compile(r"""\{ *["']\w+["'] *: *(\[.*\]) *\}""")  # Label Studio's `choices`
 _SEPARATORS = ",;|#/+&\n，、； "
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d+)")

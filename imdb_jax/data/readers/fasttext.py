@@ -9,7 +9,7 @@ from imdb_jax.data.readers.table import Row, Table, cell_text
 _LABEL = re.compile(
     r"""
     __label__(?<![^\s,].{9})          # at the start of a word. Looking back afterwards is quicker.
-    ((?:,*+(?!__label__)[^\s,]++)++)  # The name runs to the next space, or the next label.
+    ((?:,*+(?!__label__)[^\s,]++)+)   # The name runs to the next space, or the next label.
     (?:\ ?,)?                         # Some writers put a comma between it and the text.
     """,
     re.VERBOSE,

@@ -13,14 +13,15 @@ from imdb_jax import UserError, machine
 from tests.reviews import environment, reviews
 
 _MEASURE = """
-import json, resource, sys
+import json, re, sys
 import imdb_jax
 from imdb_jax import machine
 
 texts = [" ".join(f"w{row}x{n}" for n in range(50)) for row in range(600)]
 run = dict(overrides=json.loads(sys.argv[1]), texts=texts, labels=[0, 1] * 300, quiet=True)
 imdb_jax.train("baseline", "first", **run)
-peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+# `ru_maxrss` would also count the peak of the process that started this one.
+peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 machine.memory_bytes = lambda: peak
 try:
     imdb_jax.train("baseline", "second", **run)

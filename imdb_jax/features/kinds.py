@@ -1,14 +1,15 @@
-"""Which featurizer a config asks for: the one place that knows every kind."""
+"""Which featurizer a config asks for: the one place that knows every kind.
+
+The kinds with an encoder are imported only when they are needed, so that `predict` starts quickly.
+"""
 
 from collections.abc import Sequence
 
 from imdb_jax.config.schema import FeatureConfig
 from imdb_jax.data.examples import Examples
-from imdb_jax.features import cache, shared_tokens, shared_vectors
+from imdb_jax.features import cache
 from imdb_jax.features.bag import BagOfTerms
-from imdb_jax.features.combined import Combined
 from imdb_jax.features.featurizer import Featurizer, Rows
-from imdb_jax.features.vectors import Vectors
 from imdb_jax.storage.tensor_file import Arrays
 
 
@@ -26,6 +27,9 @@ def fit(
     """
     if not config.encoder:
         return cache.fit_cached(train, config, held_out, disk=disk, deciding=deciding)
+    from imdb_jax.features.combined import Combined
+    from imdb_jax.features.vectors import Vectors
+
     if not config.terms:
         vectors = Vectors.fit(train.texts, config)
         return vectors, [vectors.transform_shared(part.texts) for part in (train, held_out) if part]
@@ -45,6 +49,9 @@ def transform_cached(featurizer: Featurizer, examples: Examples) -> Rows:
 
 def notes(featurizer: Featurizer, train: Examples, rows: Rows) -> list[str]:
     """What a run should say of how its training texts were read."""
+    from imdb_jax.features.combined import Combined
+    from imdb_jax.features.vectors import Vectors
+
     if isinstance(featurizer, Combined):
         return featurizer.notes(train, rows.sparse())
     return featurizer.notes(train.texts) if isinstance(featurizer, Vectors) else []
@@ -54,10 +61,15 @@ def from_file(config: FeatureConfig, arrays: Arrays) -> Featurizer:
     """The inverse of `to_arrays`. A fault is a ValueError that names it."""
     if not config.encoder:
         return BagOfTerms.from_file(config, arrays)
+    from imdb_jax.features.combined import Combined
+    from imdb_jax.features.vectors import Vectors
+
     return Combined.from_file(config, arrays) if config.terms else Vectors.from_file(config, arrays)
 
 
 def forget() -> None:
     """Frees what folds share, for when nothing more will be fitted to this data."""
+    from imdb_jax.features import shared_tokens, shared_vectors
+
     shared_vectors.forget()
     shared_tokens.forget()

@@ -76,6 +76,9 @@ CLEAN = as_csv(ROWS)
 LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 
 
+BODY = "".join(f"{['ham', 'spam'][n % 2]},plain sentence number {n}\n" for n in range(20))
+
+
 def opened(path, **fields):
     """The file as `predict` opens it."""
     return open_table(path, DataConfig(**fields), labelled=False)
@@ -88,3 +91,7 @@ def rows_of(table):
 def texts(path, **fields):
     table = opened(path, **fields)
     return list(map(joiner(find_texts(table, DataConfig(**fields))), rows_of(table)))
+
+
+def rows(path, **fields):
+    return rows_of(opened(path, **fields))

@@ -36,7 +36,7 @@ def spread(values: np.ndarray, groups: np.ndarray | None) -> Spread:
         return Spread()
     sizes, gaps = np.bincount(groups).astype(float), values - values.mean()
     count, rows = len(sizes), len(values)
-    worth = _worth(sizes)
+    worth = effective_count(sizes)
     if count == 1 or np.ptp(values) == 0:  # there is no telling, so take each group for one row
         return Spread(rows / worth)
     moves = np.bincount(groups, gaps) / (1 - sizes / rows)
@@ -60,16 +60,17 @@ def design_effect_of_hits(hits: np.ndarray, losses: np.ndarray, groups: np.ndarr
     numbers = related(groups)
     if numbers is None:
         return 1.0
-    effect, weight = design_effect(hits, numbers), min(_FEW / _worth(np.bincount(numbers)), 1)
-    if weight * np.bincount(numbers).max() <= 1:  # too many groups for that to matter
+    effect, sizes = design_effect(hits, numbers), np.bincount(numbers)
+    weight = min(_FEW / effective_count(sizes), 1)
+    if weight * sizes.max() <= 1:  # too many groups for that to matter
         return effect
     ranks = np.searchsorted(np.sort(losses), losses)
     return max(effect, weight * design_effect(ranks, numbers))
 
 
-def _worth(sizes: np.ndarray) -> float:
-    """How many groups of equal size would give as steady a mean as these."""
-    return float(sizes.sum() ** 2 / np.square(sizes).sum())
+def effective_count(weights: np.ndarray) -> float:
+    """Kish's number of equal rows or groups that would give as steady a mean as these."""
+    return float(weights.sum() ** 2 / np.square(weights).sum()) if weights.any() else 0.0
 
 
 def _effect(found: Spread) -> float:

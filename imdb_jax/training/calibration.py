@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imdb_jax.scoring.classification import Classification, Multiclass
+from imdb_jax.scoring.clusters import effective_count
 
 _MOST_CELLS = 2**18  # of the logits; more would not change two numbers
 _MOST_STEPS = 50
@@ -26,11 +27,6 @@ class Correction(NamedTuple):
         return self.slope * logits + self.shift
 
 
-def effective_rows(weights: np.ndarray) -> float:
-    """Kish's number of equal rows that would say as much as these weighted ones."""
-    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
-
-
 def fit(
     task: Classification, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> Correction:
@@ -38,7 +34,7 @@ def fit(
     every = -(-logits.size // _MOST_CELLS)
     logits, labels = logits[::every].astype(np.float64), labels[::every]
     weights = weights[::every].astype(np.float64)
-    weights *= effective_rows(weights) / weights.sum()
+    weights *= effective_count(weights) / weights.sum()
 
     # The slope scales what the text adds to the prior, so a text that adds nothing stays there.
     prior = task.prior_logits()

@@ -12,8 +12,8 @@ import numpy as np
 
 from imdb_jax.scoring import metrics
 from imdb_jax.scoring.classification import Binary, Classification
+from imdb_jax.scoring.clusters import effective_count
 from imdb_jax.scoring.task import Task
-from imdb_jax.training.calibration import effective_rows
 
 RARE = 0.2  # with a larger share, the best line for F1 is so near a half that tuning adds noise
 # The floor is raised by this many deviations over the root of the rare rows, up to a limit.
@@ -48,7 +48,7 @@ def fit(
     if rare is None or not task.shares[rare] or (labels == rare).all():
         return None
     odds, is_rare = _sign(rare) * logits.astype(np.float64), labels == rare
-    floor = _floor(odds[~is_rare], task.shares[rare], max(effective_rows(weights[is_rare]), 1))
+    floor = _floor(odds[~is_rare], task.shares[rare], max(effective_count(weights[is_rare]), 1))
     line = max(_best_for_f1(odds, weights), floor)
     return _sign(rare) * line if line < 0 else 0.0  # what is likelier than not is always flagged
 

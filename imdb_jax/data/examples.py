@@ -101,7 +101,7 @@ class Examples:
             )
         if extra not in other.extra_names:
             return other.extras[extra]
-        ours, theirs = self.extra_names.get(extra, []), other.extra_names[extra]
+        ours, theirs = self.extra_names[extra], other.extra_names[extra]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(ours + theirs))}
         return np.array([numbers[name] for name in theirs], np.int32)[other.extras[extra]]
 

@@ -146,14 +146,11 @@ def _fold(pool: Pool, config: DataConfig) -> HeldOut:
 
     if pool.group_by == "exact":
         return pool.hold_out(choose, wanted)
-    first = pool.hold_out(functools.partial(choose, fold=0), wanted)
-    held = (
-        pool.check(first.examples, choose(first.examples), first.is_exempt)
-        if config.fold
-        else first
-    )
-    if config.fold and not held.has_score:
-        held = pool.hold_out(choose, wanted)
+    held = pool.hold_out(functools.partial(choose, fold=0), wanted)
+    if config.fold:
+        held = pool.check(held.examples, choose(held.examples), held.is_exempt)
+        if not held.has_score:
+            held = pool.hold_out(choose, wanted)
     return pool.or_with_margin(held, choose)
 
 

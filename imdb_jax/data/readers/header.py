@@ -1,7 +1,7 @@
 """Finding a table's header. The rules are tried in the order of `find_header`.
 
 They rest on two signs. A *usual name*, such as `text` or `label`, speaks for a header: see
-`columns.role`. A *key*, a cell like others in its column, speaks for data: see `kinds.Kinds`.
+`columns.role`. A *key*, a cell like others in its column, speaks for data: see `cell_kinds.Kinds`.
 """
 
 import itertools
